@@ -1,0 +1,40 @@
+# make            the libraries and build/pixmill; installs nothing
+# make setup      install missing packages (Debian and Ubuntu; elsewhere it names them)
+# make demo       pack Fashion-MNIST, train on it and print the test accuracy
+# make test       all tests: plain, under ASan and UBSan, and under TSan
+# make lint       formatting, static analysis and the layer rule; `make format` rewrites
+# make bench PHOTOS=dir    Pixmill beside PyTorch and DALI
+#
+# Variables: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD (default build), WERROR=1, SANITIZE=address|thread
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc 2>/dev/null || echo 2)
+endif
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
+
+# In `make setup demo`, nothing else may start before setup has finished.
+AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
+
+include mk/build.mk
+include mk/test.mk
+include mk/lint.mk
+
+.PHONY: setup demo bench clean
+
+setup:
+	@sh tools/setup/install-packages.sh $(filter test lint bench,$(MAKECMDGOALS))
+
+demo: all
+	@sh tools/setup/demo.sh $(BUILD)/pixmill $(BUILD)/demo
+
+bench: all
+	@sh tests/bench/run.sh $(BUILD) "$$PHOTOS"
+
+clean:
+	rm -rf $(BUILD)

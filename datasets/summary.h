@@ -1,0 +1,20 @@
+/* Facts about a whole dataset. Our stores carry them; other sources are walked for them. */
+#ifndef PX_DATASETS_SUMMARY_H
+#define PX_DATASETS_SUMMARY_H
+
+#include <pixmill/dataset.h>
+
+#include "lib/record/manifest.h"
+
+/* A walk reads every sample's header on `threads` threads, and passes over bad samples. Its result
+ * is kept, so a second call is free. `observer` may be NULL; only its progress is used. */
+px_status px_dataset_summary(const px_dataset *dataset, int threads, const px_observer *observer,
+                             px_summary *out, px_error *err);
+
+/* The default number of channels: 1 if every image is grey, else 3. */
+int px_dataset_channels(const px_dataset *dataset);
+
+/* The path that it was opened by, for messages. */
+const char *px_dataset_path(const px_dataset *dataset);
+
+#endif

@@ -1,0 +1,103 @@
+/* What every part of the API shares: statuses, errors, option structs and progress reports.
+ *
+ * The library never prints, exits or aborts on bad input. A call that can fail returns a
+ * px_status and, if `err` is not NULL, writes there a message that names the file, the record
+ * and the cause. A call that fails leaves nothing for the caller to free. Every close or free
+ * function accepts NULL. */
+#ifndef PIXMILL_CORE_H
+#define PIXMILL_CORE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PX_VERSION "0.1.0"
+
+#define PX_API __attribute__((visibility("default")))
+
+/* Structs that start with `size` may gain members in later releases. Begin with
+ *     px_pack_options options = PX_INIT(px_pack_options);
+ * A member that is left zero takes its default. */
+/* clang-format off */
+#ifdef __cplusplus
+#define PX_BEGIN_DECLS extern "C" {
+#define PX_END_DECLS }
+#define PX_INIT(type) [] { type value{}; value.size = sizeof value; return value; }()
+#else
+#define PX_BEGIN_DECLS
+#define PX_END_DECLS
+#define PX_INIT(type) {.size = sizeof(type)}
+#endif
+/* clang-format on */
+
+PX_BEGIN_DECLS
+
+typedef enum px_status {
+    PX_OK = 0,
+    PX_EINVAL = 1,       /* an argument, option or pipeline is wrong: the caller's mistake */
+    PX_ENOMEM = 2,       /* out of memory */
+    PX_EIO = 3,          /* the system refused a read or a write */
+    PX_ENOTFOUND = 4,    /* no such file or key, or nothing to read in it */
+    PX_EEXIST = 5,       /* the destination exists */
+    PX_EBUSY = 6,        /* another process is writing the destination */
+    PX_ECORRUPT = 7,     /* data is damaged, cut off or unfinished */
+    PX_EUNSUPPORTED = 8, /* valid data that this build cannot handle */
+    PX_ELIMIT = 9,       /* past a stated limit */
+    PX_ERANGE = 10,      /* no record at that position */
+    PX_EMISMATCH = 11,   /* inputs that are each valid do not fit together */
+    PX_ECANCELED = 12,   /* the progress callback asked to stop */
+    PX_ENUMERIC = 13,    /* a computation gave NaN or infinity */
+} px_status;
+
+typedef struct px_error {
+    px_status status;
+    /* One line. It may quote file names, so escape it before it reaches a terminal or a page. */
+    char message[1020];
+} px_error;
+
+/* Borrowed bytes. */
+typedef struct px_bytes {
+    const uint8_t *data;
+    size_t size;
+} px_bytes;
+
+typedef enum px_dtype {
+    PX_U8 = 1,
+    PX_F32 = 2,
+    PX_F16 = 3,
+    PX_BF16 = 4,
+    PX_F64 = 5,
+    PX_I32 = 6,
+    PX_I64 = 7,
+    PX_BOOL = 8,
+} px_dtype;
+
+/* 8-bit pixels, channels interleaved: grey, RGB or RGBA. */
+typedef struct px_image {
+    const uint8_t *pixels;
+    size_t stride; /* bytes from one row to the next */
+    int width, height, channels;
+} px_image;
+
+/* What to do about a record that cannot be read. */
+typedef enum px_on_error {
+    PX_ON_ERROR_FAIL = 0, /* stop, and return its error */
+    PX_ON_ERROR_SKIP = 1, /* leave it out, and tell the observer */
+} px_on_error;
+
+/* How a long call reports. Each callback is optional, and runs on the calling thread. */
+typedef struct px_observer {
+    void *user;
+    /* `done` of `total` items of `stage`. Return false to stop the call with PX_ECANCELED. */
+    bool (*progress)(void *user, const char *stage, uint64_t done, uint64_t total);
+    /* The record `name` was left out because of `cause`. */
+    void (*bad_record)(void *user, const char *name, const px_error *cause);
+    /* Something that the user should know, though nothing was lost. */
+    void (*warning)(void *user, const char *message);
+} px_observer;
+
+/* The version of the library in use, which may be later than PX_VERSION. */
+PX_API const char *px_version(void);
+
+PX_END_DECLS
+#endif

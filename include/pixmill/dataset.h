@@ -1,0 +1,57 @@
+/* Reading datasets: anything that holds labelled images, opened for random access. */
+#ifndef PIXMILL_DATASET_H
+#define PIXMILL_DATASET_H
+
+#include <pixmill/core.h>
+
+PX_BEGIN_DECLS
+
+/* The label of a sample that has none. */
+#define PX_NO_LABEL INT64_MIN
+
+/* An open source. It never changes, so any number of threads may share it. */
+typedef struct px_dataset px_dataset;
+
+typedef struct px_dataset_options {
+    size_t size;
+    px_observer observer; /* hears warnings, such as an empty class folder */
+} px_dataset_options;
+
+/* Opens a store, a folder of images or any other source, told by its content. `options` may be
+ * NULL. Takes no lock and needs no write permission.
+ * PX_ENOTFOUND: no such path, or no samples in it. PX_ECORRUPT: cut off or unfinished. */
+PX_API px_status px_dataset_open(const char *path, const px_dataset_options *options,
+                                 px_dataset **out, px_error *err);
+/* Close its readers and loaders first. */
+PX_API void px_dataset_close(px_dataset *dataset);
+
+PX_API uint64_t px_dataset_count(const px_dataset *dataset);
+/* The number of named classes: 0 if the labels are plain integers. */
+PX_API size_t px_dataset_class_count(const px_dataset *dataset);
+/* The name of a label, valid until the dataset is closed, or NULL if it has none. */
+PX_API const char *px_dataset_class_name(const px_dataset *dataset, int64_t label);
+
+/* One thread's access to a dataset: it owns the buffers that reading and decoding need. */
+typedef struct px_reader px_reader;
+
+/* A sample's description. The library owns it, and later releases may add members. */
+typedef struct px_sample_info {
+    const char *name;
+    int64_t label;
+    int width, height, channels; /* as decoded, so after any EXIF rotation */
+} px_sample_info;
+
+PX_API px_status px_reader_open(const px_dataset *dataset, px_reader **out, px_error *err);
+PX_API void px_reader_close(px_reader *reader);
+
+/* Moves to sample `index`, checks its checksum and reads its header. `*info` is valid until the
+ * next seek. PX_ERANGE: no such sample. PX_ECORRUPT, PX_EUNSUPPORTED, PX_ELIMIT, PX_EIO: this
+ * sample is bad; the reader can still move to others. */
+PX_API px_status px_reader_seek(px_reader *reader, uint64_t index, const px_sample_info **info,
+                                px_error *err);
+/* Decodes the current sample to 1, 3 or 4 channels, or to its own number if `channels` is 0.
+ * The pixels are valid until the reader's next call. */
+PX_API px_status px_reader_decode(px_reader *reader, int channels, px_image *out, px_error *err);
+
+PX_END_DECLS
+#endif

@@ -1,0 +1,34 @@
+/* The one decoder that packing, checking and loading share, so that what packs will train.
+ *
+ * Formats are told by content. Orientation is applied, alpha goes over white, 16 bits become 8 and
+ * CMYK becomes RGB. Damaged or cut-off data is an error, never grey pixels. */
+#ifndef PX_CODEC_DECODER_H
+#define PX_CODEC_DECODER_H
+
+#include "lib/codec/payload.h"
+#include "lib/core/image.h"
+
+/* Belongs to one thread. It keeps its buffers, so it allocates only when images get larger. */
+typedef struct px_decoder px_decoder;
+
+/* What a payload says of itself. Sizes are those after orientation. */
+typedef struct px_image_header {
+    int width, height;
+    int channels; /* 1 if grey, else 3; alpha is not counted */
+    px_format_id format;
+} px_image_header;
+
+px_status px_decoder_new(px_decoder **out, px_error *err);
+void px_decoder_free(px_decoder *decoder);
+
+/* Reads the header and checks the limits. The payload's bytes must stay until the last read. */
+px_status px_decoder_start(px_decoder *decoder, const px_payload *payload, px_image_header *out,
+                           px_error *err);
+
+/* Decodes `window` of the started image to 1, 3 or 4 channels, skipping as much of the rest as the
+ * format allows. The pixels equal that part of a whole decode. They are valid until the next call,
+ * and PX_IMAGE_SLACK holds for them. */
+px_status px_decoder_read(px_decoder *decoder, px_rect window, int channels, px_image *out,
+                          px_error *err);
+
+#endif

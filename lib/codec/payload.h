@@ -1,0 +1,28 @@
+/* An image as it is stored: a file's bytes, or bare pixels. */
+#ifndef PX_CODEC_PAYLOAD_H
+#define PX_CODEC_PAYLOAD_H
+
+#include <pixmill/core.h>
+
+typedef enum px_encoding {
+    PX_ENCODING_FILE,        /* a whole image file of any format */
+    PX_ENCODING_PLANES,      /* CHW bytes in Caffe's order: grey; B, G, R; or B, G, R, A */
+    PX_ENCODING_INTERLEAVED, /* HWC bytes: grey; R, G, B; or R, G, B, A */
+    PX_ENCODING_FLOATS,      /* float32 values, CHW, which are not an image to the decoder */
+} px_encoding;
+
+typedef struct px_payload {
+    px_encoding encoding;
+    px_bytes bytes;
+    int width, height, channels; /* unused for PX_ENCODING_FILE */
+} px_payload;
+
+/* Manifests store a set of these, so the values never change. */
+typedef enum px_format_id {
+    PX_FORMAT_RAW = 0,
+    PX_FORMAT_JPEG = 1,
+    PX_FORMAT_PNG = 2,
+    PX_FORMAT_COUNT
+} px_format_id;
+
+#endif

@@ -1,0 +1,23 @@
+/* What this process may use of the machine. */
+#ifndef PX_CORE_CPU_H
+#define PX_CORE_CPU_H
+
+#include "lib/core/error.h"
+
+enum { PX_CPU_AVX2 = 1 << 0 }; /* with FMA and BMI2, which came with it */
+
+enum { PX_MAX_THREADS = 1024 };
+
+/* The PX_CPU_ flags of this processor; none if the variable PIXMILL_SIMD is "portable". */
+unsigned px_cpu_features(void);
+
+/* The CPUs that affinity and the cgroup quota allow, at least 1. */
+int px_cpu_count(void);
+
+/* Checks a `threads` option, and replaces 0 by px_cpu_count(). */
+px_status px_resolve_threads(int *threads, px_error *err);
+
+/* The tightest CPU quota on the way from `mount`/`group` up to `mount`, rounded up; 0 if none. */
+int px_cgroup_quota(const char *mount, const char *group);
+
+#endif

@@ -1,0 +1,68 @@
+#include "lib/core/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Room for two paths of PATH_MAX and a cause. */
+enum { DRAFT_SIZE = 10240 };
+
+static bool continues_utf8(char c) {
+    return ((unsigned char)c & 0xc0) == 0x80;
+}
+
+static void store_message(px_error *err, const char *draft) {
+    size_t length = strlen(draft);
+    if (length < sizeof err->message) {
+        memcpy(err->message, draft, length + 1);
+        return;
+    }
+    size_t head = sizeof err->message / 3;
+    const char *tail = draft + length - (sizeof err->message - head - sizeof "...");
+    while (head > 0 && continues_utf8(draft[head])) head--;
+    while (continues_utf8(*tail)) tail++;
+    memcpy(err->message, draft, head);
+    memcpy(err->message + head, "...", 3);
+    memcpy(err->message + head + 3, tail, strlen(tail) + 1);
+}
+
+/* `cause` may be NULL, or the message that is being replaced. */
+__attribute__((format(printf, 3, 0))) static void compose(px_error *err, const char *cause,
+                                                          const char *format, va_list args) {
+    char draft[DRAFT_SIZE];
+    vsnprintf(draft, sizeof draft - sizeof err->message - 2, format, args);
+    size_t length = strlen(draft);
+    if (cause) snprintf(draft + length, sizeof draft - length, ": %s", cause);
+    store_message(err, draft);
+}
+
+void px_error_set(px_error *err, px_status status, const char *format, ...) {
+    if (!err) return;
+    va_list args;
+    va_start(args, format);
+    compose(err, NULL, format, args);
+    va_end(args);
+    err->status = status;
+}
+
+px_status px_error_set_errno(px_error *err, const char *format, ...) {
+    int code = errno;
+    px_status status = code == ENOENT ? PX_ENOTFOUND : code == ENOMEM ? PX_ENOMEM : PX_EIO;
+    if (!err) return status;
+    char text[128];
+    va_list args;
+    va_start(args, format);
+    compose(err, strerror_r(code, text, sizeof text), format, args);
+    va_end(args);
+    err->status = status;
+    return status;
+}
+
+void px_error_prefix(px_error *err, const char *format, ...) {
+    if (!err) return;
+    va_list args;
+    va_start(args, format);
+    compose(err, err->message, format, args);
+    va_end(args);
+}

@@ -1,0 +1,157 @@
+#include "lib/core/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "lib/core/base.h"
+
+static px_status read_to_end(int fd, const char *path, size_t max_size, px_buffer *out,
+                             px_error *err) {
+    struct stat info;
+    if (fstat(fd, &info) != 0) return px_fail_errno(err, "%s", path);
+    /* Pipes have no size, and files may grow, so the size is only the first guess. */
+    size_t wanted = (size_t)info.st_size + 1;
+    while ((size_t)info.st_size <= max_size && out->size <= max_size) {
+        uint8_t *room = px_buffer_extend(out, wanted);
+        if (!room) return px_fail_memory(err);
+        ssize_t got = read(fd, room, wanted);
+        out->size -= wanted - (size_t)PX_MAX(got, 0);
+        if (got == 0) return PX_OK;
+        if (got < 0 && errno != EINTR) return px_fail_errno(err, "%s", path);
+        wanted = PX_MAX(out->capacity - out->size - 1, 4096);
+    }
+    return px_fail(err, PX_ELIMIT, "%s: larger than the limit of %zu bytes", path, max_size);
+}
+
+px_status px_read_file(const char *path, size_t max_size, px_buffer *out, px_error *err) {
+    px_buffer_clear(out);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return px_fail_errno(err, "%s", path);
+    px_status status = read_to_end(fd, path, max_size, out, err);
+    close(fd);
+    return status;
+}
+
+size_t px_peek_file(const char *path, void *head, size_t size) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) return 0;
+    ssize_t got = pread(fd, head, size, 0);
+    close(fd);
+    return got > 0 ? (size_t)got : 0;
+}
+
+px_status px_map_descriptor(int fd, const char *path, px_mapping *out, px_error *err) {
+    *out = (px_mapping){0};
+    if (fstat(fd, &out->stat) != 0) return px_fail_errno(err, "%s", path);
+    if (!S_ISREG(out->stat.st_mode))
+        return px_fail(err, PX_EUNSUPPORTED, "%s: not a regular file", path);
+    size_t size = (size_t)out->stat.st_size;
+    if (size == 0) return PX_OK;
+    void *memory = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED) return px_fail_errno(err, "%s: cannot map it", path);
+    out->bytes = px_bytes_of(memory, size);
+    return PX_OK;
+}
+
+px_status px_map_file(const char *path, px_mapping *out, px_error *err) {
+    *out = (px_mapping){0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) return px_fail_errno(err, "%s", path);
+    px_status status = px_map_descriptor(fd, path, out, err);
+    close(fd);
+    return status;
+}
+
+void px_unmap(px_mapping *mapping) {
+    if (mapping->bytes.data) munmap((void *)mapping->bytes.data, mapping->bytes.size);
+    *mapping = (px_mapping){0};
+}
+
+px_status px_write_all(int fd, px_bytes bytes, const char *path, px_error *err) {
+    while (bytes.size) {
+        ssize_t written = write(fd, bytes.data, bytes.size);
+        if (written < 0 && errno != EINTR) return px_fail_errno(err, "%s: cannot write", path);
+        if (written > 0) bytes = px_bytes_from(bytes, (size_t)written);
+    }
+    return PX_OK;
+}
+
+px_status px_replace_file(const char *path, px_bytes bytes, px_error *err) {
+    static atomic_uint serial;
+    char *draft = px_format("%s.%ld-%u.tmp", path, (long)getpid(), serial++);
+    if (!draft) return px_fail_memory(err);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    px_status status =
+        fd < 0 ? px_fail_errno(err, "%s: cannot write", path) : px_write_all(fd, bytes, path, err);
+    if (!status && fsync(fd) != 0) status = px_fail_errno(err, "%s: cannot write", path);
+    if (fd >= 0 && close(fd) != 0 && !status) status = px_fail_errno(err, "%s: cannot write", path);
+    if (!status && rename(draft, path) != 0) status = px_fail_errno(err, "%s: cannot write", path);
+    if (status && fd >= 0) unlink(draft);
+    free(draft);
+    return status ? status : px_sync_parent(path, err);
+}
+
+px_status px_sync_parent(const char *path, px_error *err) {
+    char *folder = px_format("%.*s.", (int)(px_base_name(path) - path), path);
+    if (!folder) return px_fail_memory(err);
+    px_status status = PX_OK;
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* A folder that cannot be opened or synced at all is as safe as it can be made. */
+    if (fd >= 0 && fsync(fd) != 0 && errno != EINVAL && errno != ENOTSUP)
+        status = px_fail_errno(err, "%s: cannot sync its folder", path);
+    if (fd >= 0) close(fd);
+    free(folder);
+    return status;
+}
+
+px_status px_make_parents(const char *path, px_error *err) {
+    char *folder = strdup(path);
+    if (!folder) return px_fail_memory(err);
+    px_status status = PX_OK;
+    for (char *c = folder; *c && !status; c++) {
+        if (*c != '/' || c == folder) continue;
+        *c = 0;
+        if (!px_is_folder(folder) && mkdir(folder, 0777) != 0 && errno != EEXIST)
+            status = px_fail_errno(err, "%s: cannot create the folder", folder);
+        *c = '/';
+    }
+    free(folder);
+    return status;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
+    (void)info, (void)type, (void)walk;
+    return remove(path);
+}
+
+px_status px_remove_tree(const char *path, px_error *err) {
+    enum { OPEN_FOLDERS = 16 };
+    if (nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT)
+        return px_fail_errno(err, "%s: cannot remove it", path);
+    return PX_OK;
+}
+
+bool px_is_folder(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+const char *px_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *px_format(const char *format, ...) {
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return length < 0 ? NULL : text;
+}

@@ -1,0 +1,43 @@
+/* Reading, mapping and writing files, with every call checked. */
+#ifndef PX_CORE_FILE_H
+#define PX_CORE_FILE_H
+
+#include <sys/stat.h>
+
+#include "lib/core/buffer.h"
+
+/* Replaces the contents of `out`. PX_ELIMIT above `max_size` bytes. */
+px_status px_read_file(const char *path, size_t max_size, px_buffer *out, px_error *err);
+/* Reads up to `size` bytes from the start of a regular file; 0 if it cannot be read. */
+size_t px_peek_file(const char *path, void *head, size_t size);
+
+/* A regular file, mapped for reading. */
+typedef struct px_mapping {
+    px_bytes bytes;
+    struct stat stat;
+} px_mapping;
+
+px_status px_map_file(const char *path, px_mapping *out, px_error *err);
+/* Leaves `fd` open. `path` is for messages. */
+px_status px_map_descriptor(int fd, const char *path, px_mapping *out, px_error *err);
+void px_unmap(px_mapping *mapping);
+
+/* `path` is for messages. */
+px_status px_write_all(int fd, px_bytes bytes, const char *path, px_error *err);
+/* Writes a whole file and waits until it is on the disk. A crash leaves the old file or the new. */
+px_status px_replace_file(const char *path, px_bytes bytes, px_error *err);
+/* Waits until the entry for `path` in its folder is on the disk. */
+px_status px_sync_parent(const char *path, px_error *err);
+
+/* Like `mkdir -p` on the folder that holds `path`. */
+px_status px_make_parents(const char *path, px_error *err);
+/* Like `rm -rf`: links are removed, not followed, and a missing path is no error. */
+px_status px_remove_tree(const char *path, px_error *err);
+
+bool px_is_folder(const char *path);
+/* The part after the last slash. */
+const char *px_base_name(const char *path);
+/* A new string for free(), or NULL. */
+char *px_format(const char *format, ...) PX_PRINTF(1);
+
+#endif

@@ -1,0 +1,142 @@
+#include "lib/core/staging.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+
+static bool exists(const char *path) {
+    struct stat info;
+    return lstat(path, &info) == 0;
+}
+
+static px_status refuse_existing(const px_staging *staging, px_error *err) {
+    return px_fail(err, PX_EEXIST, "%s exists already; --force replaces it", staging->destination);
+}
+
+static bool is_empty_folder(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder) return false;
+    int entries = 0;
+    while (entries <= 2 && readdir(folder)) entries++;
+    closedir(folder);
+    return entries <= 2;
+}
+
+/* One attempt. Leaves staging->lock at -1 if the previous owner removed the folder meanwhile. */
+static px_status try_lock(px_staging *staging, const char *lock_path, px_error *err) {
+    if (mkdir(staging->folder, 0777) != 0 && errno != EEXIST)
+        return px_fail_errno(err, "%s: cannot create it", staging->destination);
+    if (exists(staging->folder) && !exists(lock_path) && !is_empty_folder(staging->folder))
+        return px_fail(err, PX_EEXIST, "%s is in the way, and Pixmill did not make it",
+                       staging->folder);
+    int fd = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0) return errno == ENOENT ? PX_OK : px_fail_errno(err, "%s", lock_path);
+    /* Other failures mean a file system without locks, where writing must still work. */
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        close(fd);
+        return px_fail(err, PX_EBUSY, "%s is being written by another process",
+                       staging->destination);
+    }
+    struct stat held, named;
+    if (fstat(fd, &held) == 0 && stat(lock_path, &named) == 0 && held.st_ino == named.st_ino)
+        staging->lock = fd;
+    else
+        close(fd);
+    return PX_OK;
+}
+
+static px_status take_lock(px_staging *staging, px_error *err) {
+    enum { ATTEMPTS = 8 };
+    char *lock_path = px_format("%s/pixmill.lock", staging->folder);
+    px_status status = lock_path ? PX_OK : px_fail_memory(err);
+    for (int i = 0; i < ATTEMPTS && !status && staging->lock < 0; i++)
+        status = try_lock(staging, lock_path, err);
+    free(lock_path);
+    if (!status && staging->lock < 0)
+        return px_fail(err, PX_EBUSY, "%s: cannot lock it", staging->folder);
+    return status;
+}
+
+px_status px_staging_begin(px_staging *staging, const char *destination, bool replace,
+                           px_error *err) {
+    int length = (int)strlen(destination);
+    while (length > 1 && destination[length - 1] == '/') length--;
+    *staging = (px_staging){
+        .destination = px_format("%.*s", length, destination),
+        .folder = px_format("%.*s.partial", length, destination),
+        .draft = px_format("%.*s.partial/draft", length, destination),
+        .lock = -1,
+        .replace = replace,
+    };
+    if (!staging->destination || !staging->folder || !staging->draft) return px_fail_memory(err);
+    const char *name = px_base_name(staging->destination);
+    if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        return px_fail(err, PX_EINVAL, "'%s' cannot be a destination; name a new one", destination);
+    if (!replace && exists(staging->destination) && !is_empty_folder(staging->destination))
+        return refuse_existing(staging, err);
+    PX_TRY(px_make_parents(staging->destination, err));
+    PX_TRY(take_lock(staging, err));
+    return px_remove_tree(staging->draft, err);
+}
+
+/* Afterwards the old destination lies in the staging folder, and goes with it. */
+static int swap_with_existing(const px_staging *staging) {
+    const char *draft = staging->draft, *destination = staging->destination;
+    if (renameat2(AT_FDCWD, draft, AT_FDCWD, destination, RENAME_EXCHANGE) == 0) return 0;
+    if (errno != EINVAL && errno != ENOSYS) return -1;
+    /* This file system cannot exchange, so a folder must step aside first. */
+    if (!px_is_folder(draft) && !px_is_folder(destination)) return rename(draft, destination);
+    char *old = px_format("%s/replaced", staging->folder);
+    int result = old && !px_remove_tree(old, NULL) ? rename(destination, old) : -1;
+    if (result == 0 && (result = rename(draft, destination)) != 0) {
+        int cause = errno;
+        rename(old, destination);
+        errno = cause;
+    }
+    free(old);
+    return result;
+}
+
+px_status px_staging_publish(px_staging *staging, px_error *err) {
+    rmdir(staging->destination); /* an empty folder holds nothing to lose */
+    bool occupied = exists(staging->destination);
+    if (occupied && !staging->replace) return refuse_existing(staging, err);
+    if ((occupied ? swap_with_existing(staging) : rename(staging->draft, staging->destination)))
+        return px_fail_errno(err, "%s: cannot put it in place", staging->destination);
+    return px_sync_parent(staging->destination, err);
+}
+
+void px_staging_end(px_staging *staging) {
+    if (staging->folder && staging->lock >= 0) {
+        /* The lock file goes last: it marks what a kill leaves of the folder as ours. */
+        px_remove_tree(staging->draft, NULL);
+        px_remove_tree(staging->folder, NULL);
+        close(staging->lock);
+    }
+    free(staging->destination);
+    free(staging->folder);
+    free(staging->draft);
+    *staging = (px_staging){0};
+}
+
+static bool lies_within(const char *inner, const char *outer) {
+    size_t length = strlen(outer);
+    return strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/');
+}
+
+px_status px_check_spares_source(const char *destination, const char *source, px_error *err) {
+    char *target = realpath(destination, NULL), *origin = realpath(source, NULL);
+    bool overlap = target && origin && (lies_within(origin, target) || lies_within(target, origin));
+    free(target);
+    free(origin);
+    if (overlap)
+        return px_fail(err, PX_EINVAL, "writing %s would destroy the source %s", destination,
+                       source);
+    return PX_OK;
+}

@@ -1,0 +1,28 @@
+/* Publishing output only when it is complete. Work goes to DESTINATION.partial/, which is locked
+ * against a second writer, and one rename gives it its final name. */
+#ifndef PX_CORE_STAGING_H
+#define PX_CORE_STAGING_H
+
+#include "lib/core/error.h"
+
+typedef struct px_staging {
+    char *destination;
+    char *folder; /* DESTINATION.partial */
+    char *draft;  /* within it: the file or folder for the caller to create */
+    int lock;
+    bool replace;
+} px_staging;
+
+/* Clears what a killed run left behind. PX_EEXIST unless `replace`; PX_EBUSY if another writer is
+ * at work. Whatever the outcome, call px_staging_end(). */
+px_status px_staging_begin(px_staging *staging, const char *destination, bool replace,
+                           px_error *err);
+/* The caller has synced the draft's contents. */
+px_status px_staging_publish(px_staging *staging, px_error *err);
+/* Removes whatever was not published. Accepts a zeroed struct. */
+void px_staging_end(px_staging *staging);
+
+/* PX_EINVAL if replacing `destination` would destroy `source`, or a part of it. */
+px_status px_check_spares_source(const char *destination, const char *source, px_error *err);
+
+#endif

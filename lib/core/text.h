@@ -1,0 +1,39 @@
+/* Text: numbers that ignore the locale, UTF-8, and names that were nearly typed right. */
+#ifndef PX_CORE_TEXT_H
+#define PX_CORE_TEXT_H
+
+#include "lib/core/buffer.h"
+
+/* True if all of `text` is one decimal integer that fits. */
+bool px_parse_int(px_bytes text, int64_t *out);
+/* True if all of `text` is one finite decimal number, with a point whatever the locale says. */
+bool px_parse_real(px_bytes text, double *out);
+/* Append the fewest digits that read back as the same value. */
+void px_append_double(px_buffer *out, double value);
+void px_append_float(px_buffer *out, float value);
+
+/* Without white space at either end. */
+px_bytes px_trim(px_bytes text);
+bool px_ends_with(const char *text, const char *suffix); /* in either case */
+
+/* The length of the valid UTF-8 sequence that starts `text`, or 0 if it is not one. */
+size_t px_utf8_length(px_bytes text);
+/* Appends `text` so that it is safe in a terminal and stays one TSV cell: control characters and
+ * bytes that are not UTF-8 become \t, \n, \r or \xNN. With `reversible`, \ becomes \\ too. */
+void px_append_printable(px_buffer *out, px_bytes text, bool reversible);
+
+/* Reads a file that a person saved into `out` as UTF-8 with \n line ends, whether it has a byte
+ * order mark, UTF-16, CRLF or CR. PX_ELIMIT above `max_size` bytes. */
+px_status px_read_text_file(const char *path, size_t max_size, px_buffer *out, px_error *err);
+
+/* Finds the known name nearest to a mistyped one: start with {.typed = ...}, offer every known
+ * name, then read `name`, which stays NULL if none is close. */
+typedef struct px_nearest {
+    px_bytes typed;
+    const char *name;
+    size_t distance;
+} px_nearest;
+
+void px_nearest_offer(px_nearest *nearest, const char *name);
+
+#endif

@@ -1,0 +1,45 @@
+# Tests. Each tests/unit/**/test_NAME.c is a cmocka program, linked with tests/support/.
+# `make unit-NAME` runs one; `make e2e PYTEST_ARGS='-k pack'` runs some end-to-end tests.
+
+PYTHON ?= python3
+VENV ?= .venv
+
+UNIT_SOURCES := $(shell find tests/unit -name 'test_*.c' | sort)
+SUPPORT_OBJECTS := $(call objects,$(call find_sources,tests/support))
+unit_name = $(patsubst test_%.c,%,$(notdir $(1)))
+UNIT_NAMES := $(call unit_name,$(UNIT_SOURCES))
+
+define unit_test
+$(BUILD)/tests/$(2): $(call objects,$(1)) $(SUPPORT_OBJECTS) $(BUILD)/libpixmill.a
+	@mkdir -p $$(@D)
+	$$(call say,LD)$$(CC) $$(PX_LDFLAGS) $$(filter %.o %.a,$$^) $$(PX_LIBS) -lcmocka -o $$@
+
+.PHONY: unit-$(2)
+unit-$(2): $(BUILD)/tests/$(2)
+	@$$(RUN) $$< >$$<.log 2>&1; status=$$$$?; cat $$<.log; exit $$$$status
+endef
+$(foreach source,$(UNIT_SOURCES),$(eval $(call unit_test,$(source),$(call unit_name,$(source)))))
+
+$(VENV)/ready: tests/requirements.txt | $(AFTER_SETUP)
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	@touch $@
+
+.PHONY: test unit e2e test-asan test-tsan
+unit: $(addprefix unit-,$(UNIT_NAMES))
+
+e2e: all $(VENV)/ready
+	PIXMILL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_ARGS)
+
+test-asan: $(VENV)/ready
+	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address CFLAGS='-O1 -g' PYTEST_ARGS="-m 'not slow'" unit e2e
+
+# Some kernels randomise more address bits than TSan can cope with, hence setarch.
+test-tsan: $(VENV)/ready
+	@setarch -R true 2>/dev/null && fixed='setarch -R'; $$fixed $(MAKE) BUILD=$(BUILD)/tsan \
+	    SANITIZE=thread CFLAGS='-O1 -g' PYTEST_ARGS='-m threads' unit e2e
+
+test: | $(AFTER_SETUP)
+	@$(MAKE) unit e2e
+	@$(MAKE) test-asan
+	@$(MAKE) test-tsan

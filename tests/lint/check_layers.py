@@ -1,0 +1,71 @@
+"""Checks that includes point one way: between layers as ALLOWED says, and with no cycle."""
+
+import re
+import sys
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+# A file belongs to the longest folder listed here, and may include from those given.
+ALLOWED = {
+    "include": [],
+    "lib/core": [],
+    "lib/store": ["lib/core"],
+    "lib/codec": ["lib/core"],
+    "lib/record": ["lib/core", "lib/codec"],
+    "transforms": ["lib"],
+    "datasets": ["lib", "transforms"],
+    "train": ["lib"],
+    "train/loop": ["lib", "transforms", "datasets", "train"],
+    "tools": ["lib", "transforms", "datasets", "train"],
+}
+# The layer that implements a public header, where that is not lib/core.
+PUBLIC = {
+    "store.h": "lib/store",
+    "csv.h": "lib/record",
+    "pipeline.h": "transforms",
+    "dataset.h": "datasets",
+    "loader.h": "datasets",
+    "pack.h": "datasets",
+    "graph.h": "train",
+    "train.h": "train/loop",
+}
+INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"([^"]+)"|<(pixmill/[^>]+)>)', re.MULTILINE)
+
+
+def within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")
+
+
+def layer_of(path: str) -> str:
+    return max((layer for layer in ALLOWED if within(path, layer)), key=len, default="")
+
+
+def may_include(source: str, header: str) -> bool:
+    layer, target = layer_of(source), layer_of(header)
+    if target == "include" and layer != "include":
+        target = PUBLIC.get(Path(header).name, "lib/core")
+    return target == layer or any(within(target, folder) for folder in ALLOWED.get(layer, []))
+
+
+def find_faults(root: Path) -> list[str]:
+    faults = []
+    includes = {}
+    for top in sorted({layer.split("/")[0] for layer in ALLOWED}):
+        for path in sorted((root / top).rglob("*.[ch]")):
+            source = path.relative_to(root).as_posix()
+            found = INCLUDE.findall(path.read_text())
+            includes[source] = [private or f"include/{public}" for private, public in found]
+            for header in includes[source]:
+                if not (root / header).is_file():
+                    faults.append(f"{source}: include {header} by its path from the root")
+                elif not may_include(source, header):
+                    faults.append(f"{source}: its layer may not include {header}")
+    try:
+        TopologicalSorter(includes).prepare()
+    except CycleError as cycle:
+        faults.append("include cycle: " + " -> ".join(cycle.args[1]))
+    return faults
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(find_faults(Path(sys.argv[1] if len(sys.argv) > 1 else "."))) or None)

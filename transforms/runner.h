@@ -1,0 +1,35 @@
+/* Running a pipeline: plan from the header, decode only the window that the plan keeps, transform
+ * in 8 bits, and write the result in one last pass. */
+#ifndef PX_TRANSFORMS_RUNNER_H
+#define PX_TRANSFORMS_RUNNER_H
+
+#include <pixmill/pipeline.h>
+
+#include "lib/codec/decoder.h"
+#include "lib/core/rng.h"
+
+/* What a pipeline makes of an image: channels x height x width values, without gaps. */
+typedef struct px_output_spec {
+    int channels, height, width;
+    px_dtype dtype;
+} px_output_spec;
+
+/* The output for inputs of this size. Give 0 x 0 for inputs of many sizes: the result is then
+ * 0 x 0 too, unless the pipeline fixes it. PX_EINVAL if a step does not suit `channels`. */
+px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height, int channels,
+                             px_output_spec *out, px_error *err);
+
+/* One thread's scratch memory for one pipeline, which must outlive it. */
+typedef struct px_runner px_runner;
+
+/* `spec` comes from px_pipeline_output(), and its size is known. */
+px_status px_runner_new(const px_pipeline *pipeline, const px_output_spec *spec, px_runner **out,
+                        px_error *err);
+void px_runner_free(px_runner *runner);
+
+/* Transforms the image that `decoder` has started into `slot`, which is aligned only to its
+ * element type. PX_EMISMATCH if the result would not have the runner's size. */
+px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_header *header,
+                        px_rng rng, void *slot, px_error *err);
+
+#endif
