@@ -8,13 +8,13 @@ typedef enum px_encoding {
     PX_ENCODING_FILE,        /* a whole image file of any format */
     PX_ENCODING_PLANES,      /* CHW bytes in Caffe's order: grey; B, G, R; or B, G, R, A */
     PX_ENCODING_INTERLEAVED, /* HWC bytes: grey; R, G, B; or R, G, B, A */
-    PX_ENCODING_FLOATS,      /* float32 values, CHW, which are not an image to the decoder */
 } px_encoding;
 
 typedef struct px_payload {
     px_encoding encoding;
     px_bytes bytes;
     int width, height, channels; /* unused for PX_ENCODING_FILE */
+    bool swap_red_blue;          /* bare pixels come in the other order than said above */
 } px_payload;
 
 /* Manifests store a set of these, so the values never change. */

@@ -1,0 +1,109 @@
+#include "lib/codec/channels.h"
+
+#include "lib/core/base.h"
+
+static inline uint8_t scale(unsigned value, unsigned by) {
+    return (uint8_t)((value * by + 127) / 255);
+}
+
+static inline uint8_t over_white(uint8_t value, uint8_t alpha) {
+    return (uint8_t)(255 - scale(255u - value, alpha));
+}
+
+/* Inlined with constant channel counts, so that each pair gets a loop of its own. */
+static inline __attribute__((always_inline)) void
+convert_row(const uint8_t *restrict from, int have, uint8_t *restrict to, int want, int count) {
+    for (int x = 0; x < count; x++, from += have, to += want) {
+        uint8_t r = from[0], g = from[have >= 3 ? 1 : 0], b = from[have >= 3 ? 2 : 0];
+        uint8_t alpha = have % 2 ? 255 : from[have - 1];
+        if (have % 2 == 0 && want != 4)
+            r = over_white(r, alpha), g = over_white(g, alpha), b = over_white(b, alpha);
+        if (want == 1)
+            to[0] = (uint8_t)((r * 19595 + g * 38470 + b * 7471 + 0x8000) >> 16);
+        else
+            to[0] = r, to[1] = g, to[2] = b;
+        if (want == 4) to[3] = alpha;
+    }
+}
+
+static inline __attribute__((always_inline)) void
+convert_row_from(const uint8_t *from, int have, uint8_t *to, int want, int count) {
+    switch (want) {
+    case 1: convert_row(from, have, to, 1, count); break;
+    case 3: convert_row(from, have, to, 3, count); break;
+    default: convert_row(from, have, to, 4, count); break;
+    }
+}
+
+px_status px_convert_channels(px_image *image, int channels, px_buffer *memory, px_error *err) {
+    const px_image source = *image;
+    uint8_t *to = px_image_alloc(memory, source.width, source.height, channels, image);
+    if (!to) return px_fail_memory(err);
+    for (int y = 0; y < source.height; y++, to += image->stride) {
+        const uint8_t *from = px_image_row(&source, y);
+        switch (source.channels) {
+        case 1: convert_row_from(from, 1, to, channels, source.width); break;
+        case 2: convert_row_from(from, 2, to, channels, source.width); break;
+        case 3: convert_row_from(from, 3, to, channels, source.width); break;
+        default: convert_row_from(from, 4, to, channels, source.width); break;
+        }
+    }
+    return PX_OK;
+}
+
+void px_inverted_cmyk_to_rgb(uint8_t *pixels, int count) {
+    const uint8_t *from = pixels;
+    for (int x = 0; x < count; x++, from += 4)
+        for (int c = 0; c < 3; c++) *pixels++ = scale(from[c], from[3]);
+}
+
+/* Where channel `c` of an image lies if blue is stored first. */
+static size_t blue_first(int c, int channels) {
+    return (size_t)(channels >= 3 && c < 3 ? 2 - c : c);
+}
+
+static void interleave_rgb(const uint8_t *const planes[4], size_t at, uint8_t *restrict to,
+                           size_t count) {
+    const uint8_t *r = planes[0] + at, *g = planes[1] + at, *b = planes[2] + at;
+    for (size_t x = 0; x < count; x++, to += 3) to[0] = r[x], to[1] = g[x], to[2] = b[x];
+}
+
+px_status px_read_bare_pixels(const px_payload *payload, px_rect window, px_buffer *memory,
+                              px_image *out, px_error *err) {
+    uint8_t *to = px_image_alloc(memory, window.width, window.height, payload->channels, out);
+    if (!to) return px_fail_memory(err);
+    const size_t channels = (size_t)payload->channels, count = (size_t)window.width;
+    const bool planar = payload->encoding == PX_ENCODING_PLANES;
+    const bool reversed = planar != payload->swap_red_blue;
+    const size_t pixel_step = planar ? 1 : channels;
+    const size_t channel_step = planar ? payload->bytes.size / channels : 1;
+    const uint8_t *first[4] = {0};
+    for (int c = 0; c < payload->channels; c++)
+        first[c] = payload->bytes.data +
+                   channel_step * (reversed ? blue_first(c, payload->channels) : (size_t)c);
+
+    for (int y = window.y; y < window.y + window.height; y++, to += out->stride) {
+        size_t at = ((size_t)y * (size_t)payload->width + (size_t)window.x) * pixel_step;
+        if (channels == 1 || (!planar && !reversed)) {
+            memcpy(to, payload->bytes.data + at, out->stride);
+        } else if (planar && channels == 3) {
+            interleave_rgb(first, at, to, count);
+        } else {
+            for (size_t c = 0; c < channels; c++)
+                for (size_t x = 0; x < count; x++)
+                    to[x * channels + c] = first[c][at + x * pixel_step];
+        }
+    }
+    return PX_OK;
+}
+
+void px_append_planes(px_buffer *out, const px_image *image) {
+    const size_t channels = (size_t)image->channels;
+    uint8_t *to = px_buffer_extend(out, px_image_row_size(image) * (size_t)image->height);
+    if (!to) return;
+    for (int plane = 0; plane < image->channels; plane++)
+        for (int y = 0; y < image->height; y++) {
+            const uint8_t *from = px_image_row(image, y) + blue_first(plane, image->channels);
+            for (size_t x = 0; x < (size_t)image->width; x++) *to++ = from[x * channels];
+        }
+}

@@ -1,0 +1,36 @@
+/* An image file format: one descriptor beside its code, and one line in formats.c. */
+#ifndef PX_CODEC_CODEC_H
+#define PX_CODEC_CODEC_H
+
+#include "lib/codec/payload.h"
+#include "lib/core/image.h"
+
+/* Above any camera, and low enough that a forged header cannot exhaust memory. */
+enum { PX_MAX_PIXELS = 1 << 28 };
+
+/* The image as the file holds it, before orientation. */
+typedef struct px_stored_header {
+    int width, height;
+    bool grey;
+    int orientation; /* EXIF's 1 to 8; 0 if there is none */
+} px_stored_header;
+
+typedef struct px_codec {
+    px_format_id id;
+    const char *name;
+    const char *extensions; /* each followed by a space; the usual one first */
+    size_t state_size;      /* the state starts as zeros, and serves one image after another */
+
+    /* Whether a file that starts with `head` has this format. */
+    bool (*matches)(px_bytes head);
+    /* Reads the header, and allocates nothing that depends on the image's size. */
+    px_status (*start)(void *state, px_bytes file, px_stored_header *out, px_error *err);
+    /* Once after each start. Decodes `window` into `memory`, as grey, grey and alpha, RGB or RGBA,
+     * whichever is natural; `channels` says what the caller will convert that to. */
+    px_status (*read)(void *state, px_rect window, int channels, px_buffer *memory, px_image *out,
+                      px_error *err);
+    /* Frees what the state holds. */
+    void (*end)(void *state);
+} px_codec;
+
+#endif

@@ -1,0 +1,116 @@
+#include "lib/codec/decoder.h"
+
+#include "lib/codec/channels.h"
+#include "lib/codec/formats.h"
+#include "lib/codec/orientation.h"
+#include "lib/core/base.h"
+
+struct px_decoder {
+    struct {
+        const px_codec *codec;
+        void *state;
+    } used[PX_FORMAT_COUNT];
+
+    px_payload payload;
+    const px_codec *codec; /* NULL for bare pixels */
+    px_stored_header stored;
+    px_image_header header; /* its width is 0 unless an image has been started */
+    bool codec_has_read;
+    px_buffer decoded, converted, upright;
+};
+
+px_status px_decoder_new(px_decoder **out, px_error *err) {
+    *out = calloc(1, sizeof **out);
+    return *out ? PX_OK : px_fail_memory(err);
+}
+
+void px_decoder_free(px_decoder *decoder) {
+    if (!decoder) return;
+    for (size_t i = 0; i < PX_COUNT(decoder->used); i++) {
+        if (decoder->used[i].state) decoder->used[i].codec->end(decoder->used[i].state);
+        free(decoder->used[i].state);
+    }
+    px_buffer_free(&decoder->decoded);
+    px_buffer_free(&decoder->converted);
+    px_buffer_free(&decoder->upright);
+    free(decoder);
+}
+
+static px_status start_codec(px_decoder *decoder, px_error *err) {
+    const px_codec *codec = decoder->codec;
+    void **state = &decoder->used[codec->id].state;
+    if (!*state) *state = calloc(1, codec->state_size);
+    if (!*state) return px_fail_memory(err);
+    decoder->used[codec->id].codec = codec;
+    decoder->codec_has_read = false;
+    decoder->stored = (px_stored_header){0};
+    return codec->start(*state, decoder->payload.bytes, &decoder->stored, err);
+}
+
+static px_status start_bare_pixels(px_decoder *decoder, px_error *err) {
+    const px_payload *payload = &decoder->payload;
+    int channels = payload->channels;
+    if (channels != 1 && channels != 3 && channels != 4)
+        return px_fail(err, PX_EUNSUPPORTED, "%d channels; an image has 1, 3 or 4", channels);
+    if (payload->width < 0 || payload->height < 0 ||
+        (size_t)payload->width * (size_t)payload->height * (size_t)channels != payload->bytes.size)
+        return px_fail(err, PX_ECORRUPT, "%zu bytes are not %d x %d pixels of %d channels",
+                       payload->bytes.size, payload->width, payload->height, channels);
+    decoder->stored = (px_stored_header){
+        .width = payload->width, .height = payload->height, .grey = channels == 1};
+    return PX_OK;
+}
+
+px_status px_decoder_start(px_decoder *decoder, const px_payload *payload, px_image_header *out,
+                           px_error *err) {
+    decoder->header = (px_image_header){0};
+    decoder->payload = *payload;
+    decoder->codec = NULL;
+    if (payload->encoding == PX_ENCODING_FILE) {
+        decoder->codec = px_codec_for(payload->bytes);
+        if (!decoder->codec) return px_fail_unknown_format(payload->bytes, err);
+    }
+    PX_TRY(decoder->codec ? start_codec(decoder, err) : start_bare_pixels(decoder, err));
+
+    const px_stored_header *stored = &decoder->stored;
+    if (stored->width <= 0 || stored->height <= 0)
+        return px_fail(err, PX_ECORRUPT, "the image has no pixels");
+    if ((int64_t)stored->width * stored->height > PX_MAX_PIXELS)
+        return px_fail(err, PX_ELIMIT, "%d x %d is more than the limit of %d pixels", stored->width,
+                       stored->height, PX_MAX_PIXELS);
+    bool transposed = px_orientation_transposes(stored->orientation);
+    *out = decoder->header = (px_image_header){
+        .width = transposed ? stored->height : stored->width,
+        .height = transposed ? stored->width : stored->height,
+        .channels = stored->grey ? 1 : 3,
+        .format = decoder->codec ? decoder->codec->id : PX_FORMAT_RAW,
+    };
+    return PX_OK;
+}
+
+static px_status read_stored(px_decoder *decoder, px_rect window, int channels, px_image *out,
+                             px_error *err) {
+    const px_codec *codec = decoder->codec;
+    if (!codec) return px_read_bare_pixels(&decoder->payload, window, &decoder->decoded, out, err);
+    if (decoder->codec_has_read) PX_TRY(start_codec(decoder, err));
+    decoder->codec_has_read = true;
+    return codec->read(decoder->used[codec->id].state, window, channels, &decoder->decoded, out,
+                       err);
+}
+
+px_status px_decoder_read(px_decoder *decoder, px_rect window, int channels, px_image *out,
+                          px_error *err) {
+    if (channels != 1 && channels != 3 && channels != 4)
+        return px_fail(err, PX_EINVAL, "channels must be 1, 3 or 4, not %d", channels);
+    if (window.x < 0 || window.y < 0 || window.width <= 0 || window.height <= 0 ||
+        window.width > decoder->header.width - window.x ||
+        window.height > decoder->header.height - window.y)
+        return px_fail(err, PX_EINVAL, "the window to decode lies outside the image");
+
+    int orientation = decoder->stored.orientation;
+    window = px_stored_window(window, orientation, decoder->stored.width, decoder->stored.height);
+    PX_TRY(read_stored(decoder, window, channels, out, err));
+    if (out->channels != channels)
+        PX_TRY(px_convert_channels(out, channels, &decoder->converted, err));
+    return orientation > 1 ? px_turn_upright(out, orientation, &decoder->upright, err) : PX_OK;
+}

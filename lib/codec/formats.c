@@ -1,0 +1,87 @@
+#include "lib/codec/formats.h"
+
+#include <strings.h>
+
+#include "lib/core/base.h"
+
+extern const px_codec px_codec_jpeg, px_codec_png;
+
+static const px_codec *const codecs[] = {
+    &px_codec_jpeg,
+    &px_codec_png,
+};
+
+typedef struct foreign_format {
+    const char *name, *extensions;
+    size_t offset;
+    const char *magic;
+} foreign_format;
+
+static const foreign_format foreign_formats[] = {
+    {"WebP", "webp ", 8, "WEBPVP8"},
+    {"TIFF", "tif tiff ", 0, "II*"},
+    {"GIF", "gif ", 0, "GIF8"},
+    {"BMP", "bmp ", 0, NULL},
+    {"PNM", "pnm ppm pgm pbm ", 0, NULL},
+    {"HEIC", "heic heif ", 4, "ftyphei"},
+    {"AVIF", "avif ", 4, "ftypavi"},
+    {"JPEG XL", "jxl ", 4, "JXL \r\n"},
+    {"JPEG 2000", "jp2 j2k ", 4, "jP  \r\n"},
+};
+
+const px_codec *px_codec_for(px_bytes head) {
+    for (size_t i = 0; i < PX_COUNT(codecs); i++)
+        if (codecs[i]->matches(head)) return codecs[i];
+    return NULL;
+}
+
+static const foreign_format *foreign_format_for(px_bytes head) {
+    for (size_t i = 0; i < PX_COUNT(foreign_formats); i++) {
+        const foreign_format *format = &foreign_formats[i];
+        if (format->magic && head.size > format->offset &&
+            px_bytes_start_with(px_bytes_from(head, format->offset), format->magic,
+                                strlen(format->magic)))
+            return format;
+    }
+    return NULL;
+}
+
+px_status px_fail_unknown_format(px_bytes file, px_error *err) {
+    if (file.size == 0) return px_fail(err, PX_ECORRUPT, "the file is empty");
+    const foreign_format *format = foreign_format_for(file);
+    if (format)
+        return px_fail(err, PX_EUNSUPPORTED, "%s is not supported; convert it to JPEG or PNG",
+                       format->name);
+    if (px_bytes_start_with(file, "version https://git-lfs", 23))
+        return px_fail(err, PX_ECORRUPT, "a Git LFS pointer, not an image; run `git lfs pull`");
+    if (file.data[0] == '<')
+        return px_fail(err, PX_ECORRUPT, "HTML or XML, not an image; did a download fail?");
+    return px_fail(err, PX_EUNSUPPORTED, "not an image in any supported format");
+}
+
+bool px_looks_like_image(px_bytes head) {
+    return px_codec_for(head) || foreign_format_for(head);
+}
+
+static bool lists(const char *extensions, const char *extension) {
+    size_t length = strlen(extension);
+    for (const char *item = extensions; *item; item = strchr(item, ' ') + 1)
+        if (strcspn(item, " ") == length && strncasecmp(item, extension, length) == 0) return true;
+    return false;
+}
+
+bool px_has_image_extension(const char *name) {
+    const char *dot = strrchr(name, '.');
+    if (!dot) return false;
+    for (size_t i = 0; i < PX_COUNT(codecs); i++)
+        if (lists(codecs[i]->extensions, dot + 1)) return true;
+    for (size_t i = 0; i < PX_COUNT(foreign_formats); i++)
+        if (lists(foreign_formats[i].extensions, dot + 1)) return true;
+    return false;
+}
+
+const char *px_format_name(px_format_id format) {
+    for (size_t i = 0; i < PX_COUNT(codecs); i++)
+        if (codecs[i]->id == format) return codecs[i]->name;
+    return "raw";
+}

@@ -1,0 +1,182 @@
+/* JPEG through libjpeg-turbo, which can skip the rows and columns outside a window. */
+#include <setjmp.h>
+#include <stdio.h>
+
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include "lib/codec/channels.h"
+#include "lib/codec/codec.h"
+#include "lib/codec/orientation.h"
+#include "lib/core/base.h"
+
+/* Encoders write about ten. Each costs a pass over the image, so thousands would stall a loader. */
+enum { MAX_SCANS = 500 };
+
+typedef struct jpeg_state {
+    struct jpeg_decompress_struct info;
+    struct jpeg_error_mgr errors;
+    struct jpeg_progress_mgr progress;
+    jmp_buf escape;
+    px_error failure;
+    int orientation;
+    bool may_lack_end_marker;
+} jpeg_state;
+
+static _Noreturn void on_error(j_common_ptr info) {
+    jpeg_state *state = info->client_data;
+    px_error *failure = &state->failure;
+    char text[JMSG_LENGTH_MAX];
+    info->err->format_message(info, text);
+    switch (info->err->msg_code) {
+    case JERR_OUT_OF_MEMORY: (void)px_fail_memory(failure); break;
+    case JWRN_JPEG_EOF: px_error_set(failure, PX_ECORRUPT, "the JPEG is cut off"); break;
+    case JWRN_HIT_MARKER:
+        px_error_set(failure, PX_ECORRUPT, "the JPEG is cut off or damaged: its data ends early");
+        break;
+    case JERR_BAD_PRECISION:
+        px_error_set(failure, PX_EUNSUPPORTED, "%d-bit JPEG is not supported",
+                     state->info.data_precision);
+        break;
+    case JERR_SOF_UNSUPPORTED: px_error_set(failure, PX_EUNSUPPORTED, "%s", text); break;
+    default: px_error_set(failure, PX_ECORRUPT, "damaged JPEG: %s", text); break;
+    }
+    longjmp(state->escape, 1);
+}
+
+/* libjpeg only warns of damage, and paints what is missing grey. Every warning is an error here,
+ * except those that cameras cause in files whose pixels are all there. */
+static void on_message(j_common_ptr info, int level) {
+    const jpeg_state *state = info->client_data;
+    int code = info->err->msg_code;
+    bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
+                    code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
+                    (code == JWRN_JPEG_EOF && state->may_lack_end_marker);
+    if (level < 0 && !harmless) on_error(info);
+}
+
+static void on_progress(j_common_ptr info) {
+    jpeg_state *state = info->client_data;
+    if (state->info.input_scan_number <= MAX_SCANS) return;
+    px_error_set(&state->failure, PX_ELIMIT, "the JPEG has more than the limit of %d scans",
+                 MAX_SCANS);
+    longjmp(state->escape, 1);
+}
+
+/* Looks at the segment where it lies; jpeg_save_markers() would copy it, thumbnail and all. */
+static boolean on_app1(j_decompress_ptr info) {
+    jpeg_state *state = info->client_data;
+    px_bytes rest = px_bytes_of(info->src->next_input_byte, info->src->bytes_in_buffer);
+    size_t size = rest.size >= 2 ? PX_MAX(px_load_be16(rest.data), 2) : SIZE_MAX;
+    if (size > rest.size) ERREXIT(info, JWRN_JPEG_EOF);
+    px_bytes segment = px_bytes_of(rest.data + 2, size - 2);
+    if (!state->orientation && px_bytes_start_with(segment, "Exif", 4))
+        state->orientation = px_exif_orientation(segment);
+    info->src->skip_input_data(info, (long)size);
+    return TRUE;
+}
+
+static void jpeg_end(void *opaque) {
+    jpeg_state *state = opaque;
+    jpeg_destroy_decompress(&state->info);
+}
+
+static px_status jpeg_start(void *opaque, px_bytes file, px_stored_header *out, px_error *err) {
+    jpeg_state *state = opaque;
+    j_decompress_ptr info = &state->info;
+    if (setjmp(state->escape)) return px_error_copy(err, &state->failure);
+
+    /* A reused decompressor would lend the last image's tables to one that lacks its own. */
+    jpeg_destroy_decompress(info);
+    info->err = jpeg_std_error(&state->errors);
+    info->client_data = state;
+    state->errors.error_exit = on_error;
+    state->errors.emit_message = on_message;
+    state->progress.progress_monitor = on_progress;
+    state->orientation = 0;
+    state->may_lack_end_marker = false;
+    jpeg_create_decompress(info);
+    info->progress = &state->progress;
+    jpeg_mem_src(info, file.data, file.size);
+    jpeg_set_marker_processor(info, JPEG_APP0 + 1, on_app1);
+    jpeg_read_header(info, TRUE);
+
+    if (info->data_precision != 8) ERREXIT1(info, JERR_BAD_PRECISION, info->data_precision);
+    if (info->jpeg_color_space == JCS_UNKNOWN)
+        return px_fail(err, PX_EUNSUPPORTED, "a JPEG of %d components", info->num_components);
+    /* In a single Huffman scan, missing pixels raise a warning of their own. */
+    state->may_lack_end_marker = !info->arith_code && !jpeg_has_multiple_scans(info);
+    *out = (px_stored_header){(int)info->image_width, (int)info->image_height,
+                              info->jpeg_color_space == JCS_GRAYSCALE, state->orientation};
+    return PX_OK;
+}
+
+/* Returns the first column that will be decoded. */
+static int crop_columns(j_decompress_ptr info, px_rect window) {
+    /* Smooth upsampling treats the crop's edge as the image's, and is switched off for very narrow
+     * crops. With these margins neither reaches the window. */
+    enum { CHROMA_MARGIN = 2, LEAST_WIDTH = 16 };
+    /* Block smoothing of a progressive image looks further, and there is little to gain. */
+    if (info->progressive_mode) return 0;
+    int margin = info->max_h_samp_factor > 1 ? CHROMA_MARGIN : 0;
+    int right = PX_MAX(window.x + window.width + margin, LEAST_WIDTH);
+    right = PX_MIN(right, (int)info->output_width);
+    JDIMENSION left = (JDIMENSION)PX_MAX(PX_MIN(window.x - margin, right - LEAST_WIDTH), 0);
+    JDIMENSION width = (JDIMENSION)right - left;
+    jpeg_crop_scanline(info, &left, &width);
+    return (int)left;
+}
+
+static void read_rows(j_decompress_ptr info, uint8_t *pixels, size_t stride, int count) {
+    enum { AT_ONCE = 16 };
+    for (int done = 0; done < count;) {
+        JSAMPROW rows[AT_ONCE];
+        int wanted = PX_MIN(AT_ONCE, count - done);
+        for (int i = 0; i < wanted; i++) rows[i] = pixels + (size_t)(done + i) * stride;
+        done += (int)jpeg_read_scanlines(info, rows, (JDIMENSION)wanted);
+    }
+}
+
+static px_status read_window(j_decompress_ptr info, px_rect window, int channels, px_buffer *memory,
+                             px_image *out, px_error *err) {
+    bool cmyk = info->out_color_space == JCS_CMYK;
+    if (info->jpeg_color_space == JCS_GRAYSCALE && channels == 3) info->out_color_space = JCS_RGB;
+    jpeg_start_decompress(info);
+    int left = crop_columns(info, window);
+    px_image rows;
+    uint8_t *pixels = px_image_alloc(memory, (int)info->output_width, window.height,
+                                     info->output_components, &rows);
+    if (!pixels) return px_fail_memory(err);
+    if (window.y) jpeg_skip_scanlines(info, (JDIMENSION)window.y);
+    read_rows(info, pixels, rows.stride, window.height);
+    if (cmyk) {
+        for (int y = 0; y < rows.height; y++)
+            px_inverted_cmyk_to_rgb(pixels + (size_t)y * rows.stride, rows.width);
+        rows.channels = 3;
+    }
+    *out = px_image_view(&rows, (px_rect){window.x - left, 0, window.width, window.height});
+    return PX_OK;
+}
+
+static px_status jpeg_read(void *opaque, px_rect window, int channels, px_buffer *memory,
+                           px_image *out, px_error *err) {
+    jpeg_state *state = opaque;
+    if (setjmp(state->escape)) return px_error_copy(err, &state->failure);
+    return read_window(&state->info, window, channels, memory, out, err);
+}
+
+static bool jpeg_matches(px_bytes head) {
+    return px_bytes_start_with(head, "\xff\xd8\xff", 3);
+}
+
+const px_codec px_codec_jpeg = {
+    .id = PX_FORMAT_JPEG,
+    .name = "jpeg",
+    .extensions = "jpg jpeg jpe jfif mpo ",
+    .state_size = sizeof(jpeg_state),
+    .matches = jpeg_matches,
+    .start = jpeg_start,
+    .read = jpeg_read,
+    .end = jpeg_end,
+};

@@ -1,0 +1,164 @@
+/* PNG through libpng. Gamma and colour profiles are ignored, as in Pillow and OpenCV. */
+#include <png.h>
+
+#include "lib/codec/codec.h"
+#include "lib/codec/encoder.h"
+#include "lib/codec/orientation.h"
+#include "lib/core/base.h"
+
+typedef struct png_state {
+    png_structp png;
+    png_infop info;
+    px_bytes unread;
+    px_error failure;
+    bool out_of_memory;
+} png_state;
+
+static _Noreturn void on_error(png_structp png, const char *text) {
+    png_state *state = png_get_error_ptr(png);
+    if (state->out_of_memory)
+        (void)px_fail_memory(&state->failure);
+    else
+        px_error_set(&state->failure, PX_ECORRUPT, "damaged PNG: %s", text);
+    png_longjmp(png, 1);
+}
+
+/* Warnings concern chunks that do not change the pixels. */
+static void on_warning(png_structp png, const char *text) {
+    (void)png, (void)text;
+}
+
+/* Tells a lack of memory, which is not the image's fault, from damage. */
+static void *on_malloc(png_structp png, png_alloc_size_t size) {
+    png_state *state = png_get_mem_ptr(png);
+    void *memory = malloc(size);
+    if (!memory) state->out_of_memory = true;
+    return memory;
+}
+
+static void on_read(png_structp png, png_bytep to, size_t size) {
+    png_state *state = png_get_io_ptr(png);
+    if (size > state->unread.size) png_error(png, "the file is cut off");
+    memcpy(to, state->unread.data, size);
+    state->unread = px_bytes_from(state->unread, size);
+}
+
+static void png_end(void *opaque) {
+    png_state *state = opaque;
+    png_destroy_read_struct(&state->png, &state->info, NULL);
+}
+
+static int orientation_of(const png_state *state) {
+    png_uint_32 size;
+    png_bytep exif;
+    if (!png_get_eXIf_1(state->png, state->info, &size, &exif)) return 0;
+    return px_exif_orientation(px_bytes_of(exif, size));
+}
+
+static px_status png_start(void *opaque, px_bytes file, px_stored_header *out, px_error *err) {
+    png_state *state = opaque;
+    png_end(state);
+    state->unread = file;
+    state->out_of_memory = false;
+    state->png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, state, on_error, on_warning, state,
+                                          on_malloc, NULL);
+    state->info = png_create_info_struct(state->png);
+    if (!state->info) return px_fail_memory(err);
+    if (setjmp(png_jmpbuf(state->png))) return px_error_copy(err, &state->failure);
+
+    png_set_read_fn(state->png, state, on_read);
+    png_set_user_limits(state->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* the decoder has its own */
+    /* Skip text and profiles, which can be large, but not transparency or orientation. */
+    png_set_keep_unknown_chunks(state->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(state->png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf",
+                                1);
+    png_read_info(state->png, state->info);
+    *out = (px_stored_header){
+        .width = (int)png_get_image_width(state->png, state->info),
+        .height = (int)png_get_image_height(state->png, state->info),
+        .grey = !(png_get_color_type(state->png, state->info) & PNG_COLOR_MASK_COLOR),
+        .orientation = orientation_of(state),
+    };
+    return PX_OK;
+}
+
+static px_status read_window(png_structp png, png_infop info, px_rect window, px_buffer *memory,
+                             px_image *out, px_error *err) {
+    png_set_expand(png);
+    png_set_strip_16(png);
+    int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+
+    /* Rows outside the window must be decoded too, but all into one spare row at the end. */
+    px_image rows;
+    uint8_t *pixels = px_image_alloc(memory, (int)png_get_image_width(png, info), window.height + 1,
+                                     png_get_channels(png, info), &rows);
+    if (!pixels) return px_fail_memory(err);
+    int bottom = window.y + window.height;
+    for (int pass = 1; pass <= passes; pass++) {
+        int count = pass == passes ? bottom : (int)png_get_image_height(png, info);
+        for (int y = 0; y < count; y++) {
+            int row = y >= window.y && y < bottom ? y - window.y : window.height;
+            png_read_row(png, pixels + (size_t)row * rows.stride, NULL);
+        }
+    }
+    *out = px_image_view(&rows, (px_rect){window.x, 0, window.width, window.height});
+    return PX_OK;
+}
+
+static px_status png_read(void *opaque, px_rect window, int channels, px_buffer *memory,
+                          px_image *out, px_error *err) {
+    (void)channels;
+    png_state *state = opaque;
+    if (setjmp(png_jmpbuf(state->png))) return px_error_copy(err, &state->failure);
+    return read_window(state->png, state->info, window, memory, out, err);
+}
+
+static bool png_matches(px_bytes head) {
+    return px_bytes_start_with(head, "\x89PNG", 4);
+}
+
+const px_codec px_codec_png = {
+    .id = PX_FORMAT_PNG,
+    .name = "png",
+    .extensions = "png apng ",
+    .state_size = sizeof(png_state),
+    .matches = png_matches,
+    .start = png_start,
+    .read = png_read,
+    .end = png_end,
+};
+
+static void on_write(png_structp png, png_bytep data, size_t size) {
+    px_buffer_append(png_get_io_ptr(png), data, size);
+}
+
+static void on_flush(png_structp png) {
+    (void)png;
+}
+
+static bool write_image(png_structp png, png_infop info, const px_image *image, px_buffer *out) {
+    static const int types[] = {0, PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
+                                PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+    if (setjmp(png_jmpbuf(png))) return false;
+    png_set_write_fn(png, out, on_write, on_flush);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_compression_level(png, 3); /* on photos, higher levels cost much and save little */
+    png_set_IHDR(png, info, (png_uint_32)image->width, (png_uint_32)image->height, 8,
+                 types[image->channels], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                 PNG_FILTER_TYPE_DEFAULT);
+    png_write_info(png, info);
+    for (int y = 0; y < image->height; y++) png_write_row(png, px_image_row(image, y));
+    png_write_end(png, info);
+    return true;
+}
+
+px_status px_encode_png(const px_image *image, px_buffer *out, px_error *err) {
+    png_state state = {0};
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &state, on_error, on_warning);
+    png_infop info = png_create_info_struct(png);
+    bool written = info && write_image(png, info, image, out);
+    png_destroy_write_struct(&png, &info);
+    /* Any valid image can be written, so only memory can have been lacking. */
+    return written ? px_buffer_check(out, err) : px_fail_memory(err);
+}
