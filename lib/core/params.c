@@ -1,0 +1,234 @@
+#include "lib/core/params.h"
+
+#include <math.h>
+
+#include "lib/core/base.h"
+#include "lib/core/text.h"
+
+static const char *separator(int index, bool last) {
+    return index == 0 ? "" : last ? " or " : ", ";
+}
+
+static bool is_numeric(const px_param *param) {
+    return param->type == PX_PARAM_INT || param->type == PX_PARAM_REAL;
+}
+
+static bool may_be_none(const px_param *param) {
+    return param->fallback && strcmp(param->fallback, "none") == 0;
+}
+
+static void describe_numbers(px_buffer *out, const px_param *param) {
+    bool whole = param->type == PX_PARAM_INT;
+    for (int length = 1, listed = 0; length <= PX_MAX_NUMBERS; length++)
+        if (param->lengths & PX_LENGTH(length))
+            px_buffer_printf(out, "%s%d", separator(listed++, param->lengths >> length == 1),
+                             length);
+    if (param->lengths)
+        px_buffer_printf(out, " %s%s from ", param->ascending ? "ascending " : "",
+                         whole ? "integers" : "numbers");
+    else
+        px_buffer_printf(out, "%s from ", whole ? "an integer" : "a number");
+    px_append_double(out, param->min);
+    px_buffer_printf(out, " to ");
+    px_append_double(out, param->max);
+    if (param->names) px_buffer_printf(out, ", or ");
+}
+
+void px_param_describe(px_buffer *out, const px_param *param) {
+    if (param->type == PX_PARAM_BOOL) px_buffer_printf(out, "true or false");
+    if (is_numeric(param)) describe_numbers(out, param);
+    for (int i = 0; param->names && param->names(i); i++)
+        px_buffer_printf(out, "%s%s", separator(i, !param->names(i + 1)), param->names(i));
+}
+
+/* One value on its way in. */
+typedef struct reading {
+    px_scanner *scanner;
+    const char *owner;
+    const px_param *param;
+    px_arg *arg;
+} reading;
+
+/* Refuses what lies between `start` and the scanner. */
+static px_status refuse(const reading *value, const px_scanner *start, const char *suggestion,
+                        px_error *err) {
+    px_bytes typed = px_bytes_of(start->at, (size_t)(value->scanner->at - start->at));
+    typed.size = PX_MIN(typed.size, strcspn(start->at, "#\n"));
+    typed = px_trim(typed);
+    px_buffer wanted = {0};
+    px_param_describe(&wanted, value->param);
+    px_buffer_printf(&wanted, ", not %.*s", PX_WORD(typed));
+    if (suggestion) px_buffer_printf(&wanted, "; did you mean %s?", suggestion);
+    px_status status = px_scan_fail(start, err, "%s: %s takes %s", value->owner, value->param->name,
+                                    px_buffer_text(&wanted));
+    px_buffer_free(&wanted);
+    return status;
+}
+
+static bool parse_fraction(px_bytes word, double *out) {
+    const uint8_t *slash = memchr(word.data, '/', word.size);
+    if (!slash) return px_parse_real(word, out);
+    size_t split = (size_t)(slash - word.data);
+    double divisor;
+    if (!px_parse_real(px_bytes_of(word.data, split), out) ||
+        !px_parse_real(px_bytes_from(word, split + 1), &divisor) || divisor == 0)
+        return false;
+    *out /= divisor;
+    return true;
+}
+
+/* Numbers past the last that fits are only counted. */
+static bool add_number(const reading *value, px_bytes word) {
+    const px_param *param = value->param;
+    double number;
+    if (!is_numeric(param) || !parse_fraction(word, &number) || number < param->min ||
+        number > param->max || (param->type == PX_PARAM_INT && number != floor(number)))
+        return false;
+    if (value->arg->count < PX_MAX_NUMBERS) value->arg->at[value->arg->count] = number;
+    value->arg->count = PX_MIN(value->arg->count + 1, PX_MAX_NUMBERS + 1);
+    return true;
+}
+
+static px_status read_list(const reading *value, char closing, px_error *err) {
+    px_scanner *scanner = value->scanner;
+    while (!px_scan_symbol(scanner, closing)) {
+        px_scanner start = *scanner;
+        px_bytes word = px_scan_word(scanner);
+        if (word.size == 0) return px_scan_expected(scanner, err, "a number");
+        if (!add_number(value, word)) return refuse(value, &start, NULL, err);
+        if (!px_scan_symbol(scanner, ',') && *scanner->at != closing)
+            return px_scan_expected(scanner, err, closing == ']' ? "',' or ']'" : "',' or ')'");
+    }
+    return PX_OK;
+}
+
+static bool numbers_fit(const px_param *param, const px_arg *arg) {
+    if (!((param->lengths ? param->lengths : PX_LENGTH(1)) & PX_LENGTH(arg->count))) return false;
+    for (int i = 1; param->ascending && i < arg->count; i++)
+        if (arg->at[i] < arg->at[i - 1]) return false;
+    return true;
+}
+
+static px_status read_word(const reading *value, px_error *err) {
+    const px_param *param = value->param;
+    px_scanner start = *value->scanner;
+    px_bytes word = px_scan_word(value->scanner);
+    if (word.size == 0) return px_scan_expected(&start, err, "a value");
+    if (may_be_none(param) && px_word_is(word, "none")) return PX_OK;
+    if (param->type == PX_PARAM_BOOL && (px_word_is(word, "true") || px_word_is(word, "false"))) {
+        value->arg->at[value->arg->count++] = px_word_is(word, "true");
+        return PX_OK;
+    }
+    if (add_number(value, word) && numbers_fit(param, value->arg)) return PX_OK;
+    px_nearest nearest = {.typed = word};
+    for (int i = 0; param->names && param->names(i); i++) {
+        if (px_word_is(word, param->names(i))) {
+            value->arg->name = i;
+            return PX_OK;
+        }
+        px_nearest_offer(&nearest, param->names(i));
+    }
+    return refuse(value, &start, nearest.name, err);
+}
+
+static px_status read_value(const reading *value, px_error *err) {
+    px_scanner start = *value->scanner;
+    *value->arg = (px_arg){.name = -1};
+    bool square = px_scan_symbol(value->scanner, '[');
+    if (!square && !px_scan_symbol(value->scanner, '(')) return read_word(value, err);
+    PX_TRY(read_list(value, square ? ']' : ')', err));
+    return numbers_fit(value->param, value->arg) ? PX_OK : refuse(value, &start, NULL, err);
+}
+
+/* `name` is empty for an argument too many. */
+static px_status refuse_parameter(const px_scanner *start, const char *owner,
+                                  const px_param *params, px_bytes name, px_error *err) {
+    px_nearest nearest = {.typed = name};
+    px_buffer names = {0};
+    for (const px_param *param = params; param->name; param++) {
+        px_nearest_offer(&nearest, param->name);
+        px_buffer_printf(&names, "%s%s", param == params ? "" : ", ", param->name);
+    }
+    const char *known = px_buffer_text(&names);
+    if (name.size == 0)
+        px_error_set(err, PX_EINVAL, "too many arguments for %s(%s)", owner, known);
+    else if (nearest.name)
+        px_error_set(err, PX_EINVAL, "%s has no parameter '%.*s'; did you mean %s?", owner,
+                     PX_WORD(name), nearest.name);
+    else
+        px_error_set(err, PX_EINVAL, "%s has no parameter '%.*s', only %s", owner, PX_WORD(name),
+                     known);
+    px_buffer_free(&names);
+    px_scan_locate(start, err);
+    return PX_EINVAL;
+}
+
+/* Takes `name=` if that comes next. */
+static px_bytes scan_keyword(px_scanner *scanner) {
+    px_scanner ahead = *scanner;
+    px_bytes name = px_scan_word(&ahead);
+    if (name.size == 0 || !px_scan_symbol(&ahead, '=')) return px_bytes_of(scanner->at, 0);
+    *scanner = ahead;
+    return name;
+}
+
+static px_status read_arguments(px_scanner *scanner, const char *owner, const px_param *params,
+                                px_arg *args, px_error *err) {
+    bool named = false;
+    for (int position = 0; !px_scan_symbol(scanner, ')'); position++) {
+        px_scanner start = *scanner;
+        px_bytes name = scan_keyword(scanner);
+        if (named && name.size == 0) return px_scan_expected(scanner, err, "name=value or ')'");
+        named = name.size > 0;
+        int index = named ? 0 : position;
+        while (named && params[index].name && !px_word_is(name, params[index].name)) index++;
+        if (!params[index].name) return refuse_parameter(&start, owner, params, name, err);
+        if (args[index].given)
+            return px_scan_fail(&start, err, "%s: %s is given twice", owner, params[index].name);
+        PX_TRY(read_value(&(reading){scanner, owner, &params[index], &args[index]}, err));
+        args[index].given = true;
+        if (!px_scan_symbol(scanner, ',') && *scanner->at != ')')
+            return px_scan_expected(scanner, err, "',' or ')'");
+    }
+    return PX_OK;
+}
+
+px_status px_args_parse(px_scanner *scanner, const char *owner, const px_param *params,
+                        px_arg args[PX_MAX_PARAMS], px_error *err) {
+    px_scanner start = *scanner;
+    memset(args, 0, PX_MAX_PARAMS * sizeof *args);
+    if (px_scan_symbol(scanner, '(')) PX_TRY(read_arguments(scanner, owner, params, args, err));
+    for (int i = 0; params[i].name; i++) {
+        if (args[i].given) continue;
+        if (!params[i].fallback)
+            return px_scan_fail(&start, err, "%s needs its %s", owner, params[i].name);
+        px_scanner fallback = px_scan(params[i].fallback);
+        PX_TRY(read_value(&(reading){&fallback, owner, &params[i], &args[i]}, err));
+    }
+    return PX_OK;
+}
+
+static void print_value(px_buffer *out, const px_param *param, const px_arg *arg) {
+    if (arg->count == 0) {
+        px_buffer_printf(out, "%s", arg->name < 0 ? "none" : param->names(arg->name));
+    } else if (param->type == PX_PARAM_BOOL) {
+        px_buffer_printf(out, "%s", px_arg_int(arg, 0) ? "true" : "false");
+    } else {
+        for (int i = 0; i < arg->count; i++) {
+            px_buffer_printf(out, "%s", i ? ", " : arg->count > 1 ? "[" : "");
+            px_append_double(out, arg->at[i]);
+        }
+        if (arg->count > 1) px_buffer_printf(out, "]");
+    }
+}
+
+void px_args_print(px_buffer *out, const px_param *params, const px_arg *args) {
+    int printed = 0;
+    for (int i = 0; params[i].name; i++) {
+        if (!args[i].given) continue;
+        px_buffer_printf(out, "%s", printed++ ? ", " : "(");
+        if (i > 0) px_buffer_printf(out, "%s=", params[i].name);
+        print_value(out, &params[i], &args[i]);
+    }
+    if (printed) px_buffer_printf(out, ")");
+}

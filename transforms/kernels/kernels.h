@@ -1,0 +1,53 @@
+/* The loops that touch pixels. The portable ones are the specification; an instruction set replaces
+ * those that it does faster, with the same bits as the result. */
+#ifndef PX_TRANSFORMS_KERNELS_H
+#define PX_TRANSFORMS_KERNELS_H
+
+#include "lib/core/image.h"
+
+/* Kernels work on this many bytes at a time, so they may read a row up to the next multiple. */
+enum { PX_BLOCK = 32 };
+enum { PX_MAX_CHANNELS = 4 };
+
+typedef struct px_span {
+    int first, count;
+} px_span;
+
+/* Output i is the sum of the inputs in `spans[i]`, weighted by `weights[i * stride]` onwards. */
+typedef struct px_taps {
+    const px_span *spans;
+    const int16_t *weights; /* 1 << shift stands for 1; zeros fill each output's `stride` */
+    size_t stride;          /* even */
+    int count, shift;
+} px_taps;
+
+/* The last pass: it mirrors if asked, and writes each channel as a plane without gaps. */
+typedef struct px_finish {
+    px_dtype dtype; /* PX_U8, or PX_F32 for level * scale + bias, rounded to float at each step */
+    bool mirror;
+    double scale[PX_MAX_CHANNELS], bias[PX_MAX_CHANNELS];
+} px_finish;
+
+typedef struct px_kernels {
+    /* Makes `taps->count` lines of `size` bytes, a multiple of PX_BLOCK, with no gaps between them,
+     * from lines that lie `stride` bytes apart. Sums are rounded, and clamped to 0..255. */
+    void (*blend)(uint8_t *out, const uint8_t *in, size_t stride, size_t size, const px_taps *taps);
+    /* Transposes 1 to PX_BLOCK rows: byte i of row y goes to out[i * PX_BLOCK + y]. The rest of
+     * `out`, up to a multiple of PX_BLOCK lines, may get any value. */
+    void (*turn)(uint8_t *out, const uint8_t *in, size_t stride, size_t size, int rows);
+    /* The reverse, to rows of `size` bytes, a multiple of PX_BLOCK, with no gaps between them. */
+    void (*turn_back)(uint8_t *out, const uint8_t *in, size_t size, int rows);
+    /* The last pass, for each type. PX_IMAGE_SLACK holds for `image`. */
+    void (*write_u8)(uint8_t *out, const px_image *image, const px_finish *finish);
+    void (*write_f32)(float *out, const px_image *image, const px_finish *finish);
+} px_kernels;
+
+extern const px_kernels px_kernels_portable;
+
+/* The fastest kernels for these PX_CPU_ flags. */
+px_kernels px_kernels_for(unsigned cpu_features);
+
+void px_write_output(const px_kernels *kernels, const px_image *image, const px_finish *finish,
+                     void *slot);
+
+#endif

@@ -1,0 +1,92 @@
+#include "transforms/plan.h"
+
+#include <math.h>
+
+#include "lib/core/base.h"
+
+void px_plan_start(px_plan *plan, px_size size, int channels) {
+    plan->size = size;
+    plan->channels = channels;
+    plan->count = 0;
+    plan->finish = (px_finish){.dtype = PX_U8, .scale = {1, 1, 1, 1}};
+}
+
+void px_plan_free(px_plan *plan) {
+    free(plan->stages);
+    *plan = (px_plan){0};
+}
+
+static px_status append(px_plan *plan, const px_stage *stage, px_error *err) {
+    if (!px_grow(&plan->stages, &plan->capacity, plan->count + 1, sizeof *stage))
+        return px_fail_memory(err);
+    px_stage *added = &plan->stages[plan->count++];
+    *added = *stage;
+    added->input = plan->size;
+    plan->size = stage->output;
+    return PX_OK;
+}
+
+px_status px_plan_add(px_plan *plan, const px_stage *stage, px_error *err) {
+    if (plan->finish.mirror) { /* it can wait for the last pass no longer */
+        plan->finish.mirror = false;
+        PX_TRY(append(plan, &(px_stage){.kind = &px_stage_mirror, .output = plan->size}, err));
+    }
+    return append(plan, stage, err);
+}
+
+/* The 8-bit level that the last pass will bring nearest to `value`. */
+static px_status level_of(const px_finish *finish, int channel, double value, uint8_t *out,
+                          px_error *err) {
+    double scale = finish->scale[channel], bias = finish->bias[channel];
+    double level = (value - bias) / scale + 0.5;
+    if (!(level >= 0 && level < 256))
+        return px_fail(err, PX_EINVAL, "cannot pad with %g: values here run from %g to %g", value,
+                       bias, 255 * scale + bias);
+    *out = (uint8_t)level;
+    return PX_OK;
+}
+
+px_status px_plan_crop(px_plan *plan, px_rect rect, const double *fill, px_error *err) {
+    if (plan->finish.mirror) rect.x = plan->size.width - rect.x - rect.width;
+    px_stage stage = {.kind = &px_stage_crop,
+                      .output = {rect.width, rect.height},
+                      .crop = {.x = rect.x, .y = rect.y}};
+    if (!px_rect_contains(px_rect_of(plan->size), rect))
+        for (int c = 0; c < plan->channels; c++)
+            PX_TRY(level_of(&plan->finish, c, fill ? fill[c] : 0, &stage.crop.fill[c], err));
+    return append(plan, &stage, err);
+}
+
+px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, px_error *err) {
+    if (size.width == plan->size.width && size.height == plan->size.height) return PX_OK;
+    return px_plan_add(plan, &(px_stage){&px_stage_resample, .output = size, .filter = filter},
+                       err);
+}
+
+void px_plan_mirror(px_plan *plan) {
+    plan->finish.mirror = !plan->finish.mirror;
+}
+
+px_status px_plan_normalize(px_plan *plan, const double *mean, const double *std, px_error *err) {
+    const double float_limit = 1e30;
+    px_finish *finish = &plan->finish;
+    double range = finish->dtype == PX_U8 ? 255 : 1;
+    finish->dtype = PX_F32;
+    for (int c = 0; c < plan->channels; c++) {
+        finish->scale[c] /= range * std[c];
+        finish->bias[c] = (finish->bias[c] - mean[c]) / std[c];
+        if (finish->scale[c] > float_limit || fabs(finish->bias[c]) > float_limit)
+            return px_fail(err, PX_EINVAL, "the values would be too large for float32");
+    }
+    return PX_OK;
+}
+
+px_rect px_plan_windows(px_plan *plan) {
+    px_rect window = px_rect_of(plan->size);
+    for (size_t i = plan->count; i-- > 0;) {
+        px_stage *stage = &plan->stages[i];
+        stage->window = window;
+        window = stage->source = stage->kind->needs(stage);
+    }
+    return window;
+}

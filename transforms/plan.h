@@ -1,0 +1,39 @@
+/* The plan for one sample: a chain of stages on 8-bit pixels, and then the last pass.
+ *
+ * Transforms build it forwards from the image's size. px_plan_windows() then goes backwards from
+ * the output, to find the least that each stage must make and that the decoder must read. */
+#ifndef PX_TRANSFORMS_PLAN_H
+#define PX_TRANSFORMS_PLAN_H
+
+#include "transforms/stages/stage.h"
+
+/* The longest side that an argument may ask for. */
+enum { PX_MAX_OUTPUT_SIDE = 16384 };
+
+/* Starts as {0}, and keeps its memory from one sample to the next. */
+typedef struct px_plan {
+    px_size size; /* of the image after the stages so far */
+    int channels;
+    px_stage *stages;
+    size_t count, capacity;
+    px_finish finish; /* what is left to the last pass */
+} px_plan;
+
+void px_plan_start(px_plan *plan, px_size size, int channels);
+void px_plan_free(px_plan *plan);
+
+/* Appends a stage whose `kind`, `output` and own members are set. */
+px_status px_plan_add(px_plan *plan, const px_stage *stage, px_error *err);
+
+/* Keeps `rect`. Where it reaches past the image, each channel is `fill` in the units of the moment:
+ * 0 to 255, or normalised ones. NULL stands for zeros. */
+px_status px_plan_crop(px_plan *plan, px_rect rect, const double *fill, px_error *err);
+px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, px_error *err);
+void px_plan_mirror(px_plan *plan);
+/* Each channel becomes (value - mean) / std, where 8-bit values count as 0 to 1. */
+px_status px_plan_normalize(px_plan *plan, const double *mean, const double *std, px_error *err);
+
+/* Sets each stage's `source` and `window`, and returns the part of the image to decode. */
+px_rect px_plan_windows(px_plan *plan);
+
+#endif

@@ -1,0 +1,98 @@
+#include "transforms/runner.h"
+
+#include "lib/core/base.h"
+#include "lib/core/cpu.h"
+#include "transforms/parsed.h"
+
+struct px_runner {
+    const px_pipeline *pipeline;
+    px_output_spec spec;
+    px_plan plan;
+    px_workspace workspace;
+};
+
+/* Each step has its own sequence, so how much one draws does not change what the next does. */
+static px_status plan_step(const px_pipeline *pipeline, size_t index, px_plan *plan, px_rng rng,
+                           px_error *err) {
+    const px_step *step = &pipeline->steps[index];
+    rng = px_rng_fork(rng, index);
+    px_status status = step->transform->plan(step->args, plan, &rng, err);
+    return status == PX_OK ? PX_OK : px_fail_within(err, status, "%s", step->transform->name);
+}
+
+static px_status check_channels(const px_step *step, int channels, px_error *err) {
+    const px_param *params = step->transform->params;
+    for (int i = 0; params[i].name; i++) {
+        int count = step->args[i].count;
+        if (params[i].lengths == PX_PER_CHANNEL && count > 1 && count != channels)
+            return px_fail(err, PX_EINVAL,
+                           "%s: %s has %d values but the images have %d channel%s; give one value "
+                           "for each channel, or load them with %d channels (--channels %d)",
+                           step->transform->name, params[i].name, count, channels,
+                           channels == 1 ? "" : "s", count, count);
+    }
+    return PX_OK;
+}
+
+/* Plans a sample only to see what comes out. */
+static px_status rehearse(const px_pipeline *pipeline, px_plan *plan, px_error *err) {
+    for (size_t i = 0; i < pipeline->count; i++) {
+        const px_step *step = &pipeline->steps[i];
+        PX_TRY(check_channels(step, plan->channels, err));
+        if (plan->size.width == 0 && step->transform->fixed_size)
+            plan->size = step->transform->fixed_size(step->args);
+        else
+            PX_TRY(plan_step(pipeline, i, plan, (px_rng){0}, err));
+    }
+    return px_check_pixels(plan->size, err);
+}
+
+px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height, int channels,
+                             px_output_spec *out, px_error *err) {
+    if (channels != 1 && channels != 3 && channels != 4)
+        return px_fail(err, PX_EINVAL, "channels must be 1, 3 or 4, not %d", channels);
+    px_plan plan = {0};
+    px_plan_start(&plan, width > 0 && height > 0 ? (px_size){width, height} : (px_size){0},
+                  channels);
+    px_status status = rehearse(pipeline, &plan, err);
+    *out = (px_output_spec){channels, plan.size.height, plan.size.width, plan.finish.dtype};
+    px_plan_free(&plan);
+    return status;
+}
+
+px_status px_runner_new(const px_pipeline *pipeline, const px_output_spec *spec, px_runner **out,
+                        px_error *err) {
+    *out = malloc(sizeof **out);
+    if (!*out) return px_fail_memory(err);
+    **out = (px_runner){pipeline, *spec, .workspace.kernels = px_kernels_for(px_cpu_features())};
+    return PX_OK;
+}
+
+void px_runner_free(px_runner *runner) {
+    if (!runner) return;
+    px_plan_free(&runner->plan);
+    px_workspace_free(&runner->workspace);
+    free(runner);
+}
+
+px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_header *header,
+                        px_rng rng, void *slot, px_error *err) {
+    const px_output_spec *spec = &runner->spec;
+    px_plan *plan = &runner->plan;
+    px_plan_start(plan, (px_size){header->width, header->height}, spec->channels);
+    for (size_t i = 0; i < runner->pipeline->count; i++)
+        PX_TRY(plan_step(runner->pipeline, i, plan, rng, err));
+    if (plan->size.width != spec->width || plan->size.height != spec->height)
+        return px_fail(
+            err, PX_EMISMATCH,
+            "the image comes out %dx%d, but the batch holds %dx%d; end the pipeline with "
+            "a crop or resize([height, width])",
+            plan->size.width, plan->size.height, spec->width, spec->height);
+
+    px_image image;
+    PX_TRY(px_decoder_read(decoder, px_plan_windows(plan), spec->channels, &image, err));
+    for (size_t i = 0; i < plan->count; i++)
+        PX_TRY(plan->stages[i].kind->run(&plan->stages[i], &runner->workspace, &image, err));
+    px_write_output(&runner->workspace.kernels, &image, &plan->finish, slot);
+    return PX_OK;
+}

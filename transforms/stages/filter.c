@@ -1,0 +1,77 @@
+#include "transforms/stages/filter.h"
+
+#include <math.h>
+
+#include "lib/core/base.h"
+
+static double triangle(double distance) {
+    return PX_MAX(0, 1 - fabs(distance));
+}
+
+static const px_filter filters[] = {{"bilinear", 1, triangle}};
+
+const px_filter *px_filter_at(int index) {
+    return &filters[index];
+}
+
+const char *px_filter_name(int index) {
+    return (size_t)index < PX_COUNT(filters) ? filters[index].name : NULL;
+}
+
+/* In input pixels. */
+typedef struct geometry {
+    double step;    /* from one output to the next */
+    double stretch; /* of the filter: widening it when shrinking is what antialiases */
+    double radius;
+} geometry;
+
+static geometry geometry_of(const px_axis *axis) {
+    double step = (double)axis->input / axis->output, stretch = PX_MAX(step, 1);
+    return (geometry){step, stretch, axis->filter->support * stretch};
+}
+
+static px_span span_around(double centre, double radius, int input) {
+    int first = (int)PX_MAX(centre - radius + 0.5, 0);
+    return (px_span){first, (int)PX_MIN(centre + radius + 0.5, input) - first};
+}
+
+px_span px_axis_needs(const px_axis *axis) {
+    if (axis->input == axis->output) return (px_span){axis->start, axis->count};
+    geometry g = geometry_of(axis);
+    px_span first = span_around((axis->start + 0.5) * g.step, g.radius, axis->input);
+    px_span last = span_around((axis->start + axis->count - 0.5) * g.step, g.radius, axis->input);
+    return (px_span){first.first, last.first + last.count - first.first};
+}
+
+/* No weight reaches 2 / stretch, so wider filters can have more bits and still fit in 16. That
+ * keeps the error of a sum near a fiftieth of a level at any ratio. Pillow itself has 22 bits. */
+static int fraction_bits(double stretch) {
+    return PX_MIN(14 + ilogb(stretch), 22);
+}
+
+px_status px_axis_taps(const px_axis *axis, px_buffer *memory, px_taps *out, px_error *err) {
+    geometry g = geometry_of(axis);
+    size_t count = (size_t)axis->count;
+    size_t stride = px_round_up((size_t)PX_MIN(2 * g.radius + 2, axis->input), 2);
+    double *exact = (double *)px_buffer_reset(
+        memory, stride * sizeof(double) + count * (sizeof(px_span) + stride * sizeof(int16_t)));
+    if (!exact) return px_fail_memory(err);
+    px_span *spans = (px_span *)(exact + stride);
+    int16_t *weights = (int16_t *)(spans + count);
+    memset(weights, 0, count * stride * sizeof *weights);
+    *out = (px_taps){spans, weights, stride, axis->count, fraction_bits(g.stretch)};
+
+    int origin = px_axis_needs(axis).first;
+    double shrink = 1 / g.stretch;
+    for (int i = 0; i < axis->count; i++, weights += stride) {
+        double centre = (axis->start + i + 0.5) * g.step, sum = 0;
+        px_span span = span_around(centre, g.radius, axis->input);
+        for (int k = 0; k < span.count; k++)
+            sum += exact[k] = axis->filter->weight((span.first + k - centre + 0.5) * shrink);
+        double unit = (1 << out->shift) / sum;
+        for (int k = 0; k < span.count; k++)
+            weights[k] = (int16_t)(exact[k] * unit + copysign(0.5, exact[k]));
+        spans[i] = (px_span){span.first - origin, span.count};
+    }
+    return PX_OK;
+}

@@ -1,0 +1,37 @@
+/* Resizing filters, and their weights along one axis. Positions and weights are Pillow's. */
+#ifndef PX_TRANSFORMS_FILTER_H
+#define PX_TRANSFORMS_FILTER_H
+
+#include "transforms/kernels/kernels.h"
+
+typedef struct px_filter {
+    const char *name;
+    double support; /* `weight` is 0 beyond this distance */
+    double (*weight)(double distance);
+} px_filter;
+
+const px_filter *px_filter_at(int index);
+/* NULL past the last. */
+const char *px_filter_name(int index);
+
+/* The parameter whose value's `name` goes to px_filter_at(). */
+#define PX_INTERPOLATION_PARAM                                                                     \
+    {                                                                                              \
+        .name = "interpolation", .doc = "the filter, which is widened when shrinking",             \
+        .type = PX_PARAM_NAME, .fallback = "bilinear", .names = px_filter_name                     \
+    }
+
+/* Outputs `start` to `start + count - 1` of a resize from `input` to `output` pixels. */
+typedef struct px_axis {
+    const px_filter *filter;
+    int input, output;
+    int start, count;
+} px_axis;
+
+/* The inputs that they depend on. */
+px_span px_axis_needs(const px_axis *axis);
+
+/* Their weights, in `memory`. Spans count from the first input needed. */
+px_status px_axis_taps(const px_axis *axis, px_buffer *memory, px_taps *out, px_error *err);
+
+#endif

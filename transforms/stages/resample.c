@@ -1,0 +1,76 @@
+/* Resizing as Pillow does it: across, rounded to 8 bits, and then down.
+ *
+ * Going down blends whole rows, which suits vectors. Going across does not, so PX_BLOCK rows at a
+ * time are turned on their side, blended by the same kernel, and turned back. One kernel thus
+ * serves every filter, ratio and number of channels. */
+#include "lib/core/base.h"
+#include "transforms/stages/stage.h"
+
+enum { TAPS, TURNED, BLENDED, NARROWED }; /* uses of the workspace's scratch */
+
+static px_axis across(const px_stage *stage) {
+    return (px_axis){stage->filter, stage->input.width, stage->output.width, stage->window.x,
+                     stage->window.width};
+}
+
+static px_axis down(const px_stage *stage) {
+    return (px_axis){stage->filter, stage->input.height, stage->output.height, stage->window.y,
+                     stage->window.height};
+}
+
+static px_rect resample_needs(const px_stage *stage) {
+    px_axis x_axis = across(stage), y_axis = down(stage);
+    px_span x = px_axis_needs(&x_axis), y = px_axis_needs(&y_axis);
+    return (px_rect){x.first, y.first, x.count, y.count};
+}
+
+/* Room for a strip on its side: a line of PX_BLOCK bytes for each byte of an image's row. */
+static px_status strip_for(const px_image *image, px_buffer *memory, uint8_t **out, px_error *err) {
+    size_t lines = px_round_up(px_image_row_size(image), PX_BLOCK);
+    *out = px_scratch(memory, lines * PX_BLOCK);
+    return *out ? PX_OK : px_fail_memory(err);
+}
+
+static px_status resample_across(px_axis axis, px_workspace *workspace, const px_image *in,
+                                 const px_canvas *out, px_error *err) {
+    const px_kernels *kernels = &workspace->kernels;
+    px_taps taps;
+    uint8_t *turned, *blended;
+    PX_TRY(px_axis_taps(&axis, &workspace->scratch[TAPS], &taps, err));
+    PX_TRY(strip_for(in, &workspace->scratch[TURNED], &turned, err));
+    PX_TRY(strip_for(&out->image, &workspace->scratch[BLENDED], &blended, err));
+    size_t column_size = (size_t)in->channels * PX_BLOCK;
+    for (int y = 0; y < in->height; y += PX_BLOCK) {
+        int rows = PX_MIN(PX_BLOCK, in->height - y);
+        kernels->turn(turned, px_image_row(in, y), in->stride, px_image_row_size(in), rows);
+        kernels->blend(blended, turned, column_size, column_size, &taps);
+        kernels->turn_back(px_canvas_row(out, y), blended, out->image.stride, rows);
+    }
+    return PX_OK;
+}
+
+static px_status resample_down(px_axis axis, px_workspace *workspace, const px_image *in,
+                               const px_canvas *out, px_error *err) {
+    px_taps taps;
+    PX_TRY(px_axis_taps(&axis, &workspace->scratch[TAPS], &taps, err));
+    workspace->kernels.blend(out->pixels, in->pixels, in->stride, out->image.stride, &taps);
+    return PX_OK;
+}
+
+static px_status resample_run(const px_stage *stage, px_workspace *workspace, px_image *image,
+                              px_error *err) {
+    px_image in = *image;
+    px_canvas out, narrowed;
+    PX_TRY(px_workspace_image(workspace, stage->window, in.channels, &out, err));
+    *image = out.image;
+    if (stage->input.height == stage->output.height)
+        return resample_across(across(stage), workspace, &in, &out, err);
+    if (stage->input.width == stage->output.width)
+        return resample_down(down(stage), workspace, &in, &out, err);
+    PX_TRY(px_canvas_in(&workspace->scratch[NARROWED], (px_size){out.image.width, in.height},
+                        in.channels, &narrowed, err));
+    PX_TRY(resample_across(across(stage), workspace, &in, &narrowed, err));
+    return resample_down(down(stage), workspace, &narrowed.image, &out, err);
+}
+
+const px_stage_kind px_stage_resample = {resample_needs, resample_run};

@@ -1,0 +1,46 @@
+/* Stages: the few operations on 8-bit pixels that all transforms are made of.
+ *
+ * A stage can make any window of its output from just the part of its input that it asks for, and
+ * the pixels are those that it would make from the whole input. */
+#ifndef PX_TRANSFORMS_STAGE_H
+#define PX_TRANSFORMS_STAGE_H
+
+#include "transforms/stages/filter.h"
+#include "transforms/stages/workspace.h"
+
+typedef struct px_stage px_stage;
+
+typedef struct px_stage_kind {
+    /* The part of the input that `window` depends on. Never empty. */
+    px_rect (*needs)(const px_stage *stage);
+    /* Replaces `image`, which shows `source`, by one that shows `window`: a view of it, or the
+     * result of one px_workspace_image(). */
+    px_status (*run)(const px_stage *stage, px_workspace *workspace, px_image *image,
+                     px_error *err);
+} px_stage_kind;
+
+struct px_stage {
+    const px_stage_kind *kind;
+    px_size input, output;  /* the whole images, which may never exist */
+    px_rect source, window; /* the parts of them that do */
+    union {
+        struct {
+            int x, y; /* of the output's corner in the input */
+            uint8_t fill[PX_MAX_CHANNELS];
+        } crop;
+        const px_filter *filter;
+    };
+};
+
+extern const px_stage_kind px_stage_crop, px_stage_mirror, px_stage_resample;
+
+static inline px_rect px_rect_of(px_size size) {
+    return (px_rect){0, 0, size.width, size.height};
+}
+
+static inline bool px_rect_contains(px_rect outer, px_rect inner) {
+    return inner.x >= outer.x && inner.x + inner.width <= outer.x + outer.width &&
+           inner.y >= outer.y && inner.y + inner.height <= outer.y + outer.height;
+}
+
+#endif

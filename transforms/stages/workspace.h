@@ -1,0 +1,46 @@
+/* One thread's memory for running stages. It grows to the largest need and is then reused. */
+#ifndef PX_TRANSFORMS_WORKSPACE_H
+#define PX_TRANSFORMS_WORKSPACE_H
+
+#include "transforms/kernels/kernels.h"
+
+/* The most pixels in an output, or in any image made on the way to it. */
+enum { PX_MAX_STAGE_PIXELS = 1 << 28 };
+
+typedef struct px_size {
+    int width, height;
+} px_size;
+
+/* Starts as {.kernels = ...}. */
+typedef struct px_workspace {
+    px_kernels kernels;
+    px_buffer images[2]; /* a stage reads one and writes the other */
+    int next_image;
+    px_buffer scratch[4]; /* for a stage's own use while it runs */
+} px_workspace;
+
+void px_workspace_free(px_workspace *workspace);
+
+/* Replaces the contents of `memory` by `size` bytes aligned to PX_ALIGNMENT, or returns NULL. */
+uint8_t *px_scratch(px_buffer *memory, size_t size);
+
+/* PX_ELIMIT above PX_MAX_STAGE_PIXELS. */
+px_status px_check_pixels(px_size size, px_error *err);
+
+/* Pixels to be written. Rows are aligned and padded to PX_BLOCK, and PX_IMAGE_SLACK holds. */
+typedef struct px_canvas {
+    uint8_t *pixels;
+    px_image image;
+} px_canvas;
+
+static inline uint8_t *px_canvas_row(const px_canvas *canvas, int y) {
+    return canvas->pixels + (size_t)y * canvas->image.stride;
+}
+
+px_status px_canvas_in(px_buffer *memory, px_size size, int channels, px_canvas *out,
+                       px_error *err);
+/* A canvas for a stage's result. It leaves the previous one intact. */
+px_status px_workspace_image(px_workspace *workspace, px_rect window, int channels, px_canvas *out,
+                             px_error *err);
+
+#endif

@@ -1,0 +1,63 @@
+#include "lib/core/base.h"
+#include "transforms/transform.h"
+
+/* A later crop may keep little of a long image, so this only has to keep coordinates in an int. */
+enum { MAX_LONGER_SIDE = 1 << 30 };
+
+enum { SIZE, INTERPOLATION, MAX_SIZE };
+
+static const px_param params[] = {
+    [SIZE] = PX_SIZE_PARAM("the shorter side, keeping the shape; or [height, width]"),
+    [INTERPOLATION] = PX_INTERPOLATION_PARAM,
+    [MAX_SIZE] = {"max_size", "shrink further if the longer side would exceed this", PX_PARAM_INT,
+                  1, PX_MAX_OUTPUT_SIDE, .fallback = "none"},
+    {0},
+};
+
+static px_status check_resize(const px_arg *args, px_error *err) {
+    if (args[MAX_SIZE].count == 0) return PX_OK;
+    if (args[SIZE].count == 2)
+        return px_fail(err, PX_EINVAL, "max_size goes with a shorter side, not [height, width]");
+    if (args[MAX_SIZE].at[0] <= args[SIZE].at[0])
+        return px_fail(err, PX_EINVAL, "max_size must be above size, which is %d",
+                       px_arg_int(&args[SIZE], 0));
+    return PX_OK;
+}
+
+static px_size resize_fixed_size(const px_arg *args) {
+    return args[SIZE].count == 2 ? px_size_arg(args) : (px_size){0};
+}
+
+static px_status size_keeping_shape(const px_arg *args, px_size image, px_size *out,
+                                    px_error *err) {
+    int64_t shorter = px_arg_int(&args[SIZE], 0), most = px_arg_int(&args[MAX_SIZE], 0);
+    int64_t longer =
+        shorter * PX_MAX(image.width, image.height) / PX_MIN(image.width, image.height);
+    if (args[MAX_SIZE].count && longer > most) {
+        shorter = PX_MAX(1, most * shorter / longer);
+        longer = most;
+    }
+    if (longer > MAX_LONGER_SIDE)
+        return px_fail(err, PX_ELIMIT, "a %dx%d image would get a side above %d; set max_size",
+                       image.width, image.height, MAX_LONGER_SIDE);
+    *out = image.width <= image.height ? (px_size){(int)shorter, (int)longer}
+                                       : (px_size){(int)longer, (int)shorter};
+    return PX_OK;
+}
+
+static px_status plan_resize(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
+    (void)rng;
+    px_size size = resize_fixed_size(args);
+    if (size.width == 0) PX_TRY(size_keeping_shape(args, plan->size, &size, err));
+    return px_plan_resize(plan, size, px_filter_at(args[INTERPOLATION].name), err);
+}
+
+const px_transform px_transform_resize = {
+    .name = "resize",
+    .doc = "Scales the image, with antialiasing.",
+    .torchvision = "Resize",
+    .params = params,
+    .check = check_resize,
+    .fixed_size = resize_fixed_size,
+    .plan = plan_resize,
+};

@@ -1,0 +1,42 @@
+/* What a transform is: one constant descriptor in transforms/steps/, and a line in list.c.
+ *
+ * A transform touches no pixels. It draws its random choices and adds stages to a plan, so that
+ * everything about a sample is settled before its image is decoded. */
+#ifndef PX_TRANSFORMS_TRANSFORM_H
+#define PX_TRANSFORMS_TRANSFORM_H
+
+#include "lib/core/params.h"
+#include "lib/core/rng.h"
+#include "transforms/plan.h"
+
+/* In each hook, `args` has a value for each of `params`. */
+typedef struct px_transform {
+    const char *name, *doc;
+    const char *torchvision; /* the class with the same meaning, or NULL */
+    const px_param *params;
+    /* Optional. Refuses arguments that are each in range but do not go together. */
+    px_status (*check)(const px_arg *args, px_error *err);
+    /* The size that it gives to every image, or 0 x 0 if that depends on the image. NULL if it
+     * keeps the size, and then `plan` must accept an unknown size of 0 x 0. */
+    px_size (*fixed_size)(const px_arg *args);
+    px_status (*plan)(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err);
+    /* Appends the steps, if any, that take its place in evaluation. NULL if it is not random. */
+    void (*for_evaluation)(const px_arg *args, px_buffer *text);
+} px_transform;
+
+/* In alphabetical order; NULL past the last. */
+const px_transform *px_transform_at(size_t index);
+
+/* The `size` parameter of most transforms. */
+#define PX_SIZE_PARAM(text)                                                                        \
+    {                                                                                              \
+        .name = "size", .doc = (text), .type = PX_PARAM_INT, .min = 1, .max = PX_MAX_OUTPUT_SIDE,  \
+        .lengths = PX_LENGTH(1) | PX_LENGTH(2)                                                     \
+    }
+
+/* Reads the first of `args`, which is `side` or `[height, width]`. */
+static inline px_size px_size_arg(const px_arg *args) {
+    return (px_size){.width = px_arg_int(args, 1), .height = px_arg_int(args, 0)};
+}
+
+#endif
