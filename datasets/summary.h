@@ -4,7 +4,7 @@
 
 #include <pixmill/dataset.h>
 
-#include "lib/record/manifest.h"
+#include "lib/record/summary.h"
 
 /* A walk reads every sample's header on `threads` threads, and passes over bad samples. Its result
  * is kept, so a second call is free. `observer` may be NULL; only its progress is used. */

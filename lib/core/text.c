@@ -79,6 +79,15 @@ px_bytes px_trim(px_bytes text) {
     return text;
 }
 
+px_bytes px_take_until(px_bytes *rest, char separator) {
+    px_bytes taken = *rest;
+    if (rest->size == 0) return taken;
+    const uint8_t *end = memchr(rest->data, separator, rest->size);
+    if (end) taken.size = (size_t)(end - rest->data);
+    *rest = px_bytes_from(*rest, taken.size + (end != NULL));
+    return taken;
+}
+
 bool px_ends_with(const char *text, const char *suffix) {
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcasecmp(text + length - suffix_length, suffix) == 0;

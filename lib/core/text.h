@@ -14,6 +14,8 @@ void px_append_float(px_buffer *out, float value);
 
 /* Without white space at either end. */
 px_bytes px_trim(px_bytes text);
+/* Takes what comes before the next `separator`, or all, off `rest`, and drops the separator. */
+px_bytes px_take_until(px_bytes *rest, char separator);
 bool px_ends_with(const char *text, const char *suffix); /* in either case */
 
 /* The length of the valid UTF-8 sequence that starts `text`, or 0 if it is not one. */

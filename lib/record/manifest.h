@@ -2,17 +2,22 @@
 #ifndef PX_RECORD_MANIFEST_H
 #define PX_RECORD_MANIFEST_H
 
-#include <pixmill/core.h>
+#include "lib/record/fingerprint.h"
+#include "lib/record/summary.h"
 
-/* Totals over the good samples of a dataset. */
-typedef struct px_summary {
-    uint64_t count;
-    uint64_t labelled;            /* samples that have a label */
-    int64_t min_label, max_label; /* 0 if none has */
-    int min_width, max_width, min_height, max_height;
-    int min_channels, max_channels;
-    uint32_t formats;                /* bit 1 << px_format_id for each format present */
-    uint64_t total_bytes, max_bytes; /* of the payloads */
-} px_summary;
+/* Rises only with a change that an older reader would misread. */
+enum { PX_DATASET_VERSION = 1 };
+
+/* Starts as {0}. */
+typedef struct px_manifest {
+    px_summary summary;
+    px_digest digest;
+    px_classes classes;
+} px_manifest;
+
+void px_manifest_write(px_buffer *out, const px_manifest *manifest);
+/* PX_EUNSUPPORTED if it has a later version. Free `out` whatever the outcome. */
+px_status px_manifest_parse(px_bytes message, px_manifest *out, px_error *err);
+void px_manifest_free(px_manifest *manifest);
 
 #endif

@@ -1,0 +1,58 @@
+/* Stores: sequences of keyed byte strings, in three formats.
+ *
+ *   "lmdb"     a folder with data.mdb. Keys are unique, 1 to 511 bytes, and set the order.
+ *   "binfile"  SINGA's file of records. Keys are optional, and may repeat.
+ *   "text"     a line for each value. Its key is its line number, from 0. Blank lines are no
+ * records.
+ *
+ * This is the level below datasets: values are opaque, and writes go straight to the named path.
+ * For images, see <pixmill/dataset.h> and <pixmill/pack.h>. */
+#ifndef PIXMILL_STORE_H
+#define PIXMILL_STORE_H
+
+#include <pixmill/core.h>
+
+PX_BEGIN_DECLS
+
+/* A store as it was when opened. Any number of threads may share it, and it survives fork(). */
+typedef struct px_store px_store;
+
+typedef struct px_store_entry {
+    px_bytes key, value;  /* valid until the store is closed */
+    char line_number[24]; /* a text store's key points here instead */
+} px_store_entry;
+
+/* With `format` NULL, tells LMDB from binfile by content. Takes no lock and needs no write
+ * permission. PX_ECORRUPT: the store is cut off or damaged. */
+PX_API px_status px_store_open(const char *path, const char *format, px_store **out, px_error *err);
+PX_API void px_store_close(px_store *store);
+
+PX_API uint64_t px_store_count(const px_store *store);
+/* PX_ERANGE: no such record. */
+PX_API px_status px_store_get(const px_store *store, uint64_t index, px_store_entry *out,
+                              px_error *err);
+/* The position of the first record with this key. PX_ENOTFOUND: there is none. */
+PX_API px_status px_store_find(const px_store *store, px_bytes key, uint64_t *index, px_error *err);
+
+/* Belongs to one thread at a time. */
+typedef struct px_store_writer px_store_writer;
+
+typedef enum px_store_mode {
+    PX_STORE_CREATE = 0, /* PX_EEXIST if the path exists */
+    PX_STORE_APPEND = 1, /* creates the store if it is missing */
+} px_store_mode;
+
+/* With `format` NULL, the path ends in .lmdb, .bin, .txt or .csv. An LMDB's map grows as needed. */
+PX_API px_status px_store_writer_open(const char *path, const char *format, px_store_mode mode,
+                                      px_store_writer **out, px_error *err);
+/* Copies the record. PX_EINVAL: the format cannot hold this key or value; PX_EEXIST: an LMDB has
+ * the key already. The writer can go on after these two, but after no other failure. */
+PX_API px_status px_store_put(px_store_writer *writer, px_bytes key, px_bytes value, px_error *err);
+/* Waits until every record so far is on the disk. */
+PX_API px_status px_store_flush(px_store_writer *writer, px_error *err);
+/* Flushes, and frees the writer whatever the outcome. After a failed write the store is left with
+ * whole records only, among them all that were flushed. */
+PX_API px_status px_store_writer_close(px_store_writer *writer, px_error *err);
+
+PX_END_DECLS
+#endif

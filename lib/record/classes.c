@@ -1,0 +1,25 @@
+#include "lib/record/classes.h"
+
+#include "lib/core/base.h"
+#include "lib/core/buffer.h"
+
+px_status px_classes_add(px_classes *classes, px_bytes name, px_error *err) {
+    if (!px_grow(&classes->names, &classes->capacity, classes->count + 1, sizeof *classes->names))
+        return px_fail_memory(err);
+    char *copy = strndup(name.size ? (const char *)name.data : "", name.size);
+    if (!copy) return px_fail_memory(err);
+    classes->names[classes->count++] = copy;
+    return PX_OK;
+}
+
+px_status px_classes_copy(px_classes *classes, const px_classes *from, px_error *err) {
+    for (size_t i = 0; i < from->count; i++)
+        PX_TRY(px_classes_add(classes, px_bytes_of_text(from->names[i]), err));
+    return PX_OK;
+}
+
+void px_classes_free(px_classes *classes) {
+    for (size_t i = 0; i < classes->count; i++) free(classes->names[i]);
+    free(classes->names);
+    *classes = (px_classes){0};
+}

@@ -1,0 +1,56 @@
+#include "lib/record/fingerprint.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include <xxhash.h>
+
+#include "lib/core/base.h"
+
+#define PRIME ((UINT64_C(1) << 61) - 1)
+
+/* The first 60 bits of the fractions of pi and e. */
+static const uint64_t bases[2] = {0x243f6a8885a308d, 0xb7e151628aed2a6};
+
+static uint64_t multiply(uint64_t a, uint64_t b) {
+    return (uint64_t)((__uint128_t)a * b % PRIME);
+}
+
+static uint64_t power(uint64_t base, uint64_t exponent) {
+    uint64_t result = 1;
+    for (; exponent; exponent >>= 1, base = multiply(base, base))
+        if (exponent & 1) result = multiply(result, base);
+    return result;
+}
+
+/* The hash of: `state`, then the hash of `bytes`. */
+static XXH128_hash_t absorb(XXH128_hash_t state, const void *data, size_t size) {
+    const XXH128_hash_t pair[2] = {state, XXH3_128bits(data, size)};
+    return XXH3_128bits(pair, sizeof pair);
+}
+
+px_digest px_digest_of(const px_record *record) {
+    const px_payload *payload = &record->payload;
+    bool planes = payload->encoding == PX_ENCODING_PLANES;
+    const int64_t numbers[] = {record->has_label, record->has_label ? record->label : 0,
+                               planes ? payload->channels : 0, planes ? payload->height : 0,
+                               planes ? payload->width : 0};
+    XXH128_hash_t hash = XXH3_128bits(numbers, sizeof numbers);
+    hash = absorb(hash, record->name.data, record->name.size);
+    hash = absorb(hash, payload->bytes.data, payload->bytes.size);
+    return (px_digest){{hash.low64 % PRIME, hash.high64 % PRIME}};
+}
+
+void px_digest_extend(px_digest *run, px_digest next, uint64_t count) {
+    for (size_t i = 0; i < PX_COUNT(bases); i++)
+        run->lanes[i] = (multiply(run->lanes[i], power(bases[i], count)) + next.lanes[i]) % PRIME;
+}
+
+void px_fingerprint(px_digest run, uint64_t count, const px_classes *classes,
+                    char out[PX_FINGERPRINT_SIZE]) {
+    const uint64_t numbers[] = {run.lanes[0], run.lanes[1], count};
+    XXH128_hash_t hash = XXH3_128bits(numbers, sizeof numbers);
+    for (size_t i = 0; i < classes->count; i++)
+        hash = absorb(hash, classes->names[i], strlen(classes->names[i]));
+    snprintf(out, PX_FINGERPRINT_SIZE, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+}

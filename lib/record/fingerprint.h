@@ -1,0 +1,26 @@
+/* A hash of a dataset's content: its class names, and each name, label and image in order.
+ *
+ * The records' part is a polynomial in their digests, so the parts of two runs of records can be
+ * joined without reading either again. */
+#ifndef PX_RECORD_FINGERPRINT_H
+#define PX_RECORD_FINGERPRINT_H
+
+#include "lib/record/classes.h"
+#include "lib/record/record.h"
+
+/* Of one record, or of a run of them; {0} is that of none. Both lanes are below 2^61 - 1. */
+typedef struct px_digest {
+    uint64_t lanes[2];
+} px_digest;
+
+enum { PX_FINGERPRINT_SIZE = 33 }; /* 32 hex digits and a terminator */
+
+/* The payload is a file or planes, as we store it. */
+px_digest px_digest_of(const px_record *record);
+/* Makes `run` the digest of its records followed by the `count` records of `next`. */
+void px_digest_extend(px_digest *run, px_digest next, uint64_t count);
+
+void px_fingerprint(px_digest run, uint64_t count, const px_classes *classes,
+                    char out[PX_FINGERPRINT_SIZE]);
+
+#endif

@@ -1,0 +1,105 @@
+#include "lib/record/record.h"
+
+#include <inttypes.h>
+
+#include <xxhash.h>
+
+#include "lib/core/base.h"
+#include "lib/record/wire.h"
+
+enum {
+    /* Only these tell the two types apart. */
+    IMAGE_RECORD_PIXEL = PX_TAG(3, BYTES),
+    DATUM_DATA = PX_TAG(4, BYTES),
+    DATUM_FLOAT = PX_TAG(6, FIXED32),
+    DATUM_PACKED_FLOATS = PX_TAG(6, BYTES),
+
+    /* Ours have the highest numbers whose tags fit in two bytes. */
+    NAME = PX_TAG(2000, BYTES),
+    POSITION = PX_TAG(2001, VARINT),
+    MANIFEST = PX_TAG(2046, BYTES), /* the manifest, then its size and its hash in 8 bytes each */
+    CHECKSUM = PX_TAG(2047, FIXED64),
+
+    MANIFEST_TRAILER_SIZE = 16,
+    CHECKSUM_FIELD_SIZE = 10,
+};
+
+static bool checksum_matches(px_bytes message) {
+    if (message.size < CHECKSUM_FIELD_SIZE) return false;
+    size_t covered = message.size - CHECKSUM_FIELD_SIZE;
+    px_bytes tail = px_bytes_from(message, covered);
+    px_field field;
+    return px_take_field(&tail, &field) && field.tag == CHECKSUM &&
+           field.value == XXH3_64bits(message.data, covered);
+}
+
+/* Reads our fields and tells the type. False if the message is malformed. */
+static bool survey(px_bytes message, px_record *out, px_record_origin *origin) {
+    *out = (px_record){0};
+    *origin = (px_record_origin){0};
+    for (px_field field; px_take_field(&message, &field);) {
+        switch (field.tag) {
+        case IMAGE_RECORD_PIXEL: origin->format = &px_record_image; break;
+        case DATUM_DATA:
+        case DATUM_FLOAT:
+        case DATUM_PACKED_FLOATS: origin->format = &px_record_datum; break;
+        case NAME: out->name = field.bytes; break;
+        case POSITION: origin->position = field.value; break;
+        default: break;
+        }
+        origin->sealed |= field.tag == POSITION || field.tag == CHECKSUM;
+    }
+    return message.size == 0;
+}
+
+bool px_record_looks_sealed(px_bytes message) {
+    px_record record;
+    px_record_origin origin;
+    survey(message, &record, &origin);
+    return origin.sealed;
+}
+
+px_status px_record_parse(px_bytes message, px_record *out, px_record_origin *origin,
+                          px_error *err) {
+    bool well_formed = survey(message, out, origin);
+    if (origin->sealed && !checksum_matches(message))
+        return px_fail(err, PX_ECORRUPT, "damaged: its checksum does not match");
+    if (!well_formed || !origin->format)
+        return px_fail(err, PX_ECORRUPT, "damaged, or not a Caffe Datum or SINGA ImageRecord");
+    return origin->format->parse(message, origin->sealed, out, err);
+}
+
+px_status px_record_write(px_buffer *out, const px_record_format *format, const px_record *record,
+                          uint64_t position, px_error *err) {
+    if (record->has_label && (record->label < INT32_MIN || record->label > INT32_MAX))
+        return px_fail(err, PX_ELIMIT, "the label %" PRId64 " needs more than 32 bits",
+                       record->label);
+    if (record->payload.bytes.size > PX_MAX_PAYLOAD)
+        return px_fail(err, PX_ELIMIT, "larger than the limit of %zu bytes", PX_MAX_PAYLOAD);
+    px_buffer_clear(out);
+    format->write(out, record);
+    px_put_bytes(out, NAME, record->name);
+    px_put_number(out, POSITION, position);
+    return px_buffer_check(out, err);
+}
+
+px_status px_record_seal(px_buffer *out, px_bytes manifest, px_error *err) {
+    if (manifest.size) {
+        const uint64_t trailer[2] = {manifest.size, XXH3_64bits(manifest.data, manifest.size)};
+        px_put_varint(out, MANIFEST);
+        px_put_varint(out, manifest.size + sizeof trailer);
+        px_buffer_append(out, manifest.data, manifest.size);
+        px_buffer_append(out, trailer, sizeof trailer);
+    }
+    px_put_number(out, CHECKSUM, XXH3_64bits(out->data, out->size));
+    return px_buffer_check(out, err);
+}
+
+bool px_record_find_manifest(px_bytes message, px_bytes *manifest) {
+    if (message.size < MANIFEST_TRAILER_SIZE + CHECKSUM_FIELD_SIZE) return false;
+    size_t end = message.size - MANIFEST_TRAILER_SIZE - CHECKSUM_FIELD_SIZE;
+    uint64_t size = px_load_le64(message.data + end);
+    if (size == 0 || size > end) return false;
+    *manifest = px_bytes_of(message.data + end - size, size);
+    return XXH3_64bits(manifest->data, size) == px_load_le64(message.data + end + 8);
+}

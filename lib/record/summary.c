@@ -1,0 +1,39 @@
+#include "lib/record/summary.h"
+
+#include "lib/core/base.h"
+
+px_summary px_summary_of(const px_record *record, const px_image_header *header) {
+    px_summary one = {.count = 1, .labelled = record->has_label, .formats = 1u << header->format};
+    one.min_label = one.max_label = record->has_label ? record->label : 0;
+    one.min_width = one.max_width = header->width;
+    one.min_height = one.max_height = header->height;
+    one.min_channels = one.max_channels = header->channels;
+    one.total_bytes = one.max_bytes = record->payload.bytes.size;
+    return one;
+}
+
+static void widen(int *low, int *high, int other_low, int other_high) {
+    *low = PX_MIN(*low, other_low);
+    *high = PX_MAX(*high, other_high);
+}
+
+void px_summary_add(px_summary *total, const px_summary *more) {
+    if (more->count == 0) return;
+    if (total->count == 0) {
+        *total = *more;
+        return;
+    }
+    if (more->labelled) {
+        bool first = total->labelled == 0;
+        if (first || more->min_label < total->min_label) total->min_label = more->min_label;
+        if (first || more->max_label > total->max_label) total->max_label = more->max_label;
+    }
+    total->count += more->count;
+    total->labelled += more->labelled;
+    widen(&total->min_width, &total->max_width, more->min_width, more->max_width);
+    widen(&total->min_height, &total->max_height, more->min_height, more->max_height);
+    widen(&total->min_channels, &total->max_channels, more->min_channels, more->max_channels);
+    total->formats |= more->formats;
+    total->total_bytes += more->total_bytes;
+    total->max_bytes = PX_MAX(total->max_bytes, more->max_bytes);
+}

@@ -1,0 +1,26 @@
+/* Totals over the samples of a dataset. */
+#ifndef PX_RECORD_SUMMARY_H
+#define PX_RECORD_SUMMARY_H
+
+#include "lib/codec/decoder.h"
+#include "lib/record/record.h"
+
+/* {0} is the summary of no samples. */
+typedef struct px_summary {
+    uint64_t count;
+    uint64_t labelled;            /* samples that have a label */
+    int64_t min_label, max_label; /* 0 if none has */
+    int min_width, max_width, min_height, max_height;
+    int min_channels, max_channels;
+    uint32_t formats;                /* bit 1 << px_format_id for each format present */
+    uint64_t total_bytes, max_bytes; /* of the payloads */
+} px_summary;
+
+px_summary px_summary_of(const px_record *record, const px_image_header *header);
+void px_summary_add(px_summary *total, const px_summary *more);
+
+static inline bool px_summary_has_one_size(const px_summary *summary) {
+    return summary->min_width == summary->max_width && summary->min_height == summary->max_height;
+}
+
+#endif

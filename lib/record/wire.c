@@ -1,0 +1,67 @@
+#include "lib/record/wire.h"
+
+#include "lib/core/base.h"
+
+enum { LONGEST_VARINT = 10 };
+
+bool px_take_varint(px_bytes *rest, uint64_t *out) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < rest->size && i < LONGEST_VARINT; i++) {
+        value |= (uint64_t)(rest->data[i] & 0x7f) << 7 * i;
+        if (rest->data[i] < 0x80) {
+            *rest = px_bytes_from(*rest, i + 1);
+            *out = value;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool px_take_field(px_bytes *rest, px_field *out) {
+    px_bytes body = *rest, after;
+    uint64_t size;
+    out->value = 0;
+    if (!px_take_varint(&body, &out->tag) || out->tag >> 3 == 0) return false;
+    switch (out->tag & 7) {
+    case PX_WIRE_VARINT:
+        after = body;
+        if (!px_take_varint(&after, &out->value)) return false;
+        size = body.size - after.size;
+        break;
+    case PX_WIRE_BYTES:
+        if (!px_take_varint(&body, &size) || size > body.size) return false;
+        break;
+    case PX_WIRE_FIXED64:
+    case PX_WIRE_FIXED32:
+        size = (out->tag & 7) == PX_WIRE_FIXED64 ? 8 : 4;
+        if (size > body.size) return false;
+        memcpy(&out->value, body.data, size);
+        break;
+    default: return false;
+    }
+    out->bytes = px_bytes_of(body.data, size);
+    *rest = px_bytes_from(body, size);
+    return true;
+}
+
+void px_put_varint(px_buffer *out, uint64_t value) {
+    uint8_t bytes[LONGEST_VARINT];
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7) bytes[size++] = (uint8_t)(value | 0x80);
+    bytes[size++] = (uint8_t)value;
+    px_buffer_append(out, bytes, size);
+}
+
+void px_put_number(px_buffer *out, uint64_t tag, uint64_t value) {
+    px_put_varint(out, tag);
+    if ((tag & 7) == PX_WIRE_VARINT)
+        px_put_varint(out, value);
+    else
+        px_buffer_append(out, &value, (tag & 7) == PX_WIRE_FIXED64 ? 8 : 4);
+}
+
+void px_put_bytes(px_buffer *out, uint64_t tag, px_bytes bytes) {
+    px_put_varint(out, tag);
+    px_put_varint(out, bytes.size);
+    px_buffer_append(out, bytes.data, bytes.size);
+}

@@ -1,0 +1,34 @@
+/* Protobuf's wire format. Records are read in place, where a protobuf library would copy each
+ * image and allocate for each record. */
+#ifndef PX_RECORD_WIRE_H
+#define PX_RECORD_WIRE_H
+
+#include "lib/core/buffer.h"
+
+typedef enum px_wire_type {
+    PX_WIRE_VARINT = 0,
+    PX_WIRE_FIXED64 = 1,
+    PX_WIRE_BYTES = 2,
+    PX_WIRE_FIXED32 = 5,
+} px_wire_type;
+
+/* What starts a field. Switching on it skips a field of the wrong type like an unknown one. */
+#define PX_TAG(number, type) ((number) << 3 | PX_WIRE_##type)
+
+typedef struct px_field {
+    uint64_t tag;
+    uint64_t value; /* of a varint or a fixed field */
+    px_bytes bytes; /* of any field: what follows the tag and the length */
+} px_field;
+
+/* Each takes one item off the front of `rest`. If there is no whole one, it returns false and
+ * leaves `rest` as it was, so a message was well formed if nothing is left. */
+bool px_take_varint(px_bytes *rest, uint64_t *out);
+bool px_take_field(px_bytes *rest, px_field *out);
+
+void px_put_varint(px_buffer *out, uint64_t value);
+/* For tags of the types VARINT, FIXED64 and FIXED32. */
+void px_put_number(px_buffer *out, uint64_t tag, uint64_t value);
+void px_put_bytes(px_buffer *out, uint64_t tag, px_bytes bytes);
+
+#endif

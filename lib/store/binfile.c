@@ -1,0 +1,157 @@
+/* SINGA's binfile: "sg", a has-key flag and a zero; then the key, if any, and the value, each
+ * after its length as 8 bytes. */
+#include <inttypes.h>
+
+#include "lib/core/base.h"
+#include "lib/store/appender.h"
+#include "lib/store/format.h"
+#include "lib/store/offset_cache.h"
+
+typedef struct offset_list {
+    uint64_t *items;
+    size_t count, capacity;
+} offset_list;
+
+typedef struct binfile_reader {
+    px_mapping file, cache;
+    offset_list walked;
+    const uint64_t *offsets; /* in `cache` or `walked` */
+} binfile_reader;
+
+typedef struct binfile_writer {
+    px_appender file;
+    offset_list offsets;
+    bool flushed;
+} binfile_writer;
+
+static px_status add_offset(offset_list *list, uint64_t offset, px_error *err) {
+    if (!px_grow(&list->items, &list->capacity, list->count + 1, sizeof *list->items))
+        return px_fail_memory(err);
+    list->items[list->count++] = offset;
+    return PX_OK;
+}
+
+static bool starts_record(px_bytes bytes) {
+    return bytes.size >= 4 && px_bytes_start_with(bytes, "sg", 2) && bytes.data[2] <= 1;
+}
+
+static bool take_sized(px_bytes *rest, px_bytes *out) {
+    if (rest->size < 8 || px_load_le64(rest->data) > rest->size - 8) return false;
+    *out = px_bytes_of(rest->data + 8, px_load_le64(rest->data));
+    *rest = px_bytes_from(*rest, 8 + out->size);
+    return true;
+}
+
+static px_status read_record(px_bytes file, uint64_t offset, px_store_entry *out, px_error *err) {
+    px_bytes rest = px_bytes_from(file, PX_MIN(offset, file.size));
+    if (rest.size >= 4) {
+        if (!starts_record(rest))
+            return px_fail(err, PX_ECORRUPT, "damaged: no record starts at byte %" PRIu64, offset);
+        bool has_key = rest.data[2];
+        rest = px_bytes_from(rest, 4);
+        out->key = px_bytes_of(rest.data, 0);
+        if ((!has_key || take_sized(&rest, &out->key)) && take_sized(&rest, &out->value))
+            return PX_OK;
+    }
+    return px_fail(err, PX_ECORRUPT, "cut off: it starts at byte %" PRIu64 " and runs past the end",
+                   offset);
+}
+
+static px_status walk(px_bytes file, const char *path, offset_list *offsets, px_error *err) {
+    for (uint64_t offset = 0; offset < file.size;) {
+        px_store_entry entry;
+        px_status status = read_record(file, offset, &entry, err);
+        if (status) return px_fail_within(err, status, "%s: record %zu", path, offsets->count);
+        PX_TRY(add_offset(offsets, offset, err));
+        offset = (uint64_t)(entry.value.data + entry.value.size - file.data);
+    }
+    return PX_OK;
+}
+
+static px_status reader_open(void *state, const char *path, uint64_t *count, px_error *err) {
+    binfile_reader *reader = state;
+    PX_TRY(px_map_file(path, &reader->file, err));
+    if (px_offset_cache_load(path, &reader->file.stat, &reader->cache, &reader->offsets, count))
+        return PX_OK;
+    PX_TRY(walk(reader->file.bytes, path, &reader->walked, err));
+    reader->offsets = reader->walked.items;
+    *count = reader->walked.count;
+    px_offset_cache_save(path, &reader->file.stat, reader->offsets, *count);
+    return PX_OK;
+}
+
+static px_status reader_get(const void *state, uint64_t index, px_store_entry *out, px_error *err) {
+    const binfile_reader *reader = state;
+    return read_record(reader->file.bytes, reader->offsets[index], out, err);
+}
+
+static void reader_close(void *state) {
+    binfile_reader *reader = state;
+    px_unmap(&reader->file);
+    px_unmap(&reader->cache);
+    free(reader->walked.items);
+}
+
+static px_status writer_open(void *state, const char *path, px_store_mode mode, px_error *err) {
+    binfile_writer *writer = state;
+    PX_TRY(px_appender_open(&writer->file, path, mode, err));
+    if (writer->file.written == 0) return PX_OK;
+    /* Records after a cut-off one could never be reached, so read what is there first. */
+    binfile_reader existing = {0};
+    uint64_t count = 0;
+    px_status status = reader_open(&existing, path, &count, err);
+    for (uint64_t i = 0; i < count && !status; i++)
+        status = add_offset(&writer->offsets, existing.offsets[i], err);
+    reader_close(&existing);
+    return status;
+}
+
+static void append_sized(px_buffer *out, px_bytes bytes) {
+    uint64_t size = bytes.size;
+    px_buffer_append(out, &size, sizeof size);
+    px_buffer_append(out, bytes.data, bytes.size);
+}
+
+static px_status writer_put(void *state, px_bytes key, px_bytes value, px_error *err) {
+    binfile_writer *writer = state;
+    px_appender *file = &writer->file;
+    if (value.size == 0) return px_fail(err, PX_EINVAL, "%s: a value cannot be empty", file->path);
+    writer->flushed = false;
+    PX_TRY(add_offset(&writer->offsets, file->written + file->pending.size, err));
+    px_buffer_append(&file->pending, key.size ? "sg\1" : "sg\0", 4);
+    if (key.size) append_sized(&file->pending, key);
+    append_sized(&file->pending, value);
+    return px_appender_end_record(file, err);
+}
+
+static px_status writer_flush(void *state, px_error *err) {
+    binfile_writer *writer = state;
+    PX_TRY(px_appender_flush(&writer->file, err));
+    writer->flushed = true;
+    return PX_OK;
+}
+
+static void writer_close(void *state) {
+    binfile_writer *writer = state;
+    struct stat info;
+    if (writer->flushed && fstat(writer->file.fd, &info) == 0)
+        px_offset_cache_save(writer->file.path, &info, writer->offsets.items,
+                             writer->offsets.count);
+    px_appender_close(&writer->file);
+    free(writer->offsets.items);
+}
+
+static bool binfile_matches(const char *path) {
+    uint8_t head[4];
+    return starts_record(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
+}
+
+const px_store_format px_store_binfile = {
+    .name = "binfile",
+    .extensions = {".bin"},
+    .matches = binfile_matches,
+    .reader =
+        &(const px_store_reader_ops){sizeof(binfile_reader), reader_open, reader_get, reader_close},
+    .writer = &(const px_store_writer_ops){sizeof(binfile_writer), writer_open, writer_put,
+                                           writer_flush, writer_close},
+};

@@ -1,0 +1,48 @@
+/* A store format: one descriptor beside its code, and one line in store.c. */
+#ifndef PX_STORE_FORMAT_H
+#define PX_STORE_FORMAT_H
+
+#include <pixmill/store.h>
+
+#include "lib/core/error.h"
+
+/* Both kinds of state start as zeros, and are closed even if opening failed. The `path` that they
+ * are given outlives them. */
+typedef struct px_store_reader_ops {
+    size_t state_size;
+    px_status (*open)(void *state, const char *path, uint64_t *count, px_error *err);
+    /* The caller checks the range, and adds path and position to the message. */
+    px_status (*get)(const void *state, uint64_t index, px_store_entry *out, px_error *err);
+    void (*close)(void *state);
+} px_store_reader_ops;
+
+typedef struct px_store_writer_ops {
+    size_t state_size;
+    px_status (*open)(void *state, const char *path, px_store_mode mode, px_error *err);
+    px_status (*put)(void *state, px_bytes key, px_bytes value, px_error *err);
+    px_status (*flush)(void *state, px_error *err);
+    /* Drops what has not been flushed, if it must. */
+    void (*close)(void *state);
+} px_store_writer_ops;
+
+typedef struct px_store_format {
+    const char *name;
+    const char *extensions[2];
+    bool sorted;                       /* records lie in the byte order of their keys */
+    bool (*matches)(const char *path); /* by content; NULL if it cannot be told */
+    const px_store_reader_ops *reader;
+    const px_store_writer_ops *writer;
+} px_store_format;
+
+extern const px_store_format px_store_lmdb, px_store_binfile, px_store_text;
+
+/* By content; NULL if `path` is no store. */
+const px_store_format *px_store_format_at(const char *path);
+/* The format called `name` or, if that is NULL, the one that `path` ends like. */
+px_status px_store_format_for(const char *path, const char *name, const px_store_format **out,
+                              px_error *err);
+
+/* Negative, zero or positive, as LMDB orders keys. */
+int px_compare_keys(px_bytes a, px_bytes b);
+
+#endif

@@ -1,0 +1,19 @@
+/* What the two halves of the LMDB format share, and the keys that it finds fastest. */
+#ifndef PX_STORE_LMDB_H
+#define PX_STORE_LMDB_H
+
+#include "lib/store/format.h"
+
+/* If each key starts with its record's position in this many digits and an underscore, the store
+ * opens without a walk over its pages. */
+enum { PX_LMDB_POSITION_DIGITS = 10, PX_LMDB_PREFIX_SIZE = PX_LMDB_POSITION_DIGITS + 1 };
+
+static inline void px_lmdb_key_prefix(uint64_t position, uint8_t prefix[PX_LMDB_PREFIX_SIZE]) {
+    for (int i = PX_LMDB_POSITION_DIGITS - 1; i >= 0; i--, position /= 10)
+        prefix[i] = (uint8_t)('0' + position % 10);
+    prefix[PX_LMDB_POSITION_DIGITS] = '_';
+}
+
+extern const px_store_writer_ops px_lmdb_writer;
+
+#endif

@@ -1,0 +1,153 @@
+#include "lib/store/lmdb_pages.h"
+
+#include <inttypes.h>
+
+#include "lib/core/base.h"
+
+/* Byte offsets and flags of LMDB's data format 1, on 64-bit little-endian machines. */
+enum {
+    PAGE_FLAGS = 10,
+    PAGE_NODES_END = 12,
+    PAGE_HEADER_SIZE = 16,
+    PAGE_IS_BRANCH = 1,
+    PAGE_IS_LEAF = 2,
+    PAGE_IS_OVERFLOW = 4,
+    PAGE_KINDS = 0x6f,
+
+    META_MAGIC = 16,
+    META_VERSION = 20,
+    META_PAGE_SIZE = 40,
+    META_DATABASE_FLAGS = 92,
+    META_DEPTH = 94,
+    META_ENTRIES = 120,
+    META_ROOT = 128,
+    META_LAST_PAGE = 136,
+    META_TRANSACTION = 144,
+    META_SIZE = 152,
+
+    NODE_FLAGS = 4,
+    NODE_KEY_SIZE = 6,
+    NODE_HEADER_SIZE = 8,
+    NODE_IS_BIG = 1,
+};
+
+bool px_lmdb_has_magic(px_bytes head) {
+    return head.size >= META_MAGIC + 4 && px_load_le32(head.data + META_MAGIC) == 0xbeefc0de;
+}
+
+/* The file starts with two headers, which commits write in turn. */
+static px_status find_latest_meta(px_bytes file, const uint8_t **out, size_t *page_size,
+                                  px_error *err) {
+    if (file.size < META_SIZE) return px_fail(err, PX_ECORRUPT, "cut off within its header");
+    if (!px_lmdb_has_magic(file))
+        return px_fail(err, PX_ECORRUPT, "its header is damaged, or not that of a 64-bit LMDB");
+    uint32_t version = px_load_le32(file.data + META_VERSION);
+    if (version != 1)
+        return px_fail(err, PX_EUNSUPPORTED, "LMDB data format %u; only 1 can be read", version);
+    size_t size = px_load_le32(file.data + META_PAGE_SIZE);
+    if (size < 512 || size > 65536 || (size & (size - 1)))
+        return px_fail(err, PX_ECORRUPT, "its header is damaged: a page size of %zu", size);
+    if (file.size < 2 * size) return px_fail(err, PX_ECORRUPT, "cut off within its header");
+    if (!px_lmdb_has_magic(px_bytes_from(file, size)))
+        return px_fail(err, PX_ECORRUPT, "its second header is damaged");
+    const uint8_t *first = file.data, *second = file.data + size;
+    bool later = px_load_le64(second + META_TRANSACTION) > px_load_le64(first + META_TRANSACTION);
+    *out = later ? second : first;
+    *page_size = size;
+    return PX_OK;
+}
+
+px_status px_lmdb_open_tree(px_bytes file, px_lmdb_tree *out, px_error *err) {
+    const uint8_t *meta;
+    size_t page_size;
+    PX_TRY(find_latest_meta(file, &meta, &page_size, err));
+    *out = (px_lmdb_tree){file, page_size, px_load_le64(meta + META_ROOT),
+                          px_load_le64(meta + META_ENTRIES), px_load_le16(meta + META_DEPTH)};
+    if (px_load_le16(meta + META_DATABASE_FLAGS) != 0)
+        return px_fail(err, PX_EUNSUPPORTED, "it has duplicate, integer or reversed keys");
+    uint64_t last_page = px_load_le64(meta + META_LAST_PAGE);
+    if (last_page >= file.size / page_size)
+        return px_fail(err, PX_ECORRUPT, "cut off: data.mdb has %zu of its %" PRIu64 " bytes",
+                       file.size, (last_page + 1) * page_size);
+    if (out->depth > PX_LMDB_MAX_DEPTH || (out->depth == 0) != (out->entries == 0) ||
+        out->entries > file.size / NODE_HEADER_SIZE)
+        return px_fail(err, PX_ECORRUPT, "its header is damaged");
+    return PX_OK;
+}
+
+static px_status fail_page(uint64_t number, px_error *err) {
+    return px_fail(err, PX_ECORRUPT, "LMDB page %" PRIu64 " is damaged", number);
+}
+
+/* NULL unless the page is in the file, knows its own number and is of this kind. */
+static const uint8_t *page_at(const px_lmdb_tree *tree, uint64_t number, int kind) {
+    if (number >= tree->file.size / tree->page_size) return NULL;
+    const uint8_t *page = tree->file.data + number * tree->page_size;
+    bool valid =
+        px_load_le64(page) == number && (px_load_le16(page + PAGE_FLAGS) & PAGE_KINDS) == kind;
+    return valid ? page : NULL;
+}
+
+px_status px_lmdb_load_page(const px_lmdb_tree *tree, uint64_t number, bool leaf, px_lmdb_page *out,
+                            px_error *err) {
+    const uint8_t *page = page_at(tree, number, leaf ? PAGE_IS_LEAF : PAGE_IS_BRANCH);
+    size_t nodes_end = page ? px_load_le16(page + PAGE_NODES_END) : 0;
+    if (nodes_end < PAGE_HEADER_SIZE + 2 || nodes_end > tree->page_size)
+        return fail_page(number, err);
+    *out = (px_lmdb_page){page, number, (nodes_end - PAGE_HEADER_SIZE) / 2};
+    return PX_OK;
+}
+
+/* From a node's start to the end of its page, which has room for its header and key. */
+static px_status node_at(const px_lmdb_tree *tree, const px_lmdb_page *page, size_t node,
+                         px_bytes *out, px_error *err) {
+    size_t offset = node < page->node_count
+                        ? px_load_le16(page->bytes + PAGE_HEADER_SIZE + 2 * node)
+                        : tree->page_size;
+    if (offset + NODE_HEADER_SIZE > tree->page_size) return fail_page(page->number, err);
+    *out = px_bytes_of(page->bytes + offset, tree->page_size - offset);
+    if (px_load_le16(out->data + NODE_KEY_SIZE) > out->size - NODE_HEADER_SIZE)
+        return fail_page(page->number, err);
+    return PX_OK;
+}
+
+static px_bytes key_of(px_bytes node) {
+    return px_bytes_of(node.data + NODE_HEADER_SIZE, px_load_le16(node.data + NODE_KEY_SIZE));
+}
+
+px_status px_lmdb_key(const px_lmdb_tree *tree, const px_lmdb_page *page, size_t node,
+                      px_bytes *out, px_error *err) {
+    px_bytes bytes;
+    PX_TRY(node_at(tree, page, node, &bytes, err));
+    *out = key_of(bytes);
+    return PX_OK;
+}
+
+px_status px_lmdb_child(const px_lmdb_tree *tree, const px_lmdb_page *branch, size_t node,
+                        uint64_t *out, px_error *err) {
+    px_bytes bytes;
+    PX_TRY(node_at(tree, branch, node, &bytes, err));
+    *out = px_load_le64(bytes.data) & 0xffffffffffff;
+    return PX_OK;
+}
+
+px_status px_lmdb_entry(const px_lmdb_tree *tree, const px_lmdb_page *leaf, size_t node,
+                        px_store_entry *out, px_error *err) {
+    px_bytes bytes;
+    PX_TRY(node_at(tree, leaf, node, &bytes, err));
+    out->key = key_of(bytes);
+    size_t size = px_load_le32(bytes.data);
+    int flags = px_load_le16(bytes.data + NODE_FLAGS);
+    if (flags & ~NODE_IS_BIG)
+        return px_fail(err, PX_EUNSUPPORTED, "a named database or damage, where a value should be");
+    px_bytes room = px_bytes_from(bytes, NODE_HEADER_SIZE + out->key.size);
+    if (flags & NODE_IS_BIG) { /* the value lies in a run of pages of its own */
+        if (room.size < sizeof(uint64_t)) return fail_page(leaf->number, err);
+        uint64_t first = px_load_le64(room.data);
+        if (!page_at(tree, first, PAGE_IS_OVERFLOW)) return fail_page(first, err);
+        room = px_bytes_from(tree->file, first * tree->page_size + PAGE_HEADER_SIZE);
+    }
+    if (size > room.size) return fail_page(leaf->number, err);
+    out->value = px_bytes_of(room.data, size);
+    return PX_OK;
+}

@@ -1,0 +1,44 @@
+/* LMDB's B+tree, read straight from the file with every bound checked.
+ *
+ * liblmdb writes our stores but does not read them. It trusts its pages, so damage crashes it; it
+ * has no access by position; and a handle may not cross fork() or be opened twice. */
+#ifndef PX_STORE_LMDB_PAGES_H
+#define PX_STORE_LMDB_PAGES_H
+
+#include <pixmill/store.h>
+
+#include "lib/core/error.h"
+
+/* The unnamed database as of the last commit. */
+typedef struct px_lmdb_tree {
+    px_bytes file;
+    size_t page_size;
+    uint64_t root, entries;
+    int depth;
+} px_lmdb_tree;
+
+/* A branch or a leaf whose header has been checked. */
+typedef struct px_lmdb_page {
+    const uint8_t *bytes;
+    uint64_t number;
+    size_t node_count; /* at least 1 */
+} px_lmdb_page;
+
+enum { PX_LMDB_MAX_DEPTH = 32, PX_LMDB_HEAD_SIZE = 32 };
+
+bool px_lmdb_has_magic(px_bytes head);
+
+/* PX_ECORRUPT if the file is shorter than its header says. */
+px_status px_lmdb_open_tree(px_bytes file, px_lmdb_tree *out, px_error *err);
+
+px_status px_lmdb_load_page(const px_lmdb_tree *tree, uint64_t number, bool leaf, px_lmdb_page *out,
+                            px_error *err);
+/* A branch node's key is the least in its child; the first node's is empty. */
+px_status px_lmdb_key(const px_lmdb_tree *tree, const px_lmdb_page *page, size_t node,
+                      px_bytes *out, px_error *err);
+px_status px_lmdb_child(const px_lmdb_tree *tree, const px_lmdb_page *branch, size_t node,
+                        uint64_t *out, px_error *err);
+px_status px_lmdb_entry(const px_lmdb_tree *tree, const px_lmdb_page *leaf, size_t node,
+                        px_store_entry *out, px_error *err);
+
+#endif

@@ -1,0 +1,141 @@
+/* Writing an LMDB with liblmdb, in transactions of bounded size, growing the map as it fills. */
+#include <errno.h>
+
+#include <lmdb.h>
+
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+#include "lib/store/lmdb.h"
+
+enum { TRANSACTION_BYTES = 16 << 20, FIRST_MAP_SIZE = 1 << 20 };
+
+typedef struct lmdb_writer {
+    const char *path;
+    MDB_env *env;
+    MDB_txn *transaction;
+    MDB_dbi database;
+    /* The open transaction's records, each as two sizes, key and value. A full map ruins the
+     * transaction, and they must be put again. */
+    px_buffer log;
+} lmdb_writer;
+
+static px_status check(const lmdb_writer *writer, int code, px_error *err) {
+    if (code == MDB_SUCCESS) return PX_OK;
+    if (code == ENOMEM) return px_fail_memory(err);
+    /* liblmdb reports a short write as EIO. */
+    return px_fail(err, PX_EIO, "%s: cannot write: %s%s", writer->path, mdb_strerror(code),
+                   code == EIO ? " (is the disk full?)" : "");
+}
+
+static void abort_transaction(lmdb_writer *writer) {
+    if (writer->transaction) mdb_txn_abort(writer->transaction);
+    writer->transaction = NULL;
+}
+
+static int put(lmdb_writer *writer, px_bytes key, px_bytes value) {
+    int code = MDB_SUCCESS;
+    if (!writer->transaction) {
+        code = mdb_txn_begin(writer->env, NULL, 0, &writer->transaction);
+        if (!code) code = mdb_dbi_open(writer->transaction, NULL, 0, &writer->database);
+        if (code) return code;
+    }
+    /* Appending fills pages to the brim, but takes only a key above all others. */
+    static const unsigned ways[] = {MDB_APPEND, MDB_NOOVERWRITE};
+    for (size_t i = 0; i < PX_COUNT(ways); i++) {
+        MDB_val k = {key.size, (void *)key.data}, v = {value.size, (void *)value.data};
+        code = mdb_put(writer->transaction, writer->database, &k, &v, ways[i]);
+        if (code != MDB_KEYEXIST) break;
+    }
+    return code;
+}
+
+static bool needs_larger_map(int code) {
+    return code == MDB_MAP_FULL || code == MDB_MAP_RESIZED;
+}
+
+static int grow_and_replay(lmdb_writer *writer) {
+    int code;
+    do {
+        abort_transaction(writer);
+        MDB_envinfo info;
+        code = mdb_env_info(writer->env, &info);
+        if (!code) code = mdb_env_set_mapsize(writer->env, 2 * info.me_mapsize);
+        for (px_bytes rest = px_buffer_bytes(&writer->log); rest.size && !code;) {
+            px_bytes key = px_bytes_of(rest.data + 16, px_load_le64(rest.data));
+            px_bytes value = px_bytes_of(key.data + key.size, px_load_le64(rest.data + 8));
+            code = put(writer, key, value);
+            rest = px_bytes_from(rest, 16 + key.size + value.size);
+        }
+    } while (needs_larger_map(code));
+    return code;
+}
+
+static px_status writer_flush(void *state, px_error *err) {
+    lmdb_writer *writer = state;
+    int code = MDB_SUCCESS;
+    while (writer->transaction && !code) {
+        code = mdb_txn_commit(writer->transaction);
+        writer->transaction = NULL;
+        if (needs_larger_map(code)) code = grow_and_replay(writer);
+    }
+    px_buffer_clear(&writer->log);
+    return check(writer, code, err);
+}
+
+static px_status writer_put(void *state, px_bytes key, px_bytes value, px_error *err) {
+    lmdb_writer *writer = state;
+    int longest = mdb_env_get_maxkeysize(writer->env);
+    if (key.size == 0 || key.size > (size_t)longest || value.size > UINT32_MAX)
+        return px_fail(err, PX_EINVAL, "%s: a key has 1 to %d bytes, and a value under 4 GiB",
+                       writer->path, longest);
+    if (!value.data) value.data = key.data; /* liblmdb copies even no bytes */
+    int code = put(writer, key, value);
+    while (needs_larger_map(code)) {
+        code = grow_and_replay(writer);
+        if (!code) code = put(writer, key, value);
+    }
+    if (code == MDB_KEYEXIST)
+        return px_fail(err, PX_EEXIST, "%s: the key '%.*s' is there already", writer->path,
+                       (int)key.size, key.data);
+    PX_TRY(check(writer, code, err));
+
+    const uint64_t sizes[2] = {key.size, value.size};
+    px_buffer_append(&writer->log, sizes, sizeof sizes);
+    px_buffer_append(&writer->log, key.data, key.size);
+    px_buffer_append(&writer->log, value.data, value.size);
+    PX_TRY(px_buffer_check(&writer->log, err));
+    return writer->log.size >= TRANSACTION_BYTES ? writer_flush(writer, err) : PX_OK;
+}
+
+static px_status writer_open(void *state, const char *path, px_store_mode mode, px_error *err) {
+    lmdb_writer *writer = state;
+    writer->path = path;
+    if (mkdir(path, 0777) != 0 && (errno != EEXIST || mode == PX_STORE_CREATE))
+        return px_fail_errno(err, "%s: cannot create it", path);
+    if (px_store_lmdb.matches(path)) { /* liblmdb would crash on a cut-off file */
+        px_store *existing;
+        PX_TRY(px_store_open(path, px_store_lmdb.name, &existing, err));
+        px_store_close(existing);
+    }
+    PX_TRY(check(writer, mdb_env_create(&writer->env), err));
+    /* liblmdb raises the size to what an existing store uses. */
+    PX_TRY(check(writer, mdb_env_set_mapsize(writer->env, FIRST_MAP_SIZE), err));
+    /* Having made the folder, we need no lock; without one, network file systems work too. */
+    unsigned flags = mode == PX_STORE_CREATE ? MDB_NOLOCK : 0;
+    PX_TRY(check(writer, mdb_env_open(writer->env, path, flags, 0666), err));
+
+    char *data = px_format("%s/data.mdb", path);
+    px_status status = data ? px_sync_parent(data, err) : px_fail_memory(err);
+    free(data);
+    return status ? status : px_sync_parent(path, err);
+}
+
+static void writer_close(void *state) {
+    lmdb_writer *writer = state;
+    abort_transaction(writer);
+    if (writer->env) mdb_env_close(writer->env);
+    px_buffer_free(&writer->log);
+}
+
+const px_store_writer_ops px_lmdb_writer = {sizeof(lmdb_writer), writer_open, writer_put,
+                                            writer_flush, writer_close};
