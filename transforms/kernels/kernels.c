@@ -1,8 +1,17 @@
 #include "transforms/kernels/kernels.h"
 
+#include "lib/core/cpu.h"
+#include "transforms/kernels/avx2.h"
+
 px_kernels px_kernels_for(unsigned cpu_features) {
-    (void)cpu_features;
-    return px_kernels_portable;
+    px_kernels kernels = px_kernels_portable;
+    if (cpu_features & PX_CPU_AVX2) {
+#ifdef __x86_64__
+        px_use_resample_avx2(&kernels);
+        px_use_write_avx2(&kernels);
+#endif
+    }
+    return kernels;
 }
 
 void px_write_output(const px_kernels *kernels, const px_image *image, const px_finish *finish,

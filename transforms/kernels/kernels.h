@@ -9,6 +9,9 @@
 enum { PX_BLOCK = 32 };
 enum { PX_MAX_CHANNELS = 4 };
 
+/* For helpers that are fast only once their constant arguments are known. */
+#define PX_SPECIALISED static inline __attribute__((always_inline))
+
 typedef struct px_span {
     int first, count;
 } px_span;
