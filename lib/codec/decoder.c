@@ -100,8 +100,7 @@ static px_status read_stored(px_decoder *decoder, px_rect window, int channels, 
 
 px_status px_decoder_read(px_decoder *decoder, px_rect window, int channels, px_image *out,
                           px_error *err) {
-    if (channels != 1 && channels != 3 && channels != 4)
-        return px_fail(err, PX_EINVAL, "channels must be 1, 3 or 4, not %d", channels);
+    PX_TRY(px_check_channels(channels, err));
     if (window.x < 0 || window.y < 0 || window.width <= 0 || window.height <= 0 ||
         window.width > decoder->header.width - window.x ||
         window.height > decoder->header.height - window.y)

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "lib/core/base.h"
+#include "lib/core/file.h"
 
 extern const px_codec px_codec_jpeg, px_codec_png;
 
@@ -61,6 +62,20 @@ px_status px_fail_unknown_format(px_bytes file, px_error *err) {
 
 bool px_looks_like_image(px_bytes head) {
     return px_codec_for(head) || foreign_format_for(head);
+}
+
+bool px_file_looks_like_image(const char *path) {
+    uint8_t head[32];
+    return px_looks_like_image(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
+}
+
+px_status px_read_image_file(const char *path, px_buffer *memory, px_payload *out, px_error *err) {
+    struct stat info; /* reading a pipe could wait for ever */
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+        return px_fail(err, PX_EUNSUPPORTED, "%s: not a regular file", path);
+    PX_TRY(px_read_file(path, PX_MAX_PAYLOAD, memory, err));
+    *out = (px_payload){.encoding = PX_ENCODING_FILE, .bytes = px_buffer_bytes(memory)};
+    return PX_OK;
 }
 
 static bool lists(const char *extensions, const char *extension) {

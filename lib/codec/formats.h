@@ -4,9 +4,6 @@
 
 #include "lib/codec/codec.h"
 
-/* So many bytes from the start of a file tell its format. */
-enum { PX_FORMAT_HEAD_SIZE = 32 };
-
 /* NULL if no codec reads it. */
 const px_codec *px_codec_for(px_bytes head);
 /* The error for a file that no codec reads, which says what it is instead, if that is known. */
@@ -14,7 +11,11 @@ px_status px_fail_unknown_format(px_bytes file, px_error *err);
 
 /* These count formats that we can only name too, so that such files are reported, not ignored. */
 bool px_looks_like_image(px_bytes head);
+bool px_file_looks_like_image(const char *path);
 bool px_has_image_extension(const char *name);
+
+/* Reads a regular file into `memory`, and makes it a payload. */
+px_status px_read_image_file(const char *path, px_buffer *memory, px_payload *out, px_error *err);
 
 const char *px_format_name(px_format_id format);
 

@@ -4,6 +4,9 @@
 
 #include <pixmill/core.h>
 
+/* Well below protobuf's 2 GiB, and enough for the most pixels that the decoder takes. */
+#define PX_MAX_PAYLOAD ((size_t)1 << 30)
+
 typedef enum px_encoding {
     PX_ENCODING_FILE,        /* a whole image file of any format */
     PX_ENCODING_PLANES,      /* CHW bytes in Caffe's order: grey; B, G, R; or B, G, R, A */

@@ -1,5 +1,6 @@
 #include "lib/core/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -137,9 +138,37 @@ px_status px_remove_tree(const char *path, px_error *err) {
     return PX_OK;
 }
 
+const char *px_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+px_status px_open_temporary(int *fd, px_error *err) {
+    const char *folder = px_temporary_folder();
+    char *path = px_format("%s/pixmill-XXXXXX", folder);
+    if (!path) return px_fail_memory(err);
+    *fd = mkostemp(path, O_CLOEXEC);
+    px_status status = PX_OK;
+    if (*fd < 0)
+        status = px_fail_errno(err, "%s: cannot create a temporary file (see TMPDIR)", folder);
+    else
+        unlink(path);
+    free(path);
+    return status;
+}
+
 bool px_is_folder(const char *path) {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool px_is_empty_folder(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder) return false;
+    int entries = 0;
+    while (entries <= 2 && readdir(folder)) entries++;
+    closedir(folder);
+    return entries <= 2;
 }
 
 const char *px_base_name(const char *path) {

@@ -34,7 +34,13 @@ px_status px_make_parents(const char *path, px_error *err);
 /* Like `rm -rf`: links are removed, not followed, and a missing path is no error. */
 px_status px_remove_tree(const char *path, px_error *err);
 
+/* TMPDIR, or /tmp. */
+const char *px_temporary_folder(void);
+/* A nameless file there, which goes when it is closed and unmapped. */
+px_status px_open_temporary(int *fd, px_error *err);
+
 bool px_is_folder(const char *path);
+bool px_is_empty_folder(const char *path);
 /* The part after the last slash. */
 const char *px_base_name(const char *path);
 /* A new string for free(), or NULL. */

@@ -12,6 +12,11 @@ typedef struct px_rect {
     int x, y, width, height;
 } px_rect;
 
+static inline px_status px_check_channels(int channels, px_error *err) {
+    if (channels == 1 || channels == 3 || channels == 4) return PX_OK;
+    return px_fail(err, PX_EINVAL, "channels must be 1, 3 or 4, not %d", channels);
+}
+
 static inline const uint8_t *px_image_row(const px_image *image, int y) {
     return image->pixels + (size_t)y * image->stride;
 }

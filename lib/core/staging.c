@@ -1,6 +1,5 @@
 #include "lib/core/staging.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -19,20 +18,11 @@ static px_status refuse_existing(const px_staging *staging, px_error *err) {
     return px_fail(err, PX_EEXIST, "%s exists already; --force replaces it", staging->destination);
 }
 
-static bool is_empty_folder(const char *path) {
-    DIR *folder = opendir(path);
-    if (!folder) return false;
-    int entries = 0;
-    while (entries <= 2 && readdir(folder)) entries++;
-    closedir(folder);
-    return entries <= 2;
-}
-
 /* One attempt. Leaves staging->lock at -1 if the previous owner removed the folder meanwhile. */
 static px_status try_lock(px_staging *staging, const char *lock_path, px_error *err) {
     if (mkdir(staging->folder, 0777) != 0 && errno != EEXIST)
         return px_fail_errno(err, "%s: cannot create it", staging->destination);
-    if (exists(staging->folder) && !exists(lock_path) && !is_empty_folder(staging->folder))
+    if (exists(staging->folder) && !exists(lock_path) && !px_is_empty_folder(staging->folder))
         return px_fail(err, PX_EEXIST, "%s is in the way, and Pixmill did not make it",
                        staging->folder);
     int fd = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
@@ -78,7 +68,7 @@ px_status px_staging_begin(px_staging *staging, const char *destination, bool re
     const char *name = px_base_name(staging->destination);
     if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return px_fail(err, PX_EINVAL, "'%s' cannot be a destination; name a new one", destination);
-    if (!replace && exists(staging->destination) && !is_empty_folder(staging->destination))
+    if (!replace && exists(staging->destination) && !px_is_empty_folder(staging->destination))
         return refuse_existing(staging, err);
     PX_TRY(px_make_parents(staging->destination, err));
     PX_TRY(take_lock(staging, err));

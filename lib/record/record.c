@@ -24,6 +24,13 @@ enum {
     CHECKSUM_FIELD_SIZE = 10,
 };
 
+px_status px_fail_in_record(px_error *err, px_status status, const char *path, uint64_t index,
+                            px_bytes name) {
+    if (name.size == 0) return px_fail_within(err, status, "%s: record %" PRIu64, path, index);
+    return px_fail_within(err, status, "%s: record %" PRIu64 " (%.*s)", path, index,
+                          (int)PX_MIN(name.size, 4096), name.data);
+}
+
 static bool checksum_matches(px_bytes message) {
     if (message.size < CHECKSUM_FIELD_SIZE) return false;
     size_t covered = message.size - CHECKSUM_FIELD_SIZE;

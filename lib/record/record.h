@@ -6,9 +6,6 @@
 #include "lib/codec/payload.h"
 #include "lib/core/buffer.h"
 
-/* Well below protobuf's 2 GiB, and enough for the most pixels that the decoder takes. */
-#define PX_MAX_PAYLOAD ((size_t)1 << 30)
-
 /* All of it is borrowed. */
 typedef struct px_record {
     px_bytes name; /* may be empty */
@@ -16,6 +13,10 @@ typedef struct px_record {
     int64_t label;
     px_payload payload;
 } px_record;
+
+/* Puts "PATH: record INDEX (NAME): " before the message of a failure, and returns `status`. */
+px_status px_fail_in_record(px_error *err, px_status status, const char *path, uint64_t index,
+                            px_bytes name);
 
 /* A message type: one descriptor beside its code. */
 typedef struct px_record_format {

@@ -38,6 +38,7 @@ extern const px_store_format px_store_lmdb, px_store_binfile, px_store_text;
 
 /* By content; NULL if `path` is no store. */
 const px_store_format *px_store_format_at(const char *path);
+const px_store_format *px_store_format_of(const px_store *store);
 /* The format called `name` or, if that is NULL, the one that `path` ends like. */
 px_status px_store_format_for(const char *path, const char *name, const px_store_format **out,
                               px_error *err);

@@ -81,6 +81,10 @@ void px_store_close(px_store *store) {
     free(store);
 }
 
+const px_store_format *px_store_format_of(const px_store *store) {
+    return store->format;
+}
+
 uint64_t px_store_count(const px_store *store) {
     return store->count;
 }

@@ -30,8 +30,7 @@ static void remove_scratch(void) {
 
 const char *scratch_path(const char *format, ...) {
     if (!scratch_folder) {
-        const char *temporary = getenv("TMPDIR");
-        scratch_folder = px_format("%s/pixmill-test-XXXXXX", temporary ? temporary : "/tmp");
+        scratch_folder = px_format("%s/pixmill-test-XXXXXX", px_temporary_folder());
         require(scratch_folder && mkdtemp(scratch_folder));
         atexit(remove_scratch);
     }

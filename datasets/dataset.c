@@ -1,0 +1,67 @@
+#include "datasets/dataset.h"
+
+#include <inttypes.h>
+
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+
+static px_status open_source(px_dataset *dataset, const px_observer *observer, px_error *err) {
+    static const px_classes no_classes;
+    const px_source_def *source = dataset->source;
+    px_source_facts *facts = &dataset->facts;
+    dataset->state = calloc(1, source->state_size);
+    if (!dataset->state) return px_fail_memory(err);
+    PX_TRY(source->open(dataset->state, dataset->path, observer, facts, err));
+    if (!facts->classes) facts->classes = &no_classes;
+    if (!facts->format) facts->format = source->name;
+    if (facts->count) return PX_OK;
+    if (facts->ignored)
+        return px_fail(err, PX_ENOTFOUND, "%s holds no images, only %" PRIu64 " other entries",
+                       dataset->path, facts->ignored);
+    return px_fail(err, PX_ENOTFOUND, "%s holds no images", dataset->path);
+}
+
+px_status px_dataset_open(const char *path, const px_dataset_options *given, px_dataset **out,
+                          px_error *err) {
+    px_dataset_options options;
+    const px_source_def *source;
+    *out = NULL;
+    PX_TRY(px_take_options(&options, sizeof options, given, err));
+    PX_TRY(px_source_for(path, &source, err));
+
+    px_dataset *dataset = malloc(sizeof *dataset);
+    if (!dataset) return px_fail_memory(err);
+    *dataset = (px_dataset){
+        .path = strdup(path), .source = source, .cache = malloc(sizeof *dataset->cache)};
+    if (dataset->cache) *dataset->cache = (px_summary_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
+    px_status status = dataset->path && dataset->cache
+                           ? open_source(dataset, &options.observer, err)
+                           : px_fail_memory(err);
+    if (status)
+        px_dataset_close(dataset);
+    else
+        *out = dataset;
+    return status;
+}
+
+void px_dataset_close(px_dataset *dataset) {
+    if (!dataset) return;
+    if (dataset->state) dataset->source->close(dataset->state);
+    free(dataset->state);
+    free(dataset->cache);
+    free(dataset->path);
+    free(dataset);
+}
+
+uint64_t px_dataset_count(const px_dataset *dataset) {
+    return dataset->facts.count;
+}
+
+size_t px_dataset_class_count(const px_dataset *dataset) {
+    return dataset->facts.classes->count;
+}
+
+const char *px_dataset_class_name(const px_dataset *dataset, int64_t label) {
+    const px_classes *classes = dataset->facts.classes;
+    return label >= 0 && (uint64_t)label < classes->count ? classes->names[label] : NULL;
+}

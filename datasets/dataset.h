@@ -1,0 +1,42 @@
+/* A dataset and its readers, as the rest of this layer sees them. */
+#ifndef PX_DATASETS_DATASET_H
+#define PX_DATASETS_DATASET_H
+
+#include <pthread.h>
+
+#include <pixmill/dataset.h>
+
+#include "datasets/source.h"
+
+/* The one part of a dataset that changes: the result of the first walk for a summary. */
+typedef struct px_summary_cache {
+    pthread_mutex_t lock;
+    bool known;
+    px_summary summary;
+} px_summary_cache;
+
+struct px_dataset {
+    char *path;
+    const px_source_def *source;
+    void *state;
+    px_source_facts facts; /* `classes` and `format` are never NULL */
+    px_summary_cache *cache;
+};
+
+struct px_reader {
+    const px_dataset *dataset;
+    px_decoder *decoder; /* started on the current sample */
+    px_buffer scratch, name;
+
+    /* The current sample. Its name is set even if seeking it failed, unless memory ran out. */
+    uint64_t index;
+    px_record record;
+    px_image_header header;
+    px_sample_info info;
+    bool ready;
+};
+
+/* Puts the current sample's file and record before the message of a failure. */
+px_status px_reader_blame(const px_reader *reader, px_status status, px_error *err);
+
+#endif

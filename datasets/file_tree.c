@@ -1,0 +1,149 @@
+#include "datasets/file_tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+#include "lib/core/text.h"
+
+enum { LONGEST_PART = 255, LONGEST_EXTENSION = 16, DEEPEST = 64 };
+
+px_status px_file_tree_open(px_file_tree *tree, const char *folder, bool merge, px_error *err) {
+    tree->merge = merge && px_is_folder(folder);
+    /* A link to a folder, or ".", must be followed to stage on the right file system. */
+    char *real = px_is_folder(folder) ? realpath(folder, NULL) : NULL;
+    px_status status = px_staging_begin(&tree->staging, real ? real : folder, tree->merge, err);
+    free(real);
+    if (status) return status;
+    if (mkdir(tree->staging.draft, 0777) == 0)
+        tree->root = open(tree->staging.draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    else
+        tree->root = -1;
+    tree->is_open = tree->root >= 0;
+    return tree->is_open ? PX_OK : px_fail_errno(err, "%s: cannot create it", folder);
+}
+
+/* Appends one part of a path, with `suffix` before its extension, cut to what file systems take. */
+static void append_part(px_buffer *path, px_bytes part, const char *suffix) {
+    if (px_bytes_equal(part, px_bytes_of_text(".."))) part = px_bytes_of_text("__");
+    const uint8_t *dot = memrchr(part.data, '.', part.size);
+    size_t extension = dot ? (size_t)(part.data + part.size - dot) : 0;
+    if (extension > LONGEST_EXTENSION) extension = 0;
+    size_t stem = PX_MIN(part.size - extension, LONGEST_PART - extension - strlen(suffix));
+    while (stem > 1 && stem < part.size - extension && (part.data[stem] & 0xc0) == 0x80) stem--;
+    px_buffer_append(path, part.data, stem);
+    px_buffer_append(path, suffix, strlen(suffix));
+    px_buffer_append(path, part.data + part.size - extension, extension);
+}
+
+static int open_folder(int parent, const char *name) {
+    const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int fd = openat(parent, name, flags);
+    if (fd < 0 && errno == ENOENT && mkdirat(parent, name, 0777) == 0)
+        fd = openat(parent, name, flags);
+    return fd;
+}
+
+/* Opens a folder or creates a file in `parent`, under another name if this one is taken. */
+static int open_part(px_file_tree *tree, int parent, px_bytes part, bool file, uint64_t unique) {
+    const size_t start = tree->path.size;
+    char suffix[48] = "";
+    for (unsigned attempt = 1;; attempt++) {
+        tree->path.size = start;
+        append_part(&tree->path, part, suffix);
+        if (tree->path.failed) return errno = ENOMEM, -1;
+        const char *name = px_buffer_text(&tree->path) + start;
+        int fd = file ? openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+                      : open_folder(parent, name);
+        if (fd >= 0 || (errno != EEXIST && errno != ENOTDIR)) return fd;
+        int length = snprintf(suffix, sizeof suffix, "~%" PRIu64, file ? unique : 0);
+        if (attempt > 1) snprintf(suffix + length, sizeof suffix - (size_t)length, "-%u", attempt);
+    }
+}
+
+/* The next part that is not empty or ".", or an empty one at the end. */
+static px_bytes next_part(px_bytes *rest) {
+    while (rest->size) {
+        px_bytes part = px_take_until(rest, '/');
+        if (part.size && !px_bytes_equal(part, px_bytes_of_text("."))) return part;
+    }
+    return *rest;
+}
+
+static int create_file(px_file_tree *tree, px_bytes name, uint64_t unique) {
+    px_bytes part = next_part(&name);
+    if (part.size == 0) part = px_bytes_of_text("unnamed");
+    for (int parent = tree->root, depth = 1;; depth++) {
+        px_bytes following = next_part(&name);
+        if (following.size == 0 || depth < DEEPEST) {
+            int fd = open_part(tree, parent, part, following.size == 0, unique), cause = errno;
+            if (parent != tree->root) close(parent);
+            errno = cause;
+            if (fd < 0 || following.size == 0) return fd;
+            px_buffer_append(&tree->path, "/", 1);
+            parent = fd;
+        }
+        part = following;
+    }
+}
+
+px_status px_file_tree_add(px_file_tree *tree, px_bytes name, uint64_t unique, px_bytes contents,
+                           px_error *err) {
+    px_buffer_clear(&tree->path);
+    int fd = create_file(tree, name, unique);
+    const char *path = px_buffer_text(&tree->path);
+    px_status status = fd < 0 ? px_fail_errno(err, "%s: cannot write", path)
+                              : px_write_all(fd, contents, path, err);
+    if (fd >= 0 && close(fd) != 0 && !status) status = px_fail_errno(err, "%s: cannot write", path);
+    return status ? px_fail_within(err, status, "%s", tree->staging.destination) : PX_OK;
+}
+
+/* Moves all of `from`, which it closes, into `to`. Links in `to` are never followed. */
+static px_status merge_into(int from, int to, const char *destination, px_error *err) {
+    DIR *folder = from < 0 ? NULL : fdopendir(from);
+    if (!folder) {
+        px_status status = px_fail_errno(err, "%s: cannot move files into it", destination);
+        if (from >= 0) close(from);
+        return status;
+    }
+    px_status status = PX_OK;
+    for (struct dirent *entry; !status && (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        if (!strcmp(name, ".") || !strcmp(name, "..") || renameat(from, name, to, name) == 0)
+            continue;
+        int inner = errno == ENOTEMPTY || errno == EEXIST ? open_folder(to, name) : -1;
+        if (inner < 0) {
+            status = px_fail_errno(err, "%s: cannot replace %s in it", destination, name);
+        } else {
+            status = merge_into(open_folder(from, name), inner, destination, err);
+            close(inner);
+        }
+    }
+    closedir(folder);
+    return status;
+}
+
+px_status px_file_tree_finish(px_file_tree *tree, px_error *err) {
+    const char *destination = tree->staging.destination;
+    /* One sync of the file system costs far less than one for each file. */
+    if (syncfs(tree->root) != 0) return px_fail_errno(err, "%s: cannot write", destination);
+    if (!tree->merge) return px_staging_publish(&tree->staging, err);
+    int existing = open_folder(AT_FDCWD, destination);
+    if (existing < 0) return px_fail_errno(err, "%s", destination);
+    px_status status = merge_into(open_folder(tree->root, "."), existing, destination, err);
+    if (!status && syncfs(existing) != 0)
+        status = px_fail_errno(err, "%s: cannot write", destination);
+    close(existing);
+    return status;
+}
+
+void px_file_tree_close(px_file_tree *tree) {
+    if (tree->is_open) close(tree->root);
+    px_staging_end(&tree->staging);
+    px_buffer_free(&tree->path);
+}

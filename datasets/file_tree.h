@@ -1,0 +1,26 @@
+/* Writing files with names that come from a dataset, and so cannot be trusted. */
+#ifndef PX_DATASETS_FILE_TREE_H
+#define PX_DATASETS_FILE_TREE_H
+
+#include "lib/core/buffer.h"
+#include "lib/core/staging.h"
+
+/* Starts as {0}. */
+typedef struct px_file_tree {
+    px_staging staging;
+    int root; /* the draft, open if `is_open` */
+    bool is_open, merge;
+    px_buffer path; /* the one that the latest file got, relative to the root */
+} px_file_tree;
+
+/* With `merge`, the folder may exist: it keeps what it has, except files of the same names.
+ * Whatever the outcome, call px_file_tree_close(). */
+px_status px_file_tree_open(px_file_tree *tree, const char *folder, bool merge, px_error *err);
+/* The file stays inside the folder and replaces no earlier one. To that end parts of `name` may be
+ * changed, or get ~`unique` added; `tree->path` tells the result. */
+px_status px_file_tree_add(px_file_tree *tree, px_bytes name, uint64_t unique, px_bytes contents,
+                           px_error *err);
+px_status px_file_tree_finish(px_file_tree *tree, px_error *err);
+void px_file_tree_close(px_file_tree *tree);
+
+#endif

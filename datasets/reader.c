@@ -1,0 +1,89 @@
+#include <inttypes.h>
+
+#include "datasets/dataset.h"
+#include "lib/codec/formats.h"
+#include "lib/core/base.h"
+
+px_status px_reader_open(const px_dataset *dataset, px_reader **out, px_error *err) {
+    px_reader *reader = calloc(1, sizeof *reader);
+    px_status status = reader ? px_decoder_new(&reader->decoder, err) : px_fail_memory(err);
+    if (status)
+        px_reader_close(reader);
+    else
+        reader->dataset = dataset;
+    *out = status ? NULL : reader;
+    return status;
+}
+
+void px_reader_close(px_reader *reader) {
+    if (!reader) return;
+    px_decoder_free(reader->decoder);
+    px_buffer_free(&reader->scratch);
+    px_buffer_free(&reader->name);
+    free(reader);
+}
+
+px_status px_reader_blame(const px_reader *reader, px_status status, px_error *err) {
+    const px_dataset *dataset = reader->dataset;
+    if (dataset->facts.root)
+        return px_fail_within(err, status, "%s%s", dataset->facts.root, reader->info.name);
+    return px_fail_in_record(err, status, dataset->path, reader->index, reader->record.name);
+}
+
+/* A nameless sample is called LABEL/INDEX.EXT, so that unpacking it makes class folders. */
+static void make_up_name(px_reader *reader) {
+    const px_record *record = &reader->record;
+    if (record->has_label) px_buffer_printf(&reader->name, "%" PRId64 "/", record->label);
+    px_buffer_printf(&reader->name, "%08" PRIu64, reader->index);
+    const px_codec *codec = px_codec_for(record->payload.bytes);
+    const char *extensions = record->payload.encoding != PX_ENCODING_FILE ? "png "
+                             : codec                                      ? codec->extensions
+                                                                          : "";
+    if (*extensions)
+        px_buffer_printf(&reader->name, ".%.*s", (int)strcspn(extensions, " "), extensions);
+}
+
+static px_status keep_name(px_reader *reader, px_error *err) {
+    px_bytes name = reader->record.name;
+    px_buffer_clear(&reader->name);
+    if (name.size && !memchr(name.data, 0, name.size))
+        px_buffer_append(&reader->name, name.data, name.size);
+    else
+        make_up_name(reader);
+    reader->record.name = px_buffer_bytes(&reader->name);
+    reader->info.name = px_buffer_text(&reader->name);
+    return px_buffer_check(&reader->name, err);
+}
+
+px_status px_reader_seek(px_reader *reader, uint64_t index, const px_sample_info **info,
+                         px_error *err) {
+    const px_dataset *dataset = reader->dataset;
+    reader->ready = false;
+    if (index >= dataset->facts.count)
+        return px_fail(err, PX_ERANGE, "%s: no record %" PRIu64 "; there are %" PRIu64,
+                       dataset->path, index, dataset->facts.count);
+    reader->index = index;
+    reader->record = (px_record){0};
+    px_record *record = &reader->record;
+    px_status status = dataset->source->get(dataset->state, index, &reader->scratch, record, err);
+    PX_TRY(keep_name(reader, err));
+    if (status) return status;
+    status = px_decoder_start(reader->decoder, &record->payload, &reader->header, err);
+    if (status) return px_reader_blame(reader, status, err);
+
+    reader->info.label = record->has_label ? record->label : PX_NO_LABEL;
+    reader->info.width = reader->header.width;
+    reader->info.height = reader->header.height;
+    reader->info.channels = reader->header.channels;
+    reader->ready = true;
+    if (info) *info = &reader->info;
+    return PX_OK;
+}
+
+px_status px_reader_decode(px_reader *reader, int channels, px_image *out, px_error *err) {
+    if (!reader->ready) return px_fail(err, PX_EINVAL, "seek a sample before decoding it");
+    px_rect whole = {0, 0, reader->header.width, reader->header.height};
+    px_status status = px_decoder_read(reader->decoder, whole,
+                                       channels ? channels : reader->header.channels, out, err);
+    return status ? px_reader_blame(reader, status, err) : PX_OK;
+}

@@ -1,0 +1,173 @@
+#include "datasets/scan.h"
+
+#include <stdatomic.h>
+
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+#include "lib/core/cpu.h"
+#include "lib/core/thread.h"
+
+/* A chunk should take long enough to outweigh handing it over, yet stay small in memory. */
+#define CHUNK_SECONDS 0.002
+enum { MAX_CHUNK_SAMPLES = 256, MAX_CHUNK_BYTES = 1 << 20, CHUNKS_PER_THREAD = 4 };
+
+/* Before each sample's result in a chunk. A failure's result is a px_error, then the name. */
+typedef struct outcome {
+    size_t size;
+    px_status status;
+} outcome;
+
+typedef struct chunk {
+    uint64_t first, count;
+    px_buffer outcomes;
+    bool done;
+} chunk;
+
+typedef struct scan_run {
+    const px_scan *scan;
+    pthread_mutex_t lock;
+    pthread_cond_t chunk_done, chunk_freed;
+    chunk *ring;
+    uint64_t ring_size, claimed, taken; /* the last two count chunks */
+    uint64_t next_sample;
+    atomic_bool stop;
+} scan_run;
+
+typedef struct scan_thread {
+    scan_run *run;
+    px_reader *reader;
+} scan_thread;
+
+static void work_on_sample(const px_scan *scan, px_reader *reader, uint64_t index, px_buffer *out) {
+    size_t start = out->size;
+    if (!px_buffer_extend(out, sizeof(outcome))) return;
+    px_error err;
+    px_status status = px_reader_seek(reader, index, NULL, &err);
+    if (!status) status = scan->work(scan->user, &(px_scan_worker){reader, out}, &err);
+    if (status) {
+        out->size = start + sizeof(outcome);
+        px_buffer_append(out, &err, sizeof err);
+        px_buffer_append(out, reader->info.name, strlen(reader->info.name) + 1);
+    }
+    outcome header = {out->size - start - sizeof header, status};
+    if (px_buffer_extend(out, px_round_up(out->size, 8) - out->size))
+        memcpy(out->data + start, &header, sizeof header);
+}
+
+/* NULL when the work is over. */
+static chunk *claim_chunk(scan_run *run, uint64_t wanted) {
+    const uint64_t total = run->scan->dataset->facts.count;
+    chunk *claimed = NULL;
+    pthread_mutex_lock(&run->lock);
+    while (!run->stop && run->claimed - run->taken == run->ring_size)
+        pthread_cond_wait(&run->chunk_freed, &run->lock);
+    if (!run->stop && run->next_sample < total) {
+        claimed = &run->ring[run->claimed++ % run->ring_size];
+        claimed->first = run->next_sample;
+        claimed->count = PX_MIN(wanted, total - run->next_sample);
+        run->next_sample += claimed->count;
+    }
+    pthread_mutex_unlock(&run->lock);
+    return claimed;
+}
+
+static void *run_thread(void *item) {
+    scan_thread *thread = item;
+    scan_run *run = thread->run;
+    uint64_t wanted = 1;
+    for (chunk *c; (c = claim_chunk(run, wanted));) {
+        double start = px_now();
+        px_buffer_clear(&c->outcomes);
+        for (uint64_t i = 0; i < c->count && !run->stop; i++)
+            work_on_sample(run->scan, thread->reader, c->first + i, &c->outcomes);
+        bool light = px_now() - start < CHUNK_SECONDS && c->outcomes.size < MAX_CHUNK_BYTES;
+        wanted = light ? PX_MIN(2 * wanted, MAX_CHUNK_SAMPLES) : (wanted + 1) / 2;
+
+        pthread_mutex_lock(&run->lock);
+        c->done = true;
+        if (c == &run->ring[run->taken % run->ring_size]) pthread_cond_signal(&run->chunk_done);
+        pthread_mutex_unlock(&run->lock);
+    }
+    return NULL;
+}
+
+static px_status take_failure(const px_scan *scan, px_bytes result, px_error *err) {
+    const px_error *cause = (const px_error *)result.data;
+    if (scan->on_error == PX_ON_ERROR_FAIL || !px_is_bad_record(cause->status))
+        return px_error_copy(err, cause);
+    px_report_bad_record(scan->observer, (const char *)(cause + 1), cause);
+    return PX_OK;
+}
+
+static px_status take_chunk(const px_scan *scan, const chunk *c, px_error *err) {
+    PX_TRY(px_buffer_check(&c->outcomes, err));
+    const uint8_t *at = c->outcomes.data;
+    for (uint64_t i = 0; i < c->count; i++) {
+        const outcome *header = (const outcome *)at;
+        px_bytes result = px_bytes_of(header + 1, header->size);
+        PX_TRY(header->status ? take_failure(scan, result, err)
+                              : scan->take(scan->user, c->first + i, result, err));
+        at += sizeof *header + px_round_up(header->size, 8);
+    }
+    return PX_OK;
+}
+
+static px_status take_all(scan_run *run, px_error *err) {
+    const px_scan *scan = run->scan;
+    const uint64_t total = scan->dataset->facts.count;
+    for (uint64_t done = 0; done < total;) {
+        PX_TRY(px_report_progress(scan->observer, scan->stage, done, total, err));
+        chunk *c = &run->ring[run->taken % run->ring_size];
+        pthread_mutex_lock(&run->lock);
+        while (!c->done) pthread_cond_wait(&run->chunk_done, &run->lock);
+        pthread_mutex_unlock(&run->lock);
+
+        PX_TRY(take_chunk(scan, c, err));
+        done += c->count;
+
+        pthread_mutex_lock(&run->lock);
+        c->done = false;
+        run->taken++;
+        pthread_cond_signal(&run->chunk_freed);
+        pthread_mutex_unlock(&run->lock);
+    }
+    return px_report_progress(scan->observer, scan->stage, total, total, err);
+}
+
+static px_status run_threads(scan_run *run, scan_thread *threads, int count, px_error *err) {
+    for (int i = 0; i < count; i++) {
+        threads[i].run = run;
+        PX_TRY(px_reader_open(run->scan->dataset, &threads[i].reader, err));
+    }
+    px_team team;
+    px_status status = px_team_start(&team, count, run_thread, threads, sizeof *threads, err);
+    if (!status) status = take_all(run, err);
+    pthread_mutex_lock(&run->lock);
+    run->stop = true;
+    pthread_cond_broadcast(&run->chunk_freed);
+    pthread_mutex_unlock(&run->lock);
+    px_team_join(&team);
+    return status;
+}
+
+px_status px_scan_run(const px_scan *scan, px_error *err) {
+    int count = scan->threads;
+    PX_TRY(px_resolve_threads(&count, err));
+    scan_run run = {
+        .scan = scan,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .chunk_done = PTHREAD_COND_INITIALIZER,
+        .chunk_freed = PTHREAD_COND_INITIALIZER,
+        /* The spare chunks keep workers busy while the caller waits for the disk. */
+        .ring_size = (uint64_t)count * CHUNKS_PER_THREAD + 24,
+    };
+    run.ring = calloc(run.ring_size, sizeof *run.ring);
+    scan_thread *threads = calloc((size_t)count, sizeof *threads);
+    px_status status =
+        run.ring && threads ? run_threads(&run, threads, count, err) : px_fail_memory(err);
+    for (int i = 0; threads && i < count; i++) px_reader_close(threads[i].reader);
+    for (uint64_t i = 0; run.ring && i < run.ring_size; i++) px_buffer_free(&run.ring[i].outcomes);
+    free(threads);
+    free(run.ring);
+    return status;
+}

@@ -1,0 +1,36 @@
+/* A kind of source: one descriptor in sources/, and one line in sources/list.c. */
+#ifndef PX_DATASETS_SOURCE_H
+#define PX_DATASETS_SOURCE_H
+
+#include "lib/record/manifest.h"
+
+/* What a source knows once it is open. All of it is borrowed from the source's state. */
+typedef struct px_source_facts {
+    uint64_t count;
+    const px_classes *classes;   /* NULL if labels are plain integers */
+    const px_manifest *manifest; /* NULL unless we wrote it */
+    const char *format;          /* for people, if more precise than the descriptor's name */
+    const px_record_format *records;
+    const char *root; /* set if each name is that of a file, at this prefix */
+    uint64_t ignored; /* files and folders that are no samples */
+} px_source_facts;
+
+typedef struct px_source_def {
+    const char *name;
+    size_t state_size; /* the state starts as zeros, and is closed even if opening failed */
+
+    bool (*matches)(const char *path);
+    /* `path` outlives the state. */
+    px_status (*open)(void *state, const char *path, const px_observer *observer,
+                      px_source_facts *facts, px_error *err);
+    /* Any thread may call this, each with a `scratch` of its own, which `out` may point into. A
+     * failure's message names file and record, and `out` has the name if that is known. */
+    px_status (*get)(const void *state, uint64_t index, px_buffer *scratch, px_record *out,
+                     px_error *err);
+    void (*close)(void *state);
+} px_source_def;
+
+/* The first kind that matches. If none does, the message says what can be read. */
+px_status px_source_for(const char *path, const px_source_def **out, px_error *err);
+
+#endif

@@ -1,0 +1,28 @@
+#include <unistd.h>
+
+#include "datasets/source.h"
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+
+extern const px_source_def px_source_store, px_source_folder, px_source_idx, px_source_image;
+
+/* An LMDB is a folder too, so the order matters. */
+static const px_source_def *const sources[] = {
+    &px_source_store,
+    &px_source_folder,
+    &px_source_idx,
+    &px_source_image,
+};
+
+px_status px_source_for(const char *path, const px_source_def **out, px_error *err) {
+    struct stat info;
+    if (stat(path, &info) != 0 || access(path, R_OK) != 0) return px_fail_errno(err, "%s", path);
+    for (size_t i = 0; i < PX_COUNT(sources); i++) {
+        *out = sources[i];
+        if (sources[i]->matches(path)) return PX_OK;
+    }
+    if (S_ISREG(info.st_mode) && info.st_size == 0)
+        return px_fail(err, PX_ENOTFOUND, "%s: the file is empty", path);
+    return px_fail(err, PX_EUNSUPPORTED,
+                   "%s: not a folder of images, an LMDB, a binfile, an IDX file or an image", path);
+}

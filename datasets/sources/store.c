@@ -1,0 +1,113 @@
+/* An LMDB or a binfile of Datums or ImageRecords: ours, Caffe's or SINGA's. */
+#include <inttypes.h>
+
+#include "datasets/source.h"
+#include "lib/core/base.h"
+#include "lib/core/text.h"
+#include "lib/store/format.h"
+
+typedef struct store_source {
+    const char *path;
+    px_store *store;
+    px_manifest manifest;
+    bool ours;
+} store_source;
+
+static bool store_matches(const char *path) {
+    return px_store_format_at(path) != NULL;
+}
+
+static px_status read_manifest(store_source *source, px_bytes first, px_bytes last, px_error *err) {
+    px_bytes manifest;
+    source->ours = px_record_find_manifest(last, &manifest);
+    if (!source->ours) {
+        if (!px_record_looks_sealed(first) && !px_record_looks_sealed(last)) return PX_OK;
+        return px_fail(err, PX_ECORRUPT,
+                       "unfinished or cut off: its last record has no valid manifest");
+    }
+    PX_TRY(px_manifest_parse(manifest, &source->manifest, err));
+    uint64_t count = px_store_count(source->store);
+    if (count != source->manifest.summary.count)
+        return px_fail(err, PX_ECORRUPT,
+                       "it has %" PRIu64 " records, but was written with %" PRIu64, count,
+                       source->manifest.summary.count);
+    return PX_OK;
+}
+
+/* Judged by its two ends, so that one damaged record does not hide the rest. */
+static px_status tell_record_format(const store_source *source, px_bytes first, px_bytes last,
+                                    const px_record_format **out, px_error *err) {
+    px_record record;
+    px_record_origin origin;
+    px_record_parse(first, &record, &origin, NULL);
+    if (!origin.format) px_record_parse(last, &record, &origin, NULL);
+    *out = origin.format;
+    if (origin.format || source->ours) return PX_OK;
+    return px_fail(err, PX_EUNSUPPORTED, "its records are not Caffe Datums or SINGA ImageRecords");
+}
+
+static px_status store_open(void *state, const char *path, const px_observer *observer,
+                            px_source_facts *facts, px_error *err) {
+    (void)observer;
+    store_source *source = state;
+    source->path = path;
+    PX_TRY(px_store_open(path, NULL, &source->store, err));
+    facts->count = px_store_count(source->store);
+    if (facts->count == 0) return PX_OK;
+
+    px_store_entry first, last;
+    if (px_store_get(source->store, 0, &first, NULL)) first.value = (px_bytes){0};
+    PX_TRY(px_store_get(source->store, facts->count - 1, &last, err));
+    px_status status = read_manifest(source, first.value, last.value, err);
+    if (!status) status = tell_record_format(source, first.value, last.value, &facts->records, err);
+    if (status) return px_fail_within(err, status, "%s", path);
+    facts->format = px_store_format_of(source->store)->name;
+    facts->manifest = source->ours ? &source->manifest : NULL;
+    facts->classes = &source->manifest.classes;
+    return PX_OK;
+}
+
+/* Caffe's keys are a position in 8 digits, an underscore and the path. A binary key is no name. */
+static px_bytes name_from_key(px_bytes key) {
+    enum { CAFFE_DIGITS = 8 };
+    for (px_bytes rest = key; rest.size; rest = px_bytes_from(rest, px_utf8_length(rest)))
+        if (rest.data[0] < ' ' || px_utf8_length(rest) == 0) return (px_bytes){0};
+    size_t digits = 0;
+    while (digits < key.size && key.data[digits] >= '0' && key.data[digits] <= '9') digits++;
+    bool caffe = digits == CAFFE_DIGITS && key.size > digits + 1 && key.data[digits] == '_';
+    return caffe ? px_bytes_from(key, digits + 1) : key;
+}
+
+static px_status store_get(const void *state, uint64_t index, px_buffer *scratch, px_record *out,
+                           px_error *err) {
+    (void)scratch;
+    const store_source *source = state;
+    px_store_entry entry;
+    PX_TRY(px_store_get(source->store, index, &entry, err));
+    px_record_origin origin;
+    px_status status = px_record_parse(entry.value, out, &origin, err);
+    if (!status && source->ours && !(origin.sealed && origin.position == index))
+        status = px_fail(err, PX_ECORRUPT, "damaged, or not the record that was written here");
+    if (!source->ours && out->name.size == 0) {
+        /* Only in Caffe's stores is a key that starts with digits not all name. */
+        px_bytes name = name_from_key(entry.key);
+        out->name = name.size && origin.format == &px_record_image ? entry.key : name;
+    }
+    if (!status) return PX_OK;
+    return px_fail_in_record(err, status, source->path, index, out->name);
+}
+
+static void store_close(void *state) {
+    store_source *source = state;
+    px_store_close(source->store);
+    px_manifest_free(&source->manifest);
+}
+
+const px_source_def px_source_store = {
+    .name = "store",
+    .state_size = sizeof(store_source),
+    .matches = store_matches,
+    .open = store_open,
+    .get = store_get,
+    .close = store_close,
+};

@@ -1,0 +1,72 @@
+#include "datasets/summary.h"
+
+#include "datasets/scan.h"
+
+static px_status summarise_sample(const void *user, px_scan_worker *worker, px_error *err) {
+    (void)user, (void)err;
+    px_summary one = px_summary_of(&worker->reader->record, &worker->reader->header);
+    px_buffer_append(worker->result, &one, sizeof one);
+    return PX_OK;
+}
+
+static px_status add_sample(void *user, uint64_t index, px_bytes result, px_error *err) {
+    (void)index, (void)err;
+    px_summary_add(user, (const px_summary *)result.data);
+    return PX_OK;
+}
+
+static bool known_summary(const px_dataset *dataset, px_summary *out) {
+    if (dataset->facts.manifest) {
+        *out = dataset->facts.manifest->summary;
+        return true;
+    }
+    pthread_mutex_lock(&dataset->cache->lock);
+    bool known = dataset->cache->known;
+    *out = dataset->cache->summary;
+    pthread_mutex_unlock(&dataset->cache->lock);
+    return known;
+}
+
+/* With no good sample at all, the first bad one says most. */
+static px_status fail_all_bad(const px_dataset *dataset, px_error *err) {
+    px_reader *reader;
+    PX_TRY(px_reader_open(dataset, &reader, err));
+    px_status status = px_reader_seek(reader, 0, NULL, err);
+    px_reader_close(reader);
+    if (!status) return px_fail(err, PX_EIO, "%s changed while it was read", dataset->path);
+    return px_fail_within(err, status, "no image can be read");
+}
+
+px_status px_dataset_summary(const px_dataset *dataset, int threads, const px_observer *observer,
+                             px_summary *out, px_error *err) {
+    if (known_summary(dataset, out)) return PX_OK;
+    px_observer quiet = observer ? *observer : (px_observer){0};
+    quiet.bad_record = NULL;
+    px_scan scan = {dataset,           threads, PX_ON_ERROR_SKIP, &quiet,
+                    "reading headers", out,     summarise_sample, add_sample};
+    PX_TRY(px_scan_run(&scan, err));
+    if (out->count == 0) return fail_all_bad(dataset, err);
+    pthread_mutex_lock(&dataset->cache->lock);
+    dataset->cache->summary = *out;
+    dataset->cache->known = true;
+    pthread_mutex_unlock(&dataset->cache->lock);
+    return PX_OK;
+}
+
+int px_dataset_channels(const px_dataset *dataset) {
+    px_summary summary;
+    if (known_summary(dataset, &summary)) return summary.max_channels == 1 ? 1 : 3;
+    px_reader *reader;
+    if (px_reader_open(dataset, &reader, NULL)) return 3;
+    bool grey = false, colour = false;
+    for (uint64_t i = 0; i < dataset->facts.count && !colour; i++) {
+        if (px_reader_seek(reader, i, NULL, NULL)) continue;
+        *(reader->header.channels == 1 ? &grey : &colour) = true;
+    }
+    px_reader_close(reader);
+    return grey && !colour ? 1 : 3;
+}
+
+const char *px_dataset_path(const px_dataset *dataset) {
+    return dataset->path;
+}

@@ -1,0 +1,12 @@
+/* Reading files that may be gzipped as if they were not. */
+#ifndef PX_CORE_GZIP_H
+#define PX_CORE_GZIP_H
+
+#include "lib/core/file.h"
+
+/* Like px_peek_file(). */
+size_t px_peek_inflated(const char *path, void *head, size_t size);
+/* Like px_map_file(). A gzipped file is inflated into a temporary file, not into memory. */
+px_status px_map_inflated(const char *path, px_mapping *out, px_error *err);
+
+#endif
