@@ -8,7 +8,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 # A *_avx2.c file is the only place for AVX2 code. Callers check px_cpu_features() first.
 X86 := $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m))
 for_this_cpu = $(if $(X86),$(1),$(filter-out %_avx2.c,$(1)))
-flags_for = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma -mbmi2)
+flags_for = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma -mbmi2) \
+    $(if $(filter %/portable.c,$(1)),-ftree-vectorize)
 
 # train/backends/NAME/ is not part of the library: it becomes a module, opened at run time.
 LIB_SOURCES := $(call for_this_cpu,$(filter-out train/backends/%, \

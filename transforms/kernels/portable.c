@@ -1,4 +1,4 @@
-/* Inner loops have a fixed length and no aliasing, which compilers vectorise even at -O2. */
+/* Inner loops are plain and free of aliasing, so that the compiler can vectorise them. */
 #include "lib/core/base.h"
 #include "transforms/kernels/kernels.h"
 
@@ -28,35 +28,82 @@ static void blend(uint8_t *out, const uint8_t *in, size_t stride, size_t size,
     }
 }
 
+enum { TILE = PX_BLOCK * PX_BLOCK };
+
+static void interleave_halves(uint8_t *restrict out, const uint8_t *restrict in) {
+    for (size_t i = 0; i < TILE / 2; i++) {
+        out[2 * i] = in[i];
+        out[2 * i + 1] = in[TILE / 2 + i];
+    }
+}
+
+/* Each round rotates the ten bits of a byte's position by one, so five swap row and column. */
+static void transpose_tile(uint8_t *out, const uint8_t *in) {
+    uint8_t between[TILE];
+    interleave_halves(out, in);
+    for (int twice = 0; twice < 2; twice++) {
+        interleave_halves(between, out);
+        interleave_halves(out, between);
+    }
+}
+
 static void turn(uint8_t *out, const uint8_t *in, size_t stride, size_t size, int rows) {
-    for (size_t i = 0; i < size; i++)
-        for (size_t y = 0; y < (size_t)rows; y++) out[i * PX_BLOCK + y] = in[y * stride + i];
+    uint8_t tile[TILE] = {0};
+    for (size_t x = 0; x < size; x += PX_BLOCK) {
+        for (size_t y = 0; y < (size_t)rows; y++)
+            memcpy(tile + y * PX_BLOCK, in + y * stride + x, PX_BLOCK);
+        transpose_tile(out + x * PX_BLOCK, tile);
+    }
 }
 
 static void turn_back(uint8_t *out, const uint8_t *in, size_t size, int rows) {
-    for (size_t y = 0; y < (size_t)rows; y++)
-        for (size_t i = 0; i < size; i++) out[y * size + i] = in[i * PX_BLOCK + y];
+    uint8_t tile[TILE];
+    for (size_t x = 0; x < size; x += PX_BLOCK) {
+        transpose_tile(tile, in + x * PX_BLOCK);
+        for (size_t y = 0; y < (size_t)rows; y++)
+            memcpy(out + y * size + x, tile + y * PX_BLOCK, PX_BLOCK);
+    }
+}
+
+PX_SPECIALISED void gather(uint8_t *restrict out, const uint8_t *restrict in, ptrdiff_t step,
+                           int count) {
+    for (ptrdiff_t x = 0; x < count; x++) out[x] = in[x * step];
+}
+
+/* `count` outputs of one channel, from output (x, y) onwards. */
+static void pick(uint8_t *out, const px_image *image, bool mirror, int channel, int x, int y,
+                 int count) {
+    ptrdiff_t channels = image->channels;
+    const uint8_t *in =
+        px_image_row(image, y) + (mirror ? image->width - 1 - x : x) * channels + channel;
+    switch (mirror ? -channels : channels) {
+    case 1: gather(out, in, 1, count); break;
+    case 3: gather(out, in, 3, count); break;
+    case 4: gather(out, in, 4, count); break;
+    case -1: gather(out, in, -1, count); break;
+    case -3: gather(out, in, -3, count); break;
+    default: gather(out, in, -4, count);
+    }
 }
 
 static void write_u8(uint8_t *out, const px_image *image, const px_finish *finish) {
-    int width = image->width, channels = image->channels;
-    for (int c = 0; c < channels; c++)
-        for (int y = 0; y < image->height; y++)
-            for (int x = 0; x < width; x++)
-                *out++ =
-                    px_image_row(image, y)[(finish->mirror ? width - 1 - x : x) * channels + c];
+    for (int c = 0; c < image->channels; c++)
+        for (int y = 0; y < image->height; y++, out += image->width)
+            pick(out, image, finish->mirror, c, 0, y, image->width);
 }
 
 static void write_f32(float *out, const px_image *image, const px_finish *finish) {
-    int width = image->width, channels = image->channels;
-    for (int c = 0; c < channels; c++) {
+    enum { PIECE = 256 };
+    uint8_t levels[PIECE];
+    for (int c = 0; c < image->channels; c++) {
         float scale = (float)finish->scale[c], bias = (float)finish->bias[c];
-        for (int y = 0; y < image->height; y++)
-            for (int x = 0; x < width; x++)
-                *out++ = (float)px_image_row(
-                             image, y)[(finish->mirror ? width - 1 - x : x) * channels + c] *
-                             scale +
-                         bias;
+        for (int y = 0; y < image->height; y++) {
+            for (int x = 0; x < image->width; x += PIECE) {
+                int count = PX_MIN(PIECE, image->width - x);
+                pick(levels, image, finish->mirror, c, x, y, count);
+                for (int i = 0; i < count; i++) *out++ = (float)levels[i] * scale + bias;
+            }
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-/* Resizing as Pillow does it: across, rounded to 8 bits, and then down.
+/* Resizing as Pillow does it: one axis, rounded to 8 bits, and then the other.
  *
  * Going down blends whole rows, which suits vectors. Going across does not, so PX_BLOCK rows at a
  * time are turned on their side, blended by the same kernel, and turned back. One kernel thus
@@ -6,7 +6,7 @@
 #include "lib/core/base.h"
 #include "transforms/stages/stage.h"
 
-enum { TAPS, TURNED, BLENDED, NARROWED }; /* uses of the workspace's scratch */
+enum { TAPS, TURNED, BLENDED, HALFWAY }; /* uses of the workspace's scratch */
 
 static px_axis across(const px_stage *stage) {
     return (px_axis){stage->filter, stage->input.width, stage->output.width, stage->window.x,
@@ -31,9 +31,10 @@ static px_status strip_for(const px_image *image, px_buffer *memory, uint8_t **o
     return *out ? PX_OK : px_fail_memory(err);
 }
 
-static px_status resample_across(px_axis axis, px_workspace *workspace, const px_image *in,
+static px_status resample_across(const px_stage *stage, px_workspace *workspace, const px_image *in,
                                  const px_canvas *out, px_error *err) {
     const px_kernels *kernels = &workspace->kernels;
+    px_axis axis = across(stage);
     px_taps taps;
     uint8_t *turned, *blended;
     PX_TRY(px_axis_taps(&axis, &workspace->scratch[TAPS], &taps, err));
@@ -49,28 +50,40 @@ static px_status resample_across(px_axis axis, px_workspace *workspace, const px
     return PX_OK;
 }
 
-static px_status resample_down(px_axis axis, px_workspace *workspace, const px_image *in,
+static px_status resample_down(const px_stage *stage, px_workspace *workspace, const px_image *in,
                                const px_canvas *out, px_error *err) {
+    px_axis axis = down(stage);
     px_taps taps;
     PX_TRY(px_axis_taps(&axis, &workspace->scratch[TAPS], &taps, err));
     workspace->kernels.blend(out->pixels, in->pixels, in->stride, out->image.stride, &taps);
     return PX_OK;
 }
 
+/* Pillow 13's rule. Either order stays within a level of the other, but the same one agrees on
+ * nearly every pixel, and this keeps the image between the passes small. */
+static bool goes_down_first(const px_stage *stage) {
+    int64_t rows_lost = stage->input.height - stage->output.height;
+    int64_t columns_lost = stage->input.width - stage->output.width;
+    return rows_lost > 0 && rows_lost > 2 * columns_lost;
+}
+
 static px_status resample_run(const px_stage *stage, px_workspace *workspace, px_image *image,
                               px_error *err) {
     px_image in = *image;
-    px_canvas out, narrowed;
+    px_canvas out, halfway;
     PX_TRY(px_workspace_image(workspace, stage->window, in.channels, &out, err));
     *image = out.image;
     if (stage->input.height == stage->output.height)
-        return resample_across(across(stage), workspace, &in, &out, err);
+        return resample_across(stage, workspace, &in, &out, err);
     if (stage->input.width == stage->output.width)
-        return resample_down(down(stage), workspace, &in, &out, err);
-    PX_TRY(px_canvas_in(&workspace->scratch[NARROWED], (px_size){out.image.width, in.height},
-                        in.channels, &narrowed, err));
-    PX_TRY(resample_across(across(stage), workspace, &in, &narrowed, err));
-    return resample_down(down(stage), workspace, &narrowed.image, &out, err);
+        return resample_down(stage, workspace, &in, &out, err);
+    bool down_first = goes_down_first(stage);
+    px_size size =
+        down_first ? (px_size){in.width, image->height} : (px_size){image->width, in.height};
+    PX_TRY(px_canvas_in(&workspace->scratch[HALFWAY], size, in.channels, &halfway, err));
+    PX_TRY((down_first ? resample_down : resample_across)(stage, workspace, &in, &halfway, err));
+    return (down_first ? resample_across : resample_down)(stage, workspace, &halfway.image, &out,
+                                                          err);
 }
 
 const px_stage_kind px_stage_resample = {resample_needs, resample_run};

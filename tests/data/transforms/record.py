@@ -1,0 +1,139 @@
+"""Records what torchvision and Pillow do, in the files beside this one. It needs both."""
+
+import random
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torchvision import transforms as T
+from torchvision.transforms import functional as F
+
+HERE = Path(__file__).parent
+
+
+def noise(width, height, channels):
+    """The same bytes as noise_image() in the C tests: SplitMix64 from state 0."""
+    x = np.arange(1, width * height * channels + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    pixels = (x ^ x >> np.uint64(31)).astype(np.uint8)
+    mode = {1: "L", 3: "RGB", 4: "CMYK"}[channels]  # Pillow would premultiply RGBA
+    return Image.frombytes(mode, (width, height), pixels.tobytes())
+
+
+def pixel_cases():
+    """Yields (width, height, channels, tolerance, our text, torchvision's steps)."""
+    rng = random.Random(0)
+    resizes = [(1, 1, 5, 7), (7, 5, 1, 1), (470, 400, 24, 20), (40, 9, 40, 20), (9, 40, 20, 40)]
+    resizes += [
+        (60000, 2, 3, 5),
+        (2, 60000, 5, 3),
+        (9000, 1, 1, 1),
+        (2, 1, 300, 1),
+        (64, 64, 32, 32),
+    ]
+    resizes += [[rng.randint(1, most) for most in (90, 90, 36, 36)] for _ in range(26)]
+    for i, (width, height, w, h) in enumerate(resizes):
+        yield width, height, (3, 1, 4)[i % 3], 1, f"resize([{h}, {w}])", [T.Resize([h, w])]
+    for width in range(1, 12):
+        yield width, 13 - width, 1, 0, "center_crop([5, 6])", [T.CenterCrop([5, 6])]
+    yield 47, 40, 3, 1, "resize(26), center_crop(22)", [T.Resize(26), T.CenterCrop(22)]
+    yield 3, 900, 3, 1, "resize(26), center_crop(22)", [T.Resize(26), T.CenterCrop(22)]
+    flip = T.RandomHorizontalFlip(1)
+    yield 19, 4, 4, 0, "hflip(1), center_crop(8)", [flip, T.CenterCrop(8)]
+    yield 19, 14, 3, 1, "hflip(1), resize(9)", [flip, T.Resize(9)]
+    padded = T.RandomCrop([9, 9], [1, 2, 3, 4], fill=(10, 20, 30))
+    yield 5, 3, 3, 0, "random_crop(9, [1, 2, 3, 4], fill=[10, 20, 30])", [padded]
+    yield 5, 3, 1, 0, "random_crop([7, 7], [1, 2], fill=9)", [T.RandomCrop(7, [1, 2], fill=9)]
+    for width, height in [(200, 7), (7, 200), (1, 1)]:  # no attempt fits: the central part
+        steps = [T.RandomResizedCrop([6, 9], scale=[0.9, 1])]
+        yield width, height, 3, 1, "random_resized_crop([6, 9], [0.9, 1])", steps
+    imagenet = [T.ToTensor(), T.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])]
+    yield 17, 5, 3, 1e-6, "normalize(imagenet)", imagenet
+    yield 17, 5, 1, 1e-6, "normalize(mnist)", [T.ToTensor(), T.Normalize(0.1307, 0.3081)]
+    yield 9, 3, 4, 1e-7, "normalize(0, 1)", [T.ToTensor()]
+    again = [*imagenet, flip, T.Normalize(-1, 2)]
+    yield 9, 3, 3, 1e-6, "normalize(imagenet), hflip(1), normalize(-1, 2)", again
+    level = 1 / 255 / 0.224
+    yield 5, 3, 3, level / 2, "normalize(imagenet), center_crop(6)", [*imagenet, T.CenterCrop(6)]
+    yield 25, 13, 3, level, "normalize(imagenet), resize(7)", [*imagenet, T.Resize(7)]
+
+
+def record_pixels():
+    """Each case is a line, and then its CHW values."""
+    with open(HERE / "pixels.bin", "wb") as out:
+        for width, height, channels, tolerance, text, steps in pixel_cases():
+            result = T.Compose(steps)(noise(width, height, channels))
+            values = (result if torch.is_tensor(result) else F.pil_to_tensor(result)).numpy()
+            _, h, w = values.shape
+            head = f"{width} {height} {channels} {w} {h} {values.itemsize} {tolerance:.3g} {text}\n"
+            out.write(head.encode() + values.tobytes())
+
+
+def record_sizes():
+    """Each line: width, height, the output's width and height, our text."""
+    rng = random.Random(1)
+    with open(HERE / "sizes.txt", "w") as out:
+        for i in range(60):
+            width, height, size = rng.randint(20, 900), rng.randint(20, 900), rng.randint(50, 400)
+            most = size + rng.randint(1, 200) if i % 2 else None
+            w, h = T.Resize(size, max_size=most)(Image.new("L", (width, height))).size
+            print(width, height, w, h, f"resize({size}, max_size={most})", file=out)
+
+
+def resized_crop_parts(width, height, scale=(0.08, 1), ratio=(3 / 4, 4 / 3)):
+    image = Image.new("L", (width, height))
+    draws = (T.RandomResizedCrop.get_params(image, scale, ratio) for _ in range(50000))
+    return [(x, y, w, h, w * h, 1000 * w // h) for y, x, h, w in draws]
+
+
+def crop_parts(width, height, size, **options):
+    """Finds each crop from where it shows the image, whose pixels hold their own positions."""
+    image = torch.arange(1, width * height + 1).reshape(1, height, width)
+    step, parts = T.RandomCrop(size, **options), []
+    for _ in range(50000):
+        crop = step(image)[0]
+        h, w = crop.shape
+        at, source = divmod(int(crop.argmax()), w), divmod(int(crop.max()) - 1, width)
+        parts.append((source[1] - at[1], source[0] - at[0], w, h, w * h, 1000 * w // h))
+    return parts
+
+
+def record_parts():
+    """Each case is a line, and then one for each of x, y, width, height, area and 1000 * shape.
+
+    Those hold seven pairs: a value, and the share of draws at or below it.
+    """
+    torch.manual_seed(0)
+    cases = [
+        (470, 400, "random_resized_crop(224)", resized_crop_parts(470, 400)),
+        (100, 700, "random_resized_crop(224)", resized_crop_parts(100, 700)),
+        (5, 4, "random_resized_crop(224)", resized_crop_parts(5, 4)),
+        (
+            90,
+            80,
+            "random_resized_crop(8, [0.2, 0.5], [1/2, 3])",
+            resized_crop_parts(90, 80, (0.2, 0.5), (1 / 2, 3)),
+        ),
+        (32, 32, "random_crop(32, padding=4)", crop_parts(32, 32, 32, padding=4)),
+        (
+            12,
+            9,
+            "random_crop([8, 6], [1, 2, 3, 0])",
+            crop_parts(12, 9, [8, 6], padding=[1, 2, 3, 0]),
+        ),
+        (5, 12, "random_crop(10, 1, true)", crop_parts(5, 12, 10, padding=1, pad_if_needed=True)),
+    ]
+    with open(HERE / "parts.txt", "w") as out:
+        for width, height, text, parts in cases:
+            print(width, height, text, file=out)
+            for column in np.array(parts).T:
+                marks = np.quantile(column, [0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98], method="lower")
+                print(*(f"{mark} {np.mean(column <= mark):.4f}" for mark in marks), file=out)
+
+
+if __name__ == "__main__":
+    record_pixels()
+    record_sizes()
+    record_parts()
