@@ -91,6 +91,8 @@ static px_status read_named(const char *name, const char *text, px_pipeline *pip
 static px_status read_file(const char *path, px_pipeline *pipeline, px_error *err) {
     px_buffer text = {0};
     px_status status = px_read_text_file(path, MAX_FILE_SIZE, &text, err);
+    if (status == PX_OK && text.size == 0) /* more likely a failed save than a wish for no steps */
+        status = px_fail(err, PX_EINVAL, "%s: the pipeline's file is empty", path);
     if (status == PX_OK) status = read_named(path, px_buffer_text(&text), pipeline, err);
     px_buffer_free(&text);
     return status;

@@ -80,12 +80,14 @@ TEST(a_file_may_have_lines_and_comments) {
     const char *saved = "\xef\xbb\xbf# caf\xc3\xa9\r\nresize(\r\n  9, # side\r\n)\r\nhflip\r\n";
     char *good = px_format("@%s", scratch_file("good.txt", px_bytes_of_text(saved)));
     char *bad = px_format("@%s", scratch_file("bad.txt", px_bytes_of_text("hflip\n\n  flip\n")));
+    char *empty = px_format("@%s", scratch_file("empty.txt", px_bytes_of_text("")));
     char *absent = px_format("@%s", scratch_path("absent.txt"));
     px_pipeline *pipeline;
     assert_reads_as(good, "resize(9), hflip", err);
     assert_fails(px_pipeline_parse(bad, &pipeline, err), PX_EINVAL, "bad.txt: line 3, column 3");
     assert_fails(px_pipeline_parse(absent, &pipeline, err), PX_ENOTFOUND, "absent.txt");
-    free(good), free(bad), free(absent);
+    assert_fails(px_pipeline_parse(empty, &pipeline, err), PX_EINVAL, "is empty");
+    free(good), free(bad), free(empty), free(absent);
 }
 
 TEST(a_typo_is_refused_or_prints_as_itself) {
