@@ -1,0 +1,81 @@
+"""Fixtures that run the built command as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from samples import make_class_folders
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PIXMILL_BUILD", ROOT / "build"))
+# A sanitizer's finding must not pass for one of the command's own exit statuses.
+SANITIZERS = {name: "exitcode=99" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")}
+
+
+class Pixmill:
+    path = BUILD / "pixmill"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def start(self, *arguments, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen(
+            [self.path, *map(str, arguments)],
+            cwd=self.folder,
+            env={**os.environ, **SANITIZERS, **(env or {})},
+            text=True,
+            **options,
+        )
+
+    def __call__(self, *arguments, status=0, **options):
+        """Runs in the test's own folder, and checks the exit status."""
+        with self.start(*arguments, **options) as process:
+            try:
+                out, err = process.communicate(timeout=600)
+            finally:
+                process.kill()
+        assert process.returncode == status, f"exit {process.returncode}: {err}"
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def ls(self, *arguments, **options):
+        header, *rows = self("ls", *arguments, **options).stdout.split("\n")[:-1]
+        return [dict(zip(header.split("\t"), row.split("\t"), strict=True)) for row in rows]
+
+
+@pytest.fixture
+def pixmill(tmp_path):
+    return Pixmill(tmp_path)
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Class folders of small JPEGs and PNGs in mixed sizes."""
+    return make_class_folders(tmp_path / "photos")
+
+
+def folder_or_skip(folder):
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is absent")
+    return folder
+
+
+@pytest.fixture
+def shared():
+    """Sample data that may not be redistributed, kept beside the checkout."""
+    return folder_or_skip(ROOT.parent / "shared")
+
+
+@pytest.fixture
+def fashion_mnist():
+    return folder_or_skip(Path("/usr/share/datasets/fashion-mnist"))
+
+
+@pytest.fixture
+def data():
+    return ROOT / "tests" / "data"

@@ -1,0 +1,110 @@
+/* The frame of the `pixmill` command. A subcommand is one descriptor in cmd_NAME.c and one line in
+ * main.c; parsing, help, progress and the exit status follow from it. */
+#ifndef PX_CLI_CLI_H
+#define PX_CLI_CLI_H
+
+#include <jansson.h>
+
+#include <pixmill/dataset.h>
+
+#include "lib/core/base.h"
+#include "lib/core/buffer.h"
+
+typedef enum cli_type {
+    CLI_FLAG,   /* bool */
+    CLI_TEXT,   /* const char * */
+    CLI_INT,    /* int, from `min` to `max` */
+    CLI_U64,    /* uint64_t */
+    CLI_REAL,   /* double, from `min` to `max` */
+    CLI_CHOICE, /* int: 1 for the first of the words in `value`, which are joined by | */
+} cli_type;
+
+/* An option that is not given leaves its member zero. A list ends with {0}. */
+typedef struct cli_option {
+    const char *name;  /* without the dashes */
+    const char *value; /* what help calls its value */
+    cli_type type;
+    size_t offset; /* of its member in the command's arguments */
+    const char *help;
+    double min, max;
+    char letter; /* of its short form, if any */
+} cli_option;
+
+/* The shared options that a command has. Each takes --threads, --seed and --quiet, but only shows
+ * the first two in its help if they matter. */
+enum {
+    CLI_THREADS = 1 << 0,
+    CLI_SEED = 1 << 1,
+    CLI_CHANNELS = 1 << 2,
+    CLI_ON_ERROR = 1 << 3,
+    CLI_FORCE = 1 << 4,
+    CLI_JSON = 1 << 5,
+};
+
+enum { CLI_REPORT = 1, CLI_SKIP, CLI_FAIL }; /* --on-error */
+
+/* One run of a command. */
+typedef struct cli {
+    char **operands;
+    int operand_count;
+    int threads, channels, on_error_choice;
+    uint64_t seed;
+    bool force, json, quiet, help;
+
+    /* To pass to the library. The observer draws progress, names bad records and sees Ctrl-C. */
+    px_on_error on_error;
+    px_observer observer;
+    uint64_t bad_count;
+    json_t *bad; /* {name, error} of each, with --json */
+} cli;
+
+typedef struct cli_command {
+    const char *name, *operands, *summary;
+    const char *details; /* may be NULL */
+    const char *example;
+    int min_operands, max_operands; /* a maximum of -1 is none */
+    unsigned shared;
+    const cli_option *options; /* may be NULL */
+    size_t arguments_size;
+    /* PX_EINVAL exits with 2, any other failure with 1, success with 0 or, after bad records, 3. */
+    px_status (*run)(cli *run, const void *arguments, px_error *err);
+} cli_command;
+
+/* Opens a source, passing on its warnings. */
+px_status cli_open_dataset(cli *run, const char *path, px_dataset **out, px_error *err);
+
+/* --- options.c --- */
+
+/* Reorders `argv`, so that the operands come first. */
+px_status cli_parse(const cli_command *command, int argc, char **argv, cli *run, void *arguments,
+                    px_error *err);
+void cli_print_help(const cli_command *command);
+
+/* --- output.c: users' text is escaped on its way out --- */
+
+/* A line of results, on standard output. */
+void cli_print(const char *format, ...) PX_PRINTF(1);
+/* A line on standard error, above any progress bar. */
+void cli_say(const char *format, ...) PX_PRINTF(1);
+/* A JSON string; bytes that are not UTF-8 become the text \xNN. NULL gives null. */
+json_t *cli_json_text(const char *text);
+/* Prints and frees a command's result, with "bad" added if it has --on-error. NULL, which Jansson
+ * gives when out of memory, is reported as that. */
+px_status cli_print_json(cli *run, json_t *result, px_error *err);
+/* Appends and frees `value`, which may be NULL likewise. */
+px_status cli_append_json(px_buffer *out, json_t *value, px_error *err);
+/* Appends `text` as a TSV cell that a spreadsheet will not take for a formula. */
+void cli_append_cell(px_buffer *line, const char *text);
+/* Writes to standard output as it is; fails if that has closed or is full. */
+px_status cli_write(px_bytes bytes, px_error *err);
+/* False for a terminal, and for a pipe, which may lead to one. */
+bool cli_output_is_file(void);
+
+/* --- progress.c --- */
+
+/* Draws a bar on a terminal, and elsewhere prints a line every few seconds. */
+void cli_progress_show(const char *stage, uint64_t done, uint64_t total);
+/* Takes the bar off the terminal; the next report brings it back. */
+void cli_progress_clear(void);
+
+#endif

@@ -1,0 +1,97 @@
+#include <inttypes.h>
+
+#include "datasets/scan.h"
+#include "tools/cli/classes.h"
+
+static px_status make_row(const void *user, px_scan_worker *worker, px_error *err) {
+    (void)user, (void)err;
+    const px_reader *reader = worker->reader;
+    const px_sample_info *info = &reader->info;
+    px_buffer *row = worker->result;
+    char digits[24];
+    px_buffer_printf(row, "%" PRIu64 "\t", reader->index);
+    cli_append_cell(row, info->name);
+    px_buffer_append(row, "\t", 1);
+    if (info->label != PX_NO_LABEL) px_buffer_printf(row, "%" PRId64, info->label);
+    px_buffer_append(row, "\t", 1);
+    cli_append_cell(row, cli_class_name(reader->dataset, info->label, digits));
+    px_buffer_printf(row, "\t%d\t%d\t%d\n", info->width, info->height, info->channels);
+    return PX_OK;
+}
+
+static px_status make_object(const void *user, px_scan_worker *worker, px_error *err) {
+    (void)user;
+    const px_reader *reader = worker->reader;
+    const px_sample_info *info = &reader->info;
+    char digits[24];
+    bool labelled = info->label != PX_NO_LABEL;
+    json_t *object = json_pack(
+        "{sI so so so si si si}", "index", (json_int_t)reader->index, "name",
+        cli_json_text(info->name), "label", labelled ? json_integer(info->label) : json_null(),
+        "class",
+        cli_json_text(labelled ? cli_class_name(reader->dataset, info->label, digits) : NULL),
+        "width", info->width, "height", info->height, "channels", info->channels);
+    return cli_append_json(worker->result, object, err);
+}
+
+/* `user` is what goes before the next row. */
+static px_status print_object(void *user, uint64_t index, px_bytes row, px_error *err) {
+    (void)index;
+    const char **separator = user;
+    PX_TRY(cli_write(px_bytes_of_text(*separator), err));
+    *separator = ",\n";
+    return cli_write(row, err);
+}
+
+static px_status print_row(void *user, uint64_t index, px_bytes row, px_error *err) {
+    (void)user, (void)index;
+    return cli_write(row, err);
+}
+
+/* The list is streamed, because as one Jansson value it would take a kilobyte a record. */
+static px_status list_json(cli *run, px_scan scan, px_error *err) {
+    const char *separator = "\n";
+    scan.user = &separator;
+    scan.work = make_object;
+    scan.take = print_object;
+    PX_TRY(cli_write(px_bytes_of_text("{\"samples\": ["), err));
+    PX_TRY(px_scan_run(&scan, err));
+    px_buffer end = {0};
+    px_buffer_printf(&end, "\n], \"bad\": ");
+    px_status status = cli_append_json(&end, json_incref(run->bad), err);
+    if (!status) status = cli_write(px_buffer_bytes(&end), err);
+    px_buffer_free(&end);
+    return status ? status : cli_write(px_bytes_of_text("}\n"), err);
+}
+
+static px_status list_tsv(px_scan scan, px_error *err) {
+    scan.work = make_row;
+    scan.take = print_row;
+    PX_TRY(
+        cli_write(px_bytes_of_text("index\tname\tlabel\tclass\twidth\theight\tchannels\n"), err));
+    return px_scan_run(&scan, err);
+}
+
+static px_status run_ls(cli *run, const void *arguments, px_error *err) {
+    (void)arguments;
+    px_dataset *dataset;
+    PX_TRY(cli_open_dataset(run, run->operands[0], &dataset, err));
+    if (!cli_output_is_file()) run->quiet = true; /* a bar would mix with the rows */
+    px_scan scan = {dataset, run->threads, run->on_error, &run->observer, .stage = "listing"};
+    px_status status = run->json ? list_json(run, scan, err) : list_tsv(scan, err);
+    px_dataset_close(dataset);
+    return status;
+}
+
+const cli_command cli_ls = {
+    .name = "ls",
+    .operands = "SRC",
+    .summary = "List every record, as tab-separated values",
+    .details = "The columns are index, name, label, class, width, height and channels. Control\n"
+               "characters, and a first character that would start a formula, are escaped.",
+    .example = "pixmill ls train.lmdb | head",
+    .min_operands = 1,
+    .max_operands = 1,
+    .shared = CLI_THREADS | CLI_ON_ERROR | CLI_JSON,
+    .run = run_ls,
+};

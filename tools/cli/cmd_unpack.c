@@ -1,0 +1,53 @@
+#include <inttypes.h>
+
+#include <pixmill/pack.h>
+
+#include "tools/cli/cli.h"
+
+typedef struct unpack_arguments {
+    int as_png;
+} unpack_arguments;
+
+static const cli_option options[] = {
+    {"as", "png", CLI_CHOICE, offsetof(unpack_arguments, as_png),
+     .help = "write the decoded pixels, to DIR/<name>.png"},
+    {0},
+};
+
+static px_status run_unpack(cli *run, const void *arguments, px_error *err) {
+    px_unpack_options unpack = PX_INIT(px_unpack_options);
+    unpack.as_png = ((const unpack_arguments *)arguments)->as_png;
+    unpack.threads = run->threads;
+    unpack.channels = run->channels;
+    unpack.on_error = run->on_error;
+    unpack.replace = run->force;
+    unpack.observer = run->observer;
+    if (run->channels && !unpack.as_png)
+        return px_fail(err, PX_EINVAL, "--channels needs --as png");
+
+    px_dataset *source;
+    PX_TRY(cli_open_dataset(run, run->operands[0], &source, err));
+    px_status status = px_unpack(source, run->operands[1], &unpack, err);
+    uint64_t files = px_dataset_count(source) - run->bad_count;
+    px_dataset_close(source);
+    if (status) return status;
+    if (run->json) return cli_print_json(run, json_pack("{sI}", "records", (json_int_t)files), err);
+    if (!run->quiet) cli_print("%s: %" PRIu64 " files", run->operands[1], files);
+    return PX_OK;
+}
+
+const cli_command cli_unpack = {
+    .name = "unpack",
+    .operands = "SRC DIR",
+    .summary = "Write each record back to a file, DIR/<name>",
+    .details =
+        "Files come back byte for byte; raw pixels become PNGs. With --force, DIR may exist,\n"
+        "and only its files of the same names are replaced.",
+    .example = "pixmill unpack train.lmdb photos",
+    .min_operands = 2,
+    .max_operands = 2,
+    .shared = CLI_THREADS | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE | CLI_JSON,
+    .options = options,
+    .arguments_size = sizeof(unpack_arguments),
+    .run = run_unpack,
+};

@@ -1,0 +1,157 @@
+/* Chooses the subcommand, runs it and turns its outcome into an exit status. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "lib/core/text.h"
+#include "tools/cli/cli.h"
+
+#define COMMANDS(X)                                                                                \
+    X(pack)                                                                                        \
+    X(info)                                                                                        \
+    X(ls)                                                                                          \
+    X(unpack)                                                                                      \
+    X(bench)                                                                                       \
+    /* in the order of the help */
+
+#define DECLARE(name) extern const cli_command cli_##name;
+#define LIST(name) &cli_##name,
+COMMANDS(DECLARE)
+static const cli_command *const commands[] = {COMMANDS(LIST)};
+
+enum { EXIT_USAGE = 2, EXIT_BAD_RECORDS = 3 };
+
+static volatile sig_atomic_t caught_signal;
+
+static void on_signal(int number) {
+    caught_signal = number;
+}
+
+/* The first signal lets the library clean up. The handler is then gone, so a second one kills. */
+static void catch_signals(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < PX_COUNT(numbers); i++) {
+        struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
+        struct sigaction inherited;
+        if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
+}
+
+static bool on_progress(void *user, const char *stage, uint64_t done, uint64_t total) {
+    if (!((cli *)user)->quiet) cli_progress_show(stage, done, total);
+    return !caught_signal;
+}
+
+static void on_bad_record(void *user, const char *name, const px_error *cause) {
+    cli *run = user;
+    run->bad_count++;
+    if (run->bad)
+        json_array_append_new(run->bad, json_pack("{so so}", "name", cli_json_text(name), "error",
+                                                  cli_json_text(cause->message)));
+    if (!run->quiet || run->on_error_choice != CLI_SKIP)
+        cli_say("pixmill: left out: %s", cause->message);
+}
+
+static void on_warning(void *user, const char *message) {
+    (void)user;
+    cli_say("pixmill: warning: %s", message);
+}
+
+px_status cli_open_dataset(cli *run, const char *path, px_dataset **out, px_error *err) {
+    px_dataset_options options = PX_INIT(px_dataset_options);
+    options.observer = run->observer;
+    return px_dataset_open(path, &options, out, err);
+}
+
+static void print_overview(FILE *to) {
+    fputs("Pixmill packs images into checked datasets, loads them fast, and trains on them.\n\n"
+          "Usage: pixmill COMMAND [ARGUMENTS]\n\n",
+          to);
+    for (size_t i = 0; i < PX_COUNT(commands); i++)
+        fprintf(to, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n`pixmill COMMAND --help` gives the options and an example.\n"
+          "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but some records were bad.\n",
+          to);
+}
+
+static const cli_command *find_command(const char *name) {
+    px_nearest nearest = {.typed = px_bytes_of_text(name)};
+    for (size_t i = 0; i < PX_COUNT(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0) return commands[i];
+        px_nearest_offer(&nearest, commands[i]->name);
+    }
+    if (nearest.name)
+        cli_say("pixmill: no command '%s'; did you mean '%s'?", name, nearest.name);
+    else
+        cli_say("pixmill: no command '%s'; see `pixmill --help`", name);
+    return NULL;
+}
+
+static px_status parse_and_run(const cli_command *command, int argc, char **argv, cli *run,
+                               void *arguments, px_error *err) {
+    PX_TRY(cli_parse(command, argc, argv, run, arguments, err));
+    if (run->help) {
+        cli_print_help(command);
+        return PX_OK;
+    }
+    run->on_error = run->on_error_choice == CLI_FAIL ? PX_ON_ERROR_FAIL : PX_ON_ERROR_SKIP;
+    run->observer = (px_observer){run, on_progress, on_bad_record, on_warning};
+    json_object_seed(0); /* before any thread needs it */
+    if (run->json && command->shared & CLI_ON_ERROR && !(run->bad = json_array()))
+        return px_fail_memory(err);
+    catch_signals();
+    return command->run(run, arguments, err);
+}
+
+static int run_command(const cli_command *command, int argc, char **argv) {
+    cli run = {0};
+    px_error err;
+    void *arguments = calloc(1, command->arguments_size + 1);
+    px_status status = arguments ? parse_and_run(command, argc, argv, &run, arguments, &err)
+                                 : px_fail_memory(&err);
+    free(arguments);
+    json_decref(run.bad);
+    cli_progress_clear();
+    if (status) {
+        cli_say("pixmill %s: %s", command->name, err.message);
+        if (status == PX_ECANCELED && caught_signal) raise(caught_signal);
+        return status == PX_EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+    }
+    if (run.bad_count == 0 || run.on_error_choice == CLI_SKIP) return EXIT_SUCCESS;
+    cli_say("pixmill %s: done, but %" PRIu64 " bad %s left out", command->name, run.bad_count,
+            run.bad_count == 1 ? "record was" : "records were");
+    return EXIT_BAD_RECORDS;
+}
+
+static int dispatch(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    const char *word = argv[1];
+    if (!strcmp(word, "--version") || !strcmp(word, "version")) {
+        printf("pixmill %s\n", px_version());
+        return EXIT_SUCCESS;
+    }
+    bool help = !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+    if (help && argc == 2) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    const cli_command *command = find_command(argv[help ? 2 : 1]);
+    if (!command) return EXIT_USAGE;
+    if (!help) return run_command(command, argc - 2, argv + 2);
+    cli_print_help(command);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    int status = dispatch(argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status != EXIT_FAILURE) {
+        perror("pixmill: cannot write to standard output");
+        return EXIT_FAILURE;
+    }
+    return status;
+}
