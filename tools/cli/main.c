@@ -12,6 +12,7 @@
     X(ls)                                                                                          \
     X(unpack)                                                                                      \
     X(bench)                                                                                       \
+    X(transforms)                                                                                  \
     /* in the order of the help */
 
 #define DECLARE(name) extern const cli_command cli_##name;

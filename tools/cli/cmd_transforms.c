@@ -1,0 +1,95 @@
+#include "tools/cli/cli.h"
+#include "transforms/transform.h"
+
+static json_t *json_lengths(const px_param *param) {
+    json_t *lengths = json_array();
+    for (int length = 1; length <= PX_MAX_NUMBERS; length++)
+        if (param->lengths & PX_LENGTH(length))
+            json_array_append_new(lengths, json_integer(length));
+    return lengths;
+}
+
+static json_t *json_names(const px_param *param) {
+    json_t *names = json_array();
+    for (int i = 0; param->names && param->names(i); i++)
+        json_array_append_new(names, json_string(param->names(i)));
+    return names;
+}
+
+static json_t *json_bound(const px_param *param, double bound) {
+    if (param->type == PX_PARAM_INT) return json_integer((json_int_t)bound);
+    return param->type == PX_PARAM_REAL ? json_real(bound) : json_null();
+}
+
+static json_t *json_param(const px_param *param) {
+    static const char *const types[] = {[PX_PARAM_INT] = "int",
+                                        [PX_PARAM_REAL] = "real",
+                                        [PX_PARAM_BOOL] = "bool",
+                                        [PX_PARAM_NAME] = "name"};
+    /* clang-format off */
+    return json_pack("{ss ss ss so so so so ss?}",
+        "name", param->name,
+        "doc", param->doc,
+        "type", types[param->type],
+        "min", json_bound(param, param->min),
+        "max", json_bound(param, param->max),
+        "lengths", json_lengths(param),
+        "names", json_names(param),
+        "default", param->fallback);
+    /* clang-format on */
+}
+
+static json_t *json_transforms(void) {
+    json_t *all = json_array();
+    const px_transform *transform;
+    for (size_t i = 0; (transform = px_transform_at(i)); i++) {
+        json_t *params = json_array();
+        for (const px_param *param = transform->params; param->name; param++)
+            json_array_append_new(params, json_param(param));
+        json_array_append_new(all, json_pack("{ss ss ss? so}", "name", transform->name, "doc",
+                                             transform->doc, "torchvision", transform->torchvision,
+                                             "parameters", params));
+    }
+    return json_pack("{so}", "transforms", all);
+}
+
+static void describe(px_buffer *out, const px_transform *transform) {
+    px_buffer_printf(out, "%s(", transform->name);
+    for (const px_param *param = transform->params; param->name; param++) {
+        px_buffer_printf(out, "%s%s", param == transform->params ? "" : ", ", param->name);
+        if (param->fallback) px_buffer_printf(out, "=%s", param->fallback);
+    }
+    px_buffer_printf(out, ")\n  %s\n", transform->doc);
+    if (transform->torchvision)
+        px_buffer_printf(out, "  In torchvision: %s\n", transform->torchvision);
+    for (const px_param *param = transform->params; param->name; param++) {
+        px_buffer_printf(out, "    %-14s %s\n    %-14s (", param->name, param->doc, "");
+        px_param_describe(out, param);
+        px_buffer_printf(out, ")\n");
+    }
+}
+
+static px_status run_transforms(cli *run, const void *arguments, px_error *err) {
+    (void)arguments;
+    if (run->json) return cli_print_json(run, json_transforms(), err);
+    px_buffer text = {0};
+    for (size_t i = 0; px_transform_at(i); i++) {
+        if (i) px_buffer_printf(&text, "\n");
+        describe(&text, px_transform_at(i));
+    }
+    px_status status = px_buffer_check(&text, err);
+    if (status == PX_OK) status = cli_write(px_buffer_bytes(&text), err);
+    px_buffer_free(&text);
+    return status;
+}
+
+const cli_command cli_transforms = {
+    .name = "transforms",
+    .operands = "",
+    .summary = "List the steps that a pipeline can have, with their parameters",
+    .details = "A pipeline is steps with commas between them, or @FILE:\n"
+               "  -t 'random_resized_crop(224, scale=[0.08, 1]), hflip(0.5), normalize(imagenet)'",
+    .example = "pixmill transforms --json",
+    .shared = CLI_JSON,
+    .run = run_transforms,
+};
