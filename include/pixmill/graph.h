@@ -1,0 +1,147 @@
+/* Networks as graphs: build one, append its gradients and updates, compile it, run it.
+ *
+ *     px_value loss = PX_OP(g, "SoftmaxCrossEntropyLoss", NULL, scores, labels);
+ *     px_graph_backward(g, loss, PX_NO_VALUE);
+ *     px_graph_sgd(g, rate, momentum, NULL);
+ *     px_graph_output(g, loss);
+ *     status = px_program_compile(g, state, &program, &err);
+ *
+ * Building calls return no status. The graph keeps its first error, later calls do nothing and
+ * give PX_NO_VALUE, and px_graph_status() or px_program_compile() reports it. Only one thread at a
+ * time may use a graph, or a device with its states and programs. */
+#ifndef PIXMILL_GRAPH_H
+#define PIXMILL_GRAPH_H
+
+#include <pixmill/core.h>
+
+PX_BEGIN_DECLS
+
+typedef struct px_graph px_graph;
+
+/* A tensor of one graph, with a fixed type and shape. */
+typedef uint32_t px_value;
+#define PX_NO_VALUE ((px_value)0)
+
+PX_API px_status px_graph_new(px_graph **out, px_error *err);
+/* Free its programs first. */
+PX_API void px_graph_free(px_graph *graph);
+PX_API px_status px_graph_status(const px_graph *graph, px_error *err);
+
+/* Names the layer that the following nodes belong to, for messages. */
+PX_API void px_graph_layer(px_graph *graph, const char *name);
+
+/* A tensor that the caller writes before running a program. */
+PX_API px_value px_graph_input(px_graph *graph, const char *name, px_dtype dtype, int rank,
+                               const int64_t *dims);
+
+/* How a stored tensor starts: uniform between the two, so constant if they are equal. */
+typedef struct px_fill {
+    double low, high;
+} px_fill;
+
+/* Stored f32 tensors, which live in a px_state under their names. Parameters get gradients;
+ * buffers, such as running means, do not. Asking for a name again gives the same value. */
+PX_API px_value px_graph_parameter(px_graph *graph, const char *name, int rank, const int64_t *dims,
+                                   px_fill fill);
+PX_API px_value px_graph_buffer(px_graph *graph, const char *name, int rank, const int64_t *dims,
+                                px_fill fill);
+
+typedef enum px_attr_kind {
+    PX_ATTR_INTS = 1,  /* int64_t */
+    PX_ATTR_REALS = 2, /* double */
+    PX_ATTR_TEXT = 3,  /* one terminated string */
+} px_attr_kind;
+
+/* A named constant of a node. A list of them ends with a NULL name. */
+typedef struct px_attr {
+    const char *name;
+    px_attr_kind kind;
+    size_t count;
+    const void *data;
+} px_attr;
+
+/* Appends a node and returns its first result. Names, inputs and attributes are ONNX's; an
+ * optional input may be PX_NO_VALUE. `attrs` is copied, and may be NULL. */
+PX_API px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs,
+                            const px_value *inputs, size_t input_count);
+/* Result number `index` of the node that made `value`. */
+PX_API px_value px_graph_result(px_graph *graph, px_value value, size_t index);
+
+/* For C: PX_OP(g, "Conv", PX_ATTRS(PX_INTS("strides", 2, 2)), images, weights) */
+/* clang-format off */
+#define PX_LIST_(type, ...) sizeof((type[]){__VA_ARGS__}) / sizeof(type)
+#define PX_INTS(name, ...) {name, PX_ATTR_INTS, PX_LIST_(int64_t, __VA_ARGS__), (const int64_t[]){__VA_ARGS__}}
+#define PX_REAL(name, value) {name, PX_ATTR_REALS, 1, (const double[]){value}}
+#define PX_TEXT(name, text) {name, PX_ATTR_TEXT, 1, text}
+#define PX_ATTRS(...) ((const px_attr[]){__VA_ARGS__, {0}})
+#define PX_OP(graph, op, attrs, ...) px_graph_op(graph, op, attrs, (const px_value[]){__VA_ARGS__}, PX_LIST_(px_value, __VA_ARGS__))
+/* clang-format on */
+
+/* The rank of `value`, or -1 after an error. `*dims` is valid until the graph is freed. */
+PX_API int px_graph_shape(px_graph *graph, px_value value, const int64_t **dims);
+
+/* Each run leaves `next` in the stored tensor. The node that makes `next` must be one that
+ * updates `stored`, as BatchNormalization does its running statistics. */
+PX_API void px_graph_update(px_graph *graph, px_value stored, px_value next);
+/* Keeps `value` for px_program_read(). Nodes that no output or update needs are not run. */
+PX_API void px_graph_output(px_graph *graph, px_value value);
+
+/* Appends the nodes that compute the gradient of `value` for every parameter; once per graph.
+ * `upstream` is the gradient that arrives at `value`; PX_NO_VALUE means 1, for a scalar loss. */
+PX_API void px_graph_backward(px_graph *graph, px_value value, px_value upstream);
+/* PX_NO_VALUE if the loss does not depend on `parameter`. */
+PX_API px_value px_graph_gradient(px_graph *graph, px_value parameter);
+
+typedef struct px_sgd_options {
+    size_t size;
+    double weight_decay; /* added to the gradient, times the parameter */
+    bool nesterov;
+} px_sgd_options;
+
+/* Appends PyTorch's SGD update of every parameter that has a gradient. `rate` and `momentum` are
+ * f32 scalars, so that a schedule changes them without compiling again. `options` may be NULL. */
+PX_API void px_graph_sgd(px_graph *graph, px_value rate, px_value momentum,
+                         const px_sgd_options *options);
+
+/* Where programs run. */
+typedef struct px_device px_device;
+
+/* `name` is "cpu", for which NULL stands too. `threads` may be 0 for all that are allowed.
+ * PX_EINVAL: no such device. PX_EUNSUPPORTED: its module is missing or does not load. */
+PX_API px_status px_device_open(const char *name, int threads, px_device **out, px_error *err);
+/* Free its states first. */
+PX_API void px_device_close(px_device *device);
+
+/* Stored tensors by name, on a device. All programs that are compiled with one state share them, so
+ * graphs for training, for evaluation and for each batch size work on the same weights. */
+typedef struct px_state px_state;
+
+/* A tensor's first contents are a function of `seed` and its name. */
+PX_API px_status px_state_new(px_device *device, uint64_t seed, px_state **out, px_error *err);
+/* Free its programs first. */
+PX_API void px_state_free(px_state *state);
+/* Copy a whole tensor of `size` bytes. PX_ENOTFOUND until a program that has it is compiled. */
+PX_API px_status px_state_write(px_state *state, const char *name, const void *data, size_t size,
+                                px_error *err);
+PX_API px_status px_state_read(const px_state *state, const char *name, void *data, size_t size,
+                               px_error *err);
+
+/* A compiled graph. It has all the memory that it needs: running it allocates nothing. */
+typedef struct px_program px_program;
+
+/* Adds to `state` the stored tensors that it lacks. PX_EMISMATCH: it has one in another shape.
+ * PX_EUNSUPPORTED: the device cannot run a node. */
+PX_API px_status px_program_compile(const px_graph *graph, px_state *state, px_program **out,
+                                    px_error *err);
+PX_API void px_program_free(px_program *program);
+/* Copies a whole input of `size` bytes, which stays until it is written again. */
+PX_API px_status px_program_write(px_program *program, px_value input, const void *data,
+                                  size_t size, px_error *err);
+/* PX_EINVAL: an input was never written, or holds something impossible, such as a bad label. */
+PX_API px_status px_program_run(px_program *program, px_error *err);
+/* Copies a whole output of the last run. */
+PX_API px_status px_program_read(const px_program *program, px_value output, void *data,
+                                 size_t size, px_error *err);
+
+PX_END_DECLS
+#endif

@@ -1,0 +1,164 @@
+/* Appending a node: find the op, check inputs and attributes against it, apply its shape rule. */
+#include "lib/core/text.h"
+#include "train/graph/graph.h"
+
+static px_status fail_unknown(const char *what, const px_nearest *nearest, px_status status,
+                              px_error *err) {
+    const char *typed = (const char *)nearest->typed.data;
+    if (!nearest->name) return px_fail(err, status, "there is no %s '%s'", what, typed);
+    return px_fail(err, status, "there is no %s '%s'; did you mean %s?", what, typed,
+                   nearest->name);
+}
+
+static px_status find_op(const char *name, const px_op **out, px_error *err) {
+    px_nearest nearest = {.typed = px_bytes_of_text(name)};
+    for (const px_op *const *op = px_ops; *op; op++)
+        if (strcmp((*out = *op)->name, name) == 0) return PX_OK;
+    for (const px_op *const *op = px_ops; *op; op++) px_nearest_offer(&nearest, (*op)->name);
+    return fail_unknown("op", &nearest, PX_EUNSUPPORTED, err);
+}
+
+static px_status take_inputs(px_graph *graph, px_node *node, const px_value *inputs, size_t count,
+                             px_error *err) {
+    const px_op *op = node->call.op;
+    size_t most = strlen(op->inputs), least = most - op->optional_inputs;
+    if (count > most) return px_fail(err, PX_EINVAL, "it takes %zu inputs, not %zu", most, count);
+    px_value *values = px_graph_alloc(graph, most, sizeof *values);
+    px_tensor *types = px_graph_alloc(graph, most, sizeof *types);
+    if (!values || !types) return px_fail_memory(err);
+    for (size_t i = 0; i < most; i++) {
+        values[i] = i < count ? inputs[i] : PX_NO_VALUE;
+        if (values[i] >= graph->value_count || (!values[i] && i < least))
+            return px_fail(err, PX_EINVAL, "input %zu is missing", i + 1);
+        types[i] = graph->values[values[i]]->type;
+        bool real = op->inputs[i] == 'f';
+        if (values[i] && op->inputs[i] != '*' && types[i].dtype != (real ? PX_F32 : PX_I64))
+            return px_fail(err, PX_EMISMATCH, "input %zu must be %s", i + 1, real ? "f32" : "i64");
+    }
+    node->in = values;
+    node->call.in = types;
+    node->call.in_count = most;
+    return PX_OK;
+}
+
+static px_status take_text(const px_attr_spec *spec, const px_attr *given, px_attr *out,
+                           px_error *err) {
+    for (const char *const *choice = spec->choices; *choice; choice++) {
+        out->data = *choice;
+        if (!given || strcmp(*choice, given->data) == 0) return PX_OK;
+    }
+    return px_fail(err, PX_EINVAL, "%s cannot be '%s'", spec->name,
+                   given ? (const char *)given->data : "");
+}
+
+/* `given` is NULL for the default. */
+static px_status take_attr(px_graph *graph, const px_attr_spec *spec, const px_attr *given,
+                           px_attr *out, px_error *err) {
+    static const char *const kinds[] = {"", "integer", "real number", "text"};
+    *out = (px_attr){spec->name, spec->kind, given ? given->count : !spec->list, NULL};
+    if (given && (given->kind != spec->kind || (!spec->list && given->count != 1)))
+        return px_fail(err, PX_EINVAL, "%s must be %s %s%s", spec->name,
+                       spec->list ? "a list of" : "one", kinds[spec->kind], spec->list ? "s" : "");
+    if (spec->kind == PX_ATTR_TEXT) return take_text(spec, given, out, err);
+
+    union number {
+        int64_t integer;
+        double real;
+    } *items = px_graph_alloc(graph, out->count, sizeof *items);
+    if (!items) return px_fail_memory(err);
+    out->data = items;
+    bool integral = spec->kind == PX_ATTR_INTS;
+    for (size_t i = 0; i < out->count; i++) {
+        if (integral)
+            items[i].integer = given ? ((const int64_t *)given->data)[i] : (int64_t)spec->initial;
+        else
+            items[i].real = given ? ((const double *)given->data)[i] : spec->initial;
+        double value = integral ? (double)items[i].integer : items[i].real;
+        if (!(value >= spec->min && value <= spec->max))
+            return px_fail(err, PX_EINVAL, "%s must be %g to %g, not %g", spec->name, spec->min,
+                           spec->max, value);
+    }
+    return PX_OK;
+}
+
+static const px_attr *find_attr(const px_attr *attrs, const char *name) {
+    for (; attrs && attrs->name; attrs++)
+        if (strcmp(attrs->name, name) == 0) return attrs;
+    return NULL;
+}
+
+static px_status take_attrs(px_graph *graph, px_call *call, const px_attr *given, px_error *err) {
+    const px_attr_spec *specs = call->op->attrs;
+    size_t count = 0;
+    while (specs && specs[count].name) count++;
+    px_attr *attrs = px_graph_alloc(graph, count + 1, sizeof *attrs);
+    if (!attrs) return px_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        PX_TRY(take_attr(graph, &specs[i], find_attr(given, specs[i].name), &attrs[i], err));
+    call->attrs = attrs;
+
+    for (const px_attr *attr = given; attr && attr->name; attr++) {
+        if (find_attr(given, attr->name) != attr)
+            return px_fail(err, PX_EINVAL, "%s is given twice", attr->name);
+        if (find_attr(attrs, attr->name)) continue;
+        px_nearest nearest = {.typed = px_bytes_of_text(attr->name)};
+        for (size_t i = 0; i < count; i++) px_nearest_offer(&nearest, specs[i].name);
+        return fail_unknown("attribute", &nearest, PX_EUNSUPPORTED, err);
+    }
+    return PX_OK;
+}
+
+static px_status make_results(px_graph *graph, px_node *node, px_error *err) {
+    px_call *call = &node->call;
+    call->out_count = call->op->count_results ? call->op->count_results(call) : 1;
+    call->out = px_graph_alloc(graph, call->out_count, sizeof *call->out);
+    px_value *values = px_graph_alloc(graph, call->out_count, sizeof *values);
+    if (!call->out || !values) return px_fail_memory(err);
+    for (size_t i = 0; i < call->out_count; i++) call->out[i].dtype = PX_F32;
+    PX_TRY(call->op->infer(call, err));
+    for (size_t i = 0; i < call->out_count; i++) {
+        px_shape *shape = &call->out[i].shape;
+        PX_TRY(px_shape_make((size_t)shape->rank, shape->dims, shape, err));
+        values[i] = px_graph_declare(graph, (px_value_info){.type = call->out[i], .node = node});
+    }
+    node->out = values;
+    return px_graph_status(graph, err);
+}
+
+/* "layer 'fc': Gemm of [8, 20], [10, 30]: cause" */
+static void fail_at(px_graph *graph, const px_call *call, const px_error *cause) {
+    px_buffer place = {0};
+    if (graph->layer) px_buffer_printf(&place, "layer '%s': ", graph->layer);
+    if (call) {
+        px_buffer_printf(&place, "%s", call->op->name);
+        for (size_t i = 0; i < call->in_count; i++)
+            if (call->in[i].dtype)
+                px_buffer_printf(&place, i ? ", %s" : " of %s", PX_SHAPE_TEXT(&call->in[i].shape));
+        px_buffer_printf(&place, ": ");
+    }
+    px_graph_fail(graph, cause->status, "%s%s", px_buffer_text(&place), cause->message);
+    px_buffer_free(&place);
+}
+
+px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs, const px_value *inputs,
+                     size_t input_count) {
+    px_node *node = px_graph_alloc(graph, 1, sizeof *node);
+    if (!node) return PX_NO_VALUE;
+    *node = (px_node){.layer = graph->layer, .index = graph->node_count};
+    px_error cause;
+    if (find_op(op ? op : "", &node->call.op, &cause)) {
+        fail_at(graph, NULL, &cause);
+        return PX_NO_VALUE;
+    }
+    px_status status = take_inputs(graph, node, inputs, input_count, &cause);
+    if (!status) status = take_attrs(graph, &node->call, attrs, &cause);
+    if (!status) status = make_results(graph, node, &cause);
+    if (!status && !px_grow(&graph->nodes, &graph->node_capacity, node->index + 1, sizeof(void *)))
+        status = px_fail_memory(&cause);
+    if (status) {
+        fail_at(graph, &node->call, &cause);
+        return PX_NO_VALUE;
+    }
+    graph->nodes[graph->node_count++] = node;
+    return node->out[0];
+}

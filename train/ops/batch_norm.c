@@ -1,0 +1,157 @@
+#include "train/ops/batch_norm.h"
+
+#define SHARED_SPECS PX_SPEC_REAL("epsilon", 1e-5, 0, 1), PX_SPEC_FLAG("training_mode")
+
+static float *item(const px_tensor *vector, size_t channel) {
+    return (float *)px_tensor_data(vector) + channel;
+}
+
+static double values_per_channel(const px_call *call) {
+    px_axis axis = px_axis_of(call->in, 1);
+    return (double)(axis.outer * axis.inner);
+}
+
+px_channel_line px_batch_norm_line(const px_call *call, size_t channel, double mean,
+                                   double variance) {
+    double old_mean = *item(&call->in[3], channel), old_variance = *item(&call->in[4], channel);
+    if (px_attr_int(call, "training_mode")) {
+        double keep = px_attr_real(call, "momentum"), count = values_per_channel(call);
+        double correction = px_attr_int(call, "unbiased") && count > 1 ? count / (count - 1) : 1;
+        *item(&call->out[1], channel) = (float)(old_mean * keep + mean * (1 - keep));
+        *item(&call->out[2], channel) =
+            (float)(old_variance * keep + variance * correction * (1 - keep));
+        *item(&call->out[3], channel) = (float)mean;
+        *item(&call->out[4], channel) = (float)variance;
+    } else {
+        mean = old_mean;
+        variance = old_variance;
+    }
+    double slope = *item(&call->in[1], channel) / sqrt(variance + px_attr_real(call, "epsilon"));
+    return (px_channel_line){(float)mean, (float)slope, *item(&call->in[2], channel), 0};
+}
+
+px_channel_line px_batch_norm_grad_line(const px_call *call, size_t channel, double sum,
+                                        double product) {
+    double variance = *item(&call->in[4], channel) + px_attr_real(call, "epsilon");
+    double gain = *item(&call->in[2], channel) / sqrt(variance);
+    *item(&call->out[1], channel) = (float)(product / sqrt(variance));
+    *item(&call->out[2], channel) = (float)sum;
+    /* In training, each x also moves the mean and the variance. */
+    double share = px_attr_int(call, "training_mode") ? -gain / values_per_channel(call) : 0;
+    return (px_channel_line){*item(&call->in[3], channel), (float)(share * product / variance),
+                             (float)(share * sum), (float)gain};
+}
+
+/* All inputs from `first_vector` on, and all results but the first, have a value per channel. */
+static px_status infer_with_vectors(const px_call *call, size_t first_vector, px_error *err) {
+    const px_shape *x = &call->in[0].shape;
+    if (x->rank < 2 || px_shape_count(x) == 0)
+        return px_fail(err, PX_EMISMATCH, "the input must be batch x channels x any more axes");
+    px_shape vector = {1, {x->dims[1]}};
+    for (size_t i = 1; i < call->in_count; i++)
+        PX_TRY(px_expect_shape(&call->in[i], i < first_vector ? x : &vector, "an input", err));
+    for (size_t i = 0; i < call->out_count; i++) call->out[i].shape = i ? vector : *x;
+    return PX_OK;
+}
+
+static size_t count_results(const px_call *call) {
+    return px_attr_int(call, "training_mode") ? 5 : 1;
+}
+
+static px_status infer(const px_call *call, px_error *err) {
+    return infer_with_vectors(call, 1, err);
+}
+
+static px_status reference(const px_call *call, px_error *err) {
+    (void)err;
+    const float *x = px_tensor_data(call->in);
+    float *y = px_tensor_data(call->out);
+    px_axis axis = px_axis_of(call->in, 1);
+    size_t count = axis.outer * axis.inner;
+    for (size_t c = 0; c < axis.extent; c++) {
+        double mean = 0, variance = 0;
+        for (size_t i = 0; i < count; i++) mean += x[px_axis_index(axis, i, c)] / (double)count;
+        for (size_t i = 0; i < count; i++)
+            variance += pow(x[px_axis_index(axis, i, c)] - mean, 2) / (double)count;
+        px_channel_line line = px_batch_norm_line(call, c, mean, variance);
+        for (size_t i = 0; i < count; i++) {
+            size_t at = px_axis_index(axis, i, c);
+            y[at] = (x[at] - line.mean) * line.slope + line.offset;
+        }
+    }
+    return PX_OK;
+}
+
+static void gradient(const px_backprop *pass) {
+    const px_call *call = pass->call;
+    const px_attr *attrs =
+        PX_ATTRS(*px_attr_of(call, "epsilon"), *px_attr_of(call, "training_mode"));
+    const px_value *moments = px_attr_int(call, "training_mode") ? pass->out + 3 : pass->in + 3;
+    px_value dx = PX_OP(pass->graph, "BatchNormalizationGrad", attrs, pass->d_out, pass->in[0],
+                        pass->in[1], moments[0], moments[1]);
+    for (size_t i = 0; i < 3; i++) pass->d_in[i] = px_graph_result(pass->graph, dx, i);
+}
+
+#define VECTORS(size) PX_DATA(size), PX_DATA(size), PX_CONSTANT(size), PX_CONSTANT(size)
+
+static const px_op_case cases[] = {
+    {PX_ATTRS(PX_INTS("training_mode", 1), PX_INTS("unbiased", 1)),
+     {PX_DATA(3, 4, 7, 7), VECTORS(4)}},
+    {PX_ATTRS(PX_INTS("training_mode", 1), PX_REAL("momentum", 0.5)), {PX_DATA(9, 5), VECTORS(5)}},
+    {PX_ATTRS(PX_REAL("epsilon", 0.1)), {PX_DATA(2, 3, 19), VECTORS(3)}},
+};
+
+const px_op px_op_batch_norm = {
+    .name = "BatchNormalization",
+    .inputs = "fffff",
+    /* With `unbiased`, the running variance follows PyTorch, which divides by n - 1. */
+    .attrs = PX_SPECS(SHARED_SPECS, PX_SPEC_REAL("momentum", 0.9, 0, 1), PX_SPEC_FLAG("unbiased")),
+    .overwrites = PX_OVERWRITES(0, 0) | PX_OVERWRITES(1, 3) | PX_OVERWRITES(2, 4),
+    .count_results = count_results,
+    .infer = infer,
+    .reference = reference,
+    .gradient = gradient,
+    PX_CASES(cases),
+};
+
+static size_t count_grad_results(const px_call *call) {
+    (void)call;
+    return 3;
+}
+
+static px_status infer_grad(const px_call *call, px_error *err) {
+    return infer_with_vectors(call, 2, err);
+}
+
+static px_status reference_grad(const px_call *call, px_error *err) {
+    (void)err;
+    const float *dy = px_tensor_data(&call->in[0]), *x = px_tensor_data(&call->in[1]);
+    float *dx = px_tensor_data(call->out);
+    px_axis axis = px_axis_of(call->in, 1);
+    size_t count = axis.outer * axis.inner;
+    for (size_t c = 0; c < axis.extent; c++) {
+        double mean = *item(&call->in[3], c), sum = 0, product = 0;
+        for (size_t i = 0; i < count; i++) {
+            size_t at = px_axis_index(axis, i, c);
+            sum += dy[at];
+            product += dy[at] * (x[at] - mean);
+        }
+        px_channel_line line = px_batch_norm_grad_line(call, c, sum, product);
+        for (size_t i = 0; i < count; i++) {
+            size_t at = px_axis_index(axis, i, c);
+            dx[at] = (x[at] - line.mean) * line.slope + line.offset + dy[at] * line.gain;
+        }
+    }
+    return PX_OK;
+}
+
+const px_op px_op_batch_norm_grad = {
+    .name = "BatchNormalizationGrad",
+    .inputs = "fffff",
+    .attrs = PX_SPECS(SHARED_SPECS),
+    .flags = PX_OP_GRADIENT,
+    .overwrites = PX_OVERWRITES(0, 0) | PX_OVERWRITES(0, 1),
+    .count_results = count_grad_results,
+    .infer = infer_grad,
+    .reference = reference_grad,
+};

@@ -1,0 +1,23 @@
+/* The arithmetic of batch normalisation between its passes over the data, for host kernels.
+ *
+ * BatchNormalization(x, scale, bias, mean, var) gives y. In training mode it also gives the new
+ * running mean and variance, and then the batch's own, which the gradient needs.
+ * BatchNormalizationGrad(dy, x, scale, mean, var) gives dx, dscale and dbias. */
+#ifndef PX_TRAIN_OPS_BATCH_NORM_H
+#define PX_TRAIN_OPS_BATCH_NORM_H
+
+#include "train/ops/axis.h"
+
+/* For one channel: y = (x - mean) * slope + offset, or dx = the same + dy * gain. */
+typedef struct px_channel_line {
+    float mean, slope, offset, gain;
+} px_channel_line;
+
+/* In training mode, `mean` and `variance` are the batch's, and it writes the results for them. */
+px_channel_line px_batch_norm_line(const px_call *call, size_t channel, double mean,
+                                   double variance);
+/* Takes the sums of dy and of dy * (x - mean), and writes dscale and dbias. */
+px_channel_line px_batch_norm_grad_line(const px_call *call, size_t channel, double sum,
+                                        double product);
+
+#endif

@@ -1,0 +1,44 @@
+/* Dropout(x, key): zeroes a share `ratio` of x and scales up the rest.
+ *
+ * The mask is a function of `key`, which holds a seed and a step, and of the attribute `seed`,
+ * which tells layers apart. So nothing is stored: the gradient is the same op, applied to dy. */
+#include "lib/core/rng.h"
+#include "train/graph/op.h"
+
+static px_status infer(const px_call *call, px_error *err) {
+    call->out[0].shape = call->in[0].shape;
+    if (px_attr_real(call, "ratio") == 1) return px_fail(err, PX_EINVAL, "ratio must be below 1");
+    return px_expect_shape(&call->in[1], &(px_shape){1, {2}}, "the key", err);
+}
+
+static px_status reference(const px_call *call, px_error *err) {
+    (void)err;
+    const float *x = px_tensor_data(&call->in[0]);
+    const uint64_t *key = px_tensor_data(&call->in[1]);
+    float *y = px_tensor_data(call->out);
+    px_rng rng = px_rng_at(PX_RNG_DROPOUT, key[0], key[1], (uint64_t)px_attr_int(call, "seed"));
+    double ratio = px_attr_real(call, "ratio");
+    const float factors[] = {0, (float)(1 / (1 - ratio))};
+    for (size_t i = 0, count = px_tensor_count(call->out); i < count; i++)
+        y[i] = x[i] * factors[px_rng_uniform(&rng) >= ratio];
+    return PX_OK;
+}
+
+static void gradient(const px_backprop *pass) {
+    pass->d_in[0] = PX_OP(pass->graph, "Dropout", pass->call->attrs, pass->d_out, pass->in[1]);
+}
+
+static const px_op_case cases[] = {
+    {PX_ATTRS(PX_REAL("ratio", 0.3), PX_INTS("seed", 7)), {PX_DATA(4, 9), PX_INDICES(2)}},
+};
+
+const px_op px_op_dropout = {
+    .name = "Dropout",
+    .inputs = "fi",
+    .attrs = PX_SPECS(PX_SPEC_REAL("ratio", 0.5, 0, 1), PX_SPEC_INT("seed", 0, 0, UINT32_MAX)),
+    .overwrites = PX_OVERWRITES(0, 0),
+    .infer = infer,
+    .reference = reference,
+    .gradient = gradient,
+    PX_CASES(cases),
+};

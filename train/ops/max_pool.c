@@ -1,0 +1,78 @@
+/* MaxPool(x), and MaxPoolGrad(dy, x), which finds each maximum again so that none is stored. */
+#include "train/ops/window.h"
+
+/* Of equal values the first wins. */
+static size_t find_maximum(const px_window *window, const float *plane, size_t position) {
+    int64_t best = -1;
+    for (size_t tap = 0; tap < window->taps; tap++) {
+        int64_t source = px_window_source(window, position, tap);
+        if (source >= 0 && (best < 0 || plane[source] > plane[best])) best = source;
+    }
+    return (size_t)best;
+}
+
+static px_status reference(const px_call *call, px_error *err) {
+    px_window window;
+    PX_TRY(px_pool_window_of(call, &call->in[0].shape, &window, err));
+    const float *x = px_tensor_data(&call->in[0]);
+    float *y = px_tensor_data(call->out);
+    for (size_t plane = 0; plane < window.batch * window.channels; plane++, x += window.in_size)
+        for (size_t i = 0; i < window.out_size; i++) *y++ = x[find_maximum(&window, x, i)];
+    return PX_OK;
+}
+
+static void gradient(const px_backprop *pass) {
+    const px_attr *attrs = pass->call->attrs;
+    pass->d_in[0] = PX_OP(pass->graph, "MaxPoolGrad", attrs, pass->d_out, pass->in[0]);
+}
+
+#define HALVING PX_ATTRS(PX_INTS("kernel_shape", 2, 2), PX_INTS("strides", 2, 2))
+
+static const px_op_case cases[] = {
+    {HALVING, {PX_DISTINCT(3, 2, 7, 7)}},
+    {HALVING, {PX_DISTINCT(2, 3, 4, 28)}},
+    {HALVING, {PX_DISTINCT(2, 1, 5, 11)}},
+    {PX_ATTRS(PX_INTS("kernel_shape", 3, 3), PX_INTS("strides", 2, 2), PX_INTS("pads", 1, 1, 1, 1)),
+     {PX_DISTINCT(3, 2, 8, 7)}},
+    {PX_ATTRS(PX_INTS("kernel_shape", 2), PX_INTS("dilations", 3)), {PX_DISTINCT(2, 2, 9)}},
+};
+
+const px_op px_op_max_pool = {
+    .name = "MaxPool",
+    .inputs = "f",
+    .attrs = PX_SPECS(PX_WINDOW_SPECS),
+    .flags = PX_OP_PER_SAMPLE,
+    .infer = px_infer_pool,
+    .reference = reference,
+    .gradient = gradient,
+    PX_CASES(cases),
+};
+
+static px_status infer_grad(const px_call *call, px_error *err) {
+    px_window window;
+    PX_TRY(px_pool_window_of(call, &call->in[1].shape, &window, err));
+    call->out[0].shape = call->in[1].shape;
+    return px_expect_shape(&call->in[0], &window.output, "the gradient", err);
+}
+
+static px_status reference_grad(const px_call *call, px_error *err) {
+    px_window window;
+    PX_TRY(px_pool_window_of(call, &call->in[1].shape, &window, err));
+    const float *dy = px_tensor_data(&call->in[0]), *x = px_tensor_data(&call->in[1]);
+    float *dx = memset(px_tensor_data(call->out), 0, px_tensor_size(call->out));
+    for (size_t plane = 0; plane < window.batch * window.channels; plane++) {
+        for (size_t i = 0; i < window.out_size; i++) dx[find_maximum(&window, x, i)] += *dy++;
+        x += window.in_size;
+        dx += window.in_size;
+    }
+    return PX_OK;
+}
+
+const px_op px_op_max_pool_grad = {
+    .name = "MaxPoolGrad",
+    .inputs = "ff",
+    .attrs = PX_SPECS(PX_WINDOW_SPECS),
+    .flags = PX_OP_GRADIENT | PX_OP_PER_SAMPLE,
+    .infer = infer_grad,
+    .reference = reference_grad,
+};

@@ -1,0 +1,49 @@
+/* The geometry that convolution and pooling share: a window sliding over 1, 2 or 3 axes. */
+#ifndef PX_TRAIN_OPS_WINDOW_H
+#define PX_TRAIN_OPS_WINDOW_H
+
+#include "train/graph/op.h"
+
+enum { PX_WINDOW_LIMIT = 1 << 16 };
+
+#define PX_WINDOW_SPECS                                                                            \
+    PX_SPEC_INTS("kernel_shape", 1, PX_WINDOW_LIMIT), PX_SPEC_INTS("strides", 1, PX_WINDOW_LIMIT), \
+        PX_SPEC_INTS("pads", 0, PX_WINDOW_LIMIT), PX_SPEC_INTS("dilations", 1, PX_WINDOW_LIMIT)
+/* Passes them on to a gradient op. */
+#define PX_WINDOW_ATTRS(call)                                                                      \
+    *px_attr_of(call, "kernel_shape"), *px_attr_of(call, "strides"), *px_attr_of(call, "pads"),    \
+        *px_attr_of(call, "dilations")
+
+typedef struct px_window_axis {
+    int64_t in, out, kernel, stride, dilation, pad;
+} px_window_axis;
+
+typedef struct px_window {
+    px_window_axis z, y, x; /* those that the tensor lacks have extent 1 */
+    size_t batch, channels;
+    size_t in_size, out_size, taps; /* the elements of an input plane, an output plane, a window */
+    px_shape output;                /* with the input's channels */
+} px_window;
+
+/* `kernel` overrides the attribute kernel_shape, unless it is NULL. */
+px_status px_window_of(const px_call *call, const px_shape *input, const int64_t *kernel,
+                       px_window *out, px_error *err);
+/* Also refuses windows that could lie wholly in the padding. */
+px_status px_pool_window_of(const px_call *call, const px_shape *input, px_window *out,
+                            px_error *err);
+px_status px_infer_pool(const px_call *call, px_error *err);
+
+/* Where in an input plane the window for output `position` has its `tap`; -1 in the padding. */
+int64_t px_window_source(const px_window *window, size_t position, size_t tap);
+
+/* A convolution, or one of its gradients. */
+typedef struct px_conv {
+    px_window window;
+    size_t groups, filters;
+    size_t group_channels, group_filters;
+} px_conv;
+
+px_status px_conv_of(const px_call *call, const px_shape *input, const px_shape *weights,
+                     px_conv *out, px_error *err);
+
+#endif

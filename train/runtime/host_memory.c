@@ -1,0 +1,36 @@
+#include <sys/mman.h>
+
+#include "train/runtime/backend.h"
+
+enum { HUGE_PAGE = 2 << 20 };
+
+px_status px_host_alloc(void *context, size_t size, void **block, px_error *err) {
+    (void)context;
+    if (size < HUGE_PAGE) {
+        *block = px_alloc_aligned(size, 1);
+    } else {
+        /* Kernels stride through many planes at once, more than the TLB holds in small pages. */
+        size_t rounded = px_round_up(size, HUGE_PAGE);
+        *block = aligned_alloc(HUGE_PAGE, rounded);
+        if (*block) madvise(*block, rounded, MADV_HUGEPAGE);
+    }
+    if (*block) return PX_OK;
+    return px_fail(err, PX_ENOMEM, "out of memory: %.1f MB were needed", (double)size / 1e6);
+}
+
+void px_host_release(void *context, void *block) {
+    (void)context;
+    free(block);
+}
+
+px_status px_host_upload(void *context, const px_tensor *to, const void *data, px_error *err) {
+    (void)context, (void)err;
+    memcpy((char *)to->block + to->offset, data, px_tensor_size(to));
+    return PX_OK;
+}
+
+px_status px_host_download(void *context, const px_tensor *from, void *data, px_error *err) {
+    (void)context, (void)err;
+    memcpy(data, (char *)from->block + from->offset, px_tensor_size(from));
+    return PX_OK;
+}

@@ -1,0 +1,104 @@
+/* Giving each value its memory. A value is its own home, or lives in that of another: the stored
+ * tensor that it updates, the tensor that it is a view of, or a dead input that it overwrites.
+ * Homes that are not stored become slots of the arena. */
+#include "train/runtime/arena.h"
+#include "train/runtime/program.h"
+
+/* The last step of what must outlive a run. */
+#define FOREVER SIZE_MAX
+
+typedef struct placer {
+    px_program *program;
+    px_value *homes;
+    px_slot *slots; /* one for each value, then one for each step's scratch memory */
+} placer;
+
+static void find_lifetimes(const placer *self) {
+    const px_program *program = self->program;
+    for (size_t s = 0; s < program->step_count; s++) {
+        const px_node *node = program->steps[s].node;
+        for (size_t i = 0; i < node->call.in_count; i++) self->slots[node->in[i]].last = s;
+        for (size_t i = 0; i < node->call.out_count; i++)
+            self->slots[node->out[i]] = (px_slot){.first = s, .last = s};
+        self->slots[program->value_count + s] =
+            (px_slot){program->steps[s].kernel.scratch_size, s, s, 0};
+    }
+    for (px_value value = 1; value < program->value_count; value++) {
+        const px_value_info *info = program->graph->values[value];
+        if (info->role != PX_ROLE_RESULT || info->is_output) self->slots[value].last = FOREVER;
+        if (info->role != PX_ROLE_RESULT) self->homes[value] = value;
+        if (info->role == PX_ROLE_INPUT) self->slots[value].size = px_tensor_size(&info->type);
+        if (info->next) self->homes[info->next] = value;
+    }
+}
+
+static bool may_overwrite(const placer *self, size_t step, size_t out, size_t in) {
+    const px_node *node = self->program->steps[step].node;
+    const px_call *call = &node->call;
+    px_value home = self->homes[node->in[in]];
+    if (!home || self->slots[home].last != step) return false;
+    /* The same memory may come in twice, and an earlier result may have taken it. */
+    for (size_t i = 0; i < call->in_count; i++)
+        if (self->homes[node->in[i]] == home &&
+            (!px_op_overwrites(call->op, out, i) ||
+             px_tensor_size(&call->in[i]) != px_tensor_size(&call->out[out])))
+            return false;
+    for (size_t i = 0; i < out; i++)
+        if (self->homes[node->out[i]] == home) return false;
+    return true;
+}
+
+static void find_home(const placer *self, size_t step, size_t out) {
+    const px_node *node = self->program->steps[step].node;
+    px_value value = node->out[out], *home = &self->homes[value];
+    if (node->call.op->flags & PX_OP_VIEW) *home = self->homes[node->in[0]];
+    for (size_t in = 0; !*home && in < node->call.in_count; in++)
+        if (may_overwrite(self, step, out, in)) *home = self->homes[node->in[in]];
+    if (*home) {
+        self->slots[*home].last = PX_MAX(self->slots[*home].last, self->slots[value].last);
+    } else {
+        *home = value;
+        self->slots[value].size = px_tensor_size(&node->call.out[out]);
+    }
+}
+
+static px_status place_all(const placer *self, px_error *err) {
+    px_program *program = self->program;
+    const px_device *device = program->state->device;
+    find_lifetimes(self);
+    for (size_t s = 0; s < program->step_count; s++)
+        for (size_t out = 0; out < program->steps[s].node->call.out_count; out++)
+            find_home(self, s, out);
+    PX_TRY(px_arena_pack(self->slots, program->value_count + program->step_count,
+                         &program->arena_size, err));
+    PX_TRY(device->backend->alloc(device->context, program->arena_size, &program->arena, err));
+
+    for (px_value value = 1; value < program->value_count; value++) {
+        const px_value_info *info = program->graph->values[value];
+        px_tensor *tensor = &program->tensors[value];
+        px_value home = self->homes[value];
+        *tensor = info->type;
+        if (px_is_stored(info)) {
+            PX_TRY(px_state_bind(program->state, info, tensor, err));
+        } else if (home) { /* which is this value or an earlier one */
+            tensor->block = home == value ? program->arena : program->tensors[home].block;
+            tensor->offset =
+                home == value ? self->slots[home].offset : program->tensors[home].offset;
+        }
+    }
+    for (size_t s = 0; s < program->step_count; s++) {
+        const px_slot *slot = &self->slots[program->value_count + s];
+        program->steps[s].kernel.scratch =
+            (px_tensor){PX_U8, {1, {(int64_t)slot->size}}, program->arena, slot->offset};
+    }
+    return PX_OK;
+}
+
+px_status px_program_place(px_program *program, px_error *err) {
+    placer self = {program, calloc(program->value_count, sizeof(px_value)),
+                   calloc(program->value_count + program->step_count, sizeof(px_slot))};
+    px_status status = self.homes && self.slots ? place_all(&self, err) : px_fail_memory(err);
+    free(self.slots);
+    free(self.homes);
+    return status;
+}

@@ -1,0 +1,89 @@
+#include "train/runtime/state.h"
+
+#include "lib/core/buffer.h"
+#include "lib/core/rng.h"
+
+px_status px_state_new(px_device *device, uint64_t seed, px_state **out, px_error *err) {
+    px_state *state = calloc(1, sizeof *state);
+    if (!state) return px_fail_memory(err);
+    *state = (px_state){.device = device, .seed = seed};
+    *out = state;
+    return PX_OK;
+}
+
+static void discard(const px_device *device, px_stored *entry) {
+    if (entry->tensor.block) device->backend->release(device->context, entry->tensor.block);
+    free(entry->name);
+}
+
+void px_state_free(px_state *state) {
+    if (!state) return;
+    for (size_t i = 0; i < state->count; i++) discard(state->device, &state->entries[i]);
+    free(state->entries);
+    free(state);
+}
+
+static px_status find(const px_state *state, const char *name, const px_tensor **out,
+                      px_error *err) {
+    for (size_t i = 0; i < state->count; i++) {
+        *out = &state->entries[i].tensor;
+        if (strcmp(state->entries[i].name, name) == 0) return PX_OK;
+    }
+    return px_fail(err, PX_ENOTFOUND, "there is no stored tensor '%s'", name);
+}
+
+/* Drawn on the host and keyed by name: the same on every device, and whatever else a model has. */
+static px_status fill(const px_state *state, const px_stored *entry, px_fill range, px_error *err) {
+    size_t count = px_tensor_count(&entry->tensor);
+    float *values = px_alloc_aligned(count, sizeof *values);
+    if (!values) return px_fail_memory(err);
+    px_rng rng = px_rng_at(PX_RNG_WEIGHTS, state->seed, 0, 0);
+    for (const char *c = entry->name; *c; c++) rng = px_rng_fork(rng, (uint8_t)*c);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)(range.low + (range.high - range.low) * px_rng_uniform(&rng));
+    px_status status = px_device_upload(state->device, &entry->tensor, entry->name, values,
+                                        count * sizeof *values, err);
+    free(values);
+    return status;
+}
+
+static px_status add(px_state *state, const px_value_info *info, px_tensor *out, px_error *err) {
+    const px_device *device = state->device;
+    if (!px_grow(&state->entries, &state->capacity, state->count + 1, sizeof *state->entries))
+        return px_fail_memory(err);
+    px_stored entry = {strdup(info->name), info->role, info->type};
+    if (!entry.name) return px_fail_memory(err);
+    px_status status = device->backend->alloc(device->context, px_tensor_size(&entry.tensor),
+                                              &entry.tensor.block, err);
+    if (!status) status = fill(state, &entry, info->fill, err);
+    if (status) {
+        discard(device, &entry);
+        return px_fail_within(err, status, "'%s'", info->name);
+    }
+    state->entries[state->count++] = entry;
+    *out = entry.tensor;
+    return PX_OK;
+}
+
+px_status px_state_bind(px_state *state, const px_value_info *info, px_tensor *out, px_error *err) {
+    const px_tensor *known;
+    if (find(state, info->name, &known, NULL)) return add(state, info, out, err);
+    *out = *known;
+    if (px_shape_equal(&known->shape, &info->type.shape)) return PX_OK;
+    return px_fail(err, PX_EMISMATCH, "'%s' is stored as %s, but the graph needs %s", info->name,
+                   PX_SHAPE_TEXT(&known->shape), PX_SHAPE_TEXT(&info->type.shape));
+}
+
+px_status px_state_write(px_state *state, const char *name, const void *data, size_t size,
+                         px_error *err) {
+    const px_tensor *tensor;
+    PX_TRY(find(state, name, &tensor, err));
+    return px_device_upload(state->device, tensor, name, data, size, err);
+}
+
+px_status px_state_read(const px_state *state, const char *name, void *data, size_t size,
+                        px_error *err) {
+    const px_tensor *tensor;
+    PX_TRY(find(state, name, &tensor, err));
+    return px_device_download(state->device, tensor, name, data, size, err);
+}

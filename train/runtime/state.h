@@ -1,0 +1,24 @@
+/* The inside of a px_state. */
+#ifndef PX_TRAIN_RUNTIME_STATE_H
+#define PX_TRAIN_RUNTIME_STATE_H
+
+#include "train/graph/graph.h"
+#include "train/runtime/device.h"
+
+typedef struct px_stored {
+    char *name;
+    px_role role;
+    px_tensor tensor;
+} px_stored;
+
+struct px_state {
+    px_device *device;
+    uint64_t seed;
+    px_stored *entries; /* in the order in which graphs declared them */
+    size_t count, capacity;
+};
+
+/* Finds the tensor for a graph's stored value, or makes and fills it. */
+px_status px_state_bind(px_state *state, const px_value_info *info, px_tensor *out, px_error *err);
+
+#endif
