@@ -23,6 +23,7 @@ AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
 include mk/build.mk
 include mk/test.mk
+include mk/modules.mk
 include mk/lint.mk
 
 .PHONY: setup demo bench clean
