@@ -12,6 +12,11 @@
     X(ls)                                                                                          \
     X(unpack)                                                                                      \
     X(bench)                                                                                       \
+    X(train)                                                                                       \
+    X(eval)                                                                                        \
+    X(predict)                                                                                     \
+    X(models)                                                                                      \
+    X(devices)                                                                                     \
     X(transforms)                                                                                  \
     /* in the order of the help */
 

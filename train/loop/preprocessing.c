@@ -1,0 +1,181 @@
+#include "train/loop/preprocessing.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "lib/core/base.h"
+#include "lib/core/text.h"
+#include "train/loop/epoch.h"
+#include "transforms/evaluation.h"
+
+enum {
+    LARGEST_KEPT_SIDE = 96, /* images of one size, up to this, are used as they are */
+    MEASURED_IMAGES = 2048,
+    MOST_CHANNELS = 4,
+};
+
+/* Puts steps before and after those of a pipeline, which may be NULL. */
+static px_status surround(px_pipeline **pipeline, const char *before, const char *after,
+                          px_error *err) {
+    const char *parts[] = {before, *pipeline ? px_pipeline_text(*pipeline) : "", after};
+    px_buffer text = {0};
+    for (size_t i = 0; i < PX_COUNT(parts); i++)
+        if (*parts[i]) px_buffer_printf(&text, "%s%s", text.size ? ", " : "", parts[i]);
+    const char *joined = px_buffer_text(&text);
+    px_pipeline_free(*pipeline);
+    *pipeline = NULL;
+    px_status status = px_buffer_check(&text, err);
+    if (!status) status = px_pipeline_parse(joined, pipeline, err);
+    px_buffer_free(&text);
+    return status;
+}
+
+static px_status choose_training(px_preprocessing *self, const px_summary *summary, int photo_size,
+                                 px_error *err) {
+    char steps[96] = "";
+    if (!px_summary_has_one_size(summary) ||
+        PX_MAX(summary->max_width, summary->max_height) > LARGEST_KEPT_SIDE)
+        snprintf(steps, sizeof steps, "random_resized_crop(%d, scale=[0.35, 1]), hflip(0.5)",
+                 photo_size);
+    return surround(&self->training, steps, "", err);
+}
+
+static px_status find_input(px_preprocessing *self, const px_dataset *dataset,
+                            const px_summary *summary, int channels, px_error *err) {
+    bool uniform = px_summary_has_one_size(summary);
+    PX_TRY(px_pipeline_output(self->training, uniform ? summary->max_width : 0,
+                              uniform ? summary->max_height : 0, channels, &self->input, err));
+    if (self->input.width) return PX_OK;
+    return px_fail(err, PX_EINVAL,
+                   "%s has images of many sizes, and a model needs one; add a step such as "
+                   "random_resized_crop(64)",
+                   px_dataset_path(dataset));
+}
+
+/* Images of another size than the training set's are first brought to that, if nothing else would.
+ */
+static px_status derive_evaluation(px_preprocessing *self, const px_summary *summary,
+                                   px_pipeline **out, px_error *err) {
+    px_output_spec any;
+    PX_TRY(px_pipeline_for_evaluation(self->training, out, err));
+    PX_TRY(px_pipeline_output(*out, 0, 0, self->input.channels, &any, err));
+    if (any.width) return PX_OK;
+    char resize[64];
+    snprintf(resize, sizeof resize, "resize([%d, %d])", summary->max_height, summary->max_width);
+    return surround(out, resize, "", err);
+}
+
+typedef struct moments {
+    uint64_t pixels, sums[MOST_CHANNELS], squares[MOST_CHANNELS];
+} moments;
+
+static px_status add_batch(void *user, const px_batch *batch, px_error *err) {
+    (void)err;
+    moments *total = user;
+    size_t size = (size_t)batch->height * (size_t)batch->width;
+    const uint8_t *pixels = batch->images;
+    for (int plane = 0; plane < batch->count * batch->channels; plane++, pixels += size) {
+        uint64_t sum = 0, squares = 0;
+        for (size_t i = 0; i < size; i++)
+            sum += pixels[i], squares += (uint64_t)pixels[i] * pixels[i];
+        total->sums[plane % batch->channels] += sum;
+        total->squares[plane % batch->channels] += squares;
+    }
+    total->pixels += size * (size_t)batch->count;
+    return PX_OK;
+}
+
+/* Always the same sample, whatever the seed. Bad records are for the training pass to report. */
+static px_status measure(const px_dataset *dataset, const px_pipeline *pipeline,
+                         const px_train_options *options, moments *out, px_error *err) {
+    px_loader_options loading = PX_INIT(px_loader_options);
+    loading.threads = options->threads;
+    loading.channels = options->channels;
+    loading.on_error = options->on_error;
+    loading.shuffle = true;
+    px_epoch epoch = {dataset,   NULL, &options->observer, "measuring", MEASURED_IMAGES,
+                      add_batch, out};
+    PX_TRY(px_loader_open(dataset, pipeline, &loading, &epoch.loader, err));
+    px_status status = px_epoch_run(&epoch, err);
+    px_loader_close(epoch.loader);
+    return status;
+}
+
+static void write_normalize(const moments *total, int channels, px_buffer *out) {
+    for (int deviations = 0; deviations < 2; deviations++) {
+        px_buffer_printf(out, deviations ? "], std=[" : "normalize(mean=[");
+        for (int c = 0; c < channels; c++) {
+            double mean = (double)total->sums[c] / (double)total->pixels;
+            double variance = (double)total->squares[c] / (double)total->pixels - mean * mean;
+            /* A channel that hardly varies, such as opaque alpha, is not magnified. */
+            double value = !deviations ? mean : variance < 1 ? 255 : sqrt(variance);
+            if (c) px_buffer_printf(out, ", ");
+            px_append_double(out, round(value / 255 * 1e4) / 1e4);
+        }
+    }
+    px_buffer_printf(out, "])");
+}
+
+static px_status add_normalize(px_preprocessing *self, const px_dataset *dataset,
+                               const px_summary *summary, const px_train_options *options,
+                               px_error *err) {
+    px_pipeline *plain = NULL;
+    moments total = {0};
+    px_status status = derive_evaluation(self, summary, &plain, err);
+    if (!status) status = measure(dataset, plain, options, &total, err);
+    px_pipeline_free(plain);
+    PX_TRY(status);
+    px_buffer step = {0};
+    write_normalize(&total, options->channels, &step);
+    const char *text = px_buffer_text(&step);
+    status = px_buffer_check(&step, err);
+    if (!status) status = surround(&self->training, "", text, err);
+    if (!status && self->evaluation) status = surround(&self->evaluation, "", text, err);
+    px_buffer_free(&step);
+    self->input.dtype = PX_F32;
+    return status;
+}
+
+static px_status check_given_evaluation(const px_preprocessing *self, px_error *err) {
+    px_output_spec any;
+    PX_TRY(px_pipeline_output(self->evaluation, 0, 0, self->input.channels, &any, err));
+    if (any.dtype != self->input.dtype)
+        return px_fail(err, PX_EINVAL,
+                       "only the %s pipeline has a normalize; give it to both, or to neither",
+                       any.dtype == PX_F32 ? "validation" : "training");
+    if (any.width && (any.width != self->input.width || any.height != self->input.height))
+        return px_fail(err, PX_EINVAL,
+                       "the training pipeline gives %dx%d, but the validation pipeline %dx%d",
+                       self->input.width, self->input.height, any.width, any.height);
+    return PX_OK;
+}
+
+px_status px_preprocessing_settle(px_preprocessing *self, const px_dataset *dataset,
+                                  const px_summary *summary, const px_train_options *options,
+                                  int photo_size, px_error *err) {
+    if (!self->training) PX_TRY(choose_training(self, summary, photo_size, err));
+    PX_TRY(find_input(self, dataset, summary, options->channels, err));
+    if (self->evaluation) PX_TRY(check_given_evaluation(self, err));
+    if (self->input.dtype != PX_F32) PX_TRY(add_normalize(self, dataset, summary, options, err));
+    return self->evaluation ? PX_OK : derive_evaluation(self, summary, &self->evaluation, err);
+}
+
+px_status px_preprocessing_check(const px_pipeline *pipeline, const px_output_spec *input,
+                                 const px_dataset *dataset, int threads,
+                                 const px_observer *observer, px_error *err) {
+    px_output_spec got;
+    PX_TRY(px_pipeline_output(pipeline, 0, 0, input->channels, &got, err));
+    if (!got.width) {
+        px_summary sizes;
+        PX_TRY(px_dataset_summary(dataset, threads, observer, &sizes, err));
+        if (px_summary_has_one_size(&sizes))
+            PX_TRY(px_pipeline_output(pipeline, sizes.max_width, sizes.max_height, input->channels,
+                                      &got, err));
+    }
+    if (got.width == input->width && got.height == input->height && got.dtype == input->dtype)
+        return PX_OK;
+    return px_fail(
+        err, PX_EMISMATCH,
+        "%s: the model needs normalised images of %dx%d, which '%s' does not make of these",
+        px_dataset_path(dataset), input->width, input->height, px_pipeline_text(pipeline));
+}
