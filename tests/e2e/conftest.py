@@ -34,7 +34,7 @@ class Pixmill:
         """Runs in the test's own folder, and checks the exit status."""
         with self.start(*arguments, **options) as process:
             try:
-                out, err = process.communicate(timeout=600)
+                out, err = process.communicate(timeout=300)
             finally:
                 process.kill()
         assert process.returncode == status, f"exit {process.returncode}: {err}"

@@ -44,7 +44,8 @@ static void describe(char *text, size_t size, uint64_t done, uint64_t total, dou
 static void draw_bar(const char *figures, double fraction, int columns) {
     enum { LONGEST_BAR = 30, FIGURES_WIDTH = 48 };
     char bar[LONGEST_BAR + 1], line[256];
-    int room = columns - (int)strlen(progress.stage) - FIGURES_WIDTH;
+    int room =
+        columns - (int)strlen(progress.stage) - PX_MAX(FIGURES_WIDTH, (int)strlen(figures) + 5);
     int length = PX_MAX(5, PX_MIN(room, LONGEST_BAR));
     for (int i = 0; i < length; i++) bar[i] = i < (int)(fraction * length) ? '#' : '-';
     snprintf(line, sizeof line, "%s [%.*s] %s", progress.stage, length, bar, figures);

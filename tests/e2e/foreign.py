@@ -1,0 +1,71 @@
+"""Other tools' view of a store: py-lmdb, and protobuf with Caffe's and SINGA's messages."""
+
+import struct
+
+import lmdb
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+Field = descriptor_pb2.FieldDescriptorProto
+
+
+def message_class(name, fields):
+    file = descriptor_pb2.FileDescriptorProto(name=f"{name}.proto")
+    message = file.message_type.add(name=name)
+    for number, (field, kind, repeated) in enumerate(fields, 1):
+        label = Field.LABEL_REPEATED if repeated else Field.LABEL_OPTIONAL
+        message.field.add(name=field, number=number, type=kind, label=label)
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
+
+
+Datum = message_class(
+    "Datum",
+    [
+        ("channels", Field.TYPE_INT32, False),
+        ("height", Field.TYPE_INT32, False),
+        ("width", Field.TYPE_INT32, False),
+        ("data", Field.TYPE_BYTES, False),
+        ("label", Field.TYPE_INT32, False),
+        ("float_data", Field.TYPE_FLOAT, True),
+        ("encoded", Field.TYPE_BOOL, False),
+    ],
+)
+ImageRecord = message_class(
+    "ImageRecord",
+    [
+        ("shape", Field.TYPE_INT32, True),
+        ("label", Field.TYPE_INT32, True),
+        ("pixel", Field.TYPE_BYTES, False),
+    ],
+)
+
+
+def read_lmdb(path):
+    with lmdb.open(str(path), readonly=True, lock=False) as env, env.begin() as transaction:
+        return list(transaction.cursor())
+
+
+def write_lmdb(path, entries):
+    with lmdb.open(str(path), map_size=1 << 28) as env, env.begin(write=True) as transaction:
+        for key, value in entries:
+            transaction.put(key, value)
+
+
+def read_binfile(path):
+    """Of records with keys."""
+    rest, entries = path.read_bytes(), []
+    while rest:
+        assert rest[:4] == b"sg\1\0"
+        rest, parts = rest[4:], []
+        for _ in ("key", "value"):
+            (size,) = struct.unpack_from("<Q", rest)
+            parts.append(rest[8 : 8 + size])
+            rest = rest[8 + size :]
+        entries.append(tuple(parts))
+    return entries
+
+
+def binfile_bytes(entries):
+    sized = [[struct.pack("<Q", len(part)) + part for part in entry] for entry in entries]
+    return b"".join(b"sg\1\0" + key + value for key, value in sized)

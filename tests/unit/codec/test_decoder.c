@@ -1,0 +1,184 @@
+/* Windows against whole decodes, and damage. Whole decodes meet Pillow in the end-to-end tests. */
+#include "tests/support/check.h"
+
+#include "lib/codec/channels.h"
+#include "lib/codec/decoder.h"
+#include "lib/codec/encoder.h"
+#include "tests/support/images.h"
+
+static px_decoder *decoder, *whole_decoder;
+static px_buffer pixels, file;
+
+static int below(px_rng *rng, int bound) {
+    return (int)px_rng_below(rng, (uint64_t)bound);
+}
+
+static px_status decode(px_decoder *with, const px_payload *payload, int channels, px_image *out,
+                        px_error *err) {
+    px_image_header header;
+    PX_TRY(px_decoder_start(with, payload, &header, err));
+    return px_decoder_read(with, (px_rect){0, 0, header.width, header.height}, channels, out, err);
+}
+
+static px_status decode_file(size_t size, px_image *out, px_error *err) {
+    /* An exact copy, so that ASan sees any read past its end. */
+    uint8_t *copy = malloc(size + !size);
+    require(copy);
+    memcpy(copy, file.data, size);
+    px_status status = decode(decoder, &(px_payload){.bytes = {copy, size}}, 3, out, err);
+    free(copy);
+    return status;
+}
+
+static void check_windows(px_rng *rng, const px_payload *payload, px_error *err) {
+    int channels = (int[]){1, 3, 3, 4}[below(rng, 4)];
+    px_image whole, part;
+    px_image_header header;
+    assert_ok(decode(whole_decoder, payload, channels, &whole, err));
+    assert_ok(px_decoder_start(decoder, payload, &header, err));
+    for (int i = 0; i < 12; i++) {
+        px_rect window = {below(rng, whole.width), below(rng, whole.height), 1, 1};
+        if (i % 3) window.width += below(rng, whole.width - window.x);
+        if (i % 4) window.height += below(rng, whole.height - window.y);
+        assert_ok(px_decoder_read(decoder, window, channels, &part, err));
+        px_image expected = px_image_view(&whole, window);
+        require(same_pixels(&part, &expected));
+    }
+}
+
+TEST(a_jpeg_window_equals_the_whole_decode) {
+    static const int factors[][2] = {{1, 1}, {2, 1}, {2, 2}, {1, 2},
+                                     {4, 1}, {2, 2}, {3, 1}, {1, 4}};
+    px_rng rng = {7};
+    for (size_t trial = 0; trial < 800; trial++) {
+        int most = trial % 5 ? 100 : 10, channels = (int[]){3, 3, 3, 1, 4}[below(&rng, 5)];
+        px_image image =
+            noise_image(&rng, 1 + below(&rng, most), 1 + below(&rng, most), channels, &pixels);
+        jpeg_style style = {
+            .h_factor = factors[trial % 8][0],
+            .v_factor = factors[trial % 8][1],
+            .restart_interval = below(&rng, 3) ? 0 : 1 + below(&rng, 5),
+            .orientation = below(&rng, 2) ? 0 : below(&rng, 9),
+            .progressive = below(&rng, 5) == 0,
+            .arithmetic = below(&rng, 8) == 0,
+            .optimised = below(&rng, 2),
+            .separate_scans = below(&rng, 8) == 0,
+        };
+        make_jpeg(&image, style, &file);
+        check_windows(&rng, &(px_payload){.bytes = px_buffer_bytes(&file)}, err);
+    }
+}
+
+TEST(png_and_bare_pixels_come_back_exactly) {
+    px_rng rng = {8};
+    for (int trial = 0; trial < 60; trial++) {
+        int channels = (int[]){1, 3, 4}[trial % 3];
+        px_image image =
+            noise_image(&rng, 1 + below(&rng, 70), 1 + below(&rng, 70), channels, &pixels);
+        px_buffer_clear(&file);
+        assert_ok(px_encode_png(&image, &file, err));
+        size_t png_size = file.size;
+        px_append_planes(&file, &image);
+        px_bytes planes = px_bytes_from(px_buffer_bytes(&file), png_size);
+        const px_payload forms[] = {
+            {.bytes = {file.data, png_size}},
+            {PX_ENCODING_PLANES, planes, image.width, image.height, .channels = channels},
+            {PX_ENCODING_INTERLEAVED, px_bytes_of(image.pixels, planes.size), image.width,
+             image.height, .channels = channels},
+        };
+        for (size_t i = 0; i < PX_COUNT(forms); i++) {
+            px_image decoded;
+            assert_ok(decode(decoder, &forms[i], channels, &decoded, err));
+            require(same_pixels(&decoded, &image));
+            check_windows(&rng, &forms[i], err);
+        }
+    }
+}
+
+/* Whatever is cut, the result is an error or, if only the end marker went, the right pixels. */
+static void check_every_cut(px_error *err) {
+    px_image whole, cut;
+    assert_ok(
+        decode(whole_decoder, &(px_payload){.bytes = px_buffer_bytes(&file)}, 3, &whole, err));
+    for (size_t size = 0; size < file.size; size++) {
+        px_status status = decode_file(size, &cut, err);
+        require(status ? px_is_bad_record(status) : same_pixels(&cut, &whole));
+    }
+}
+
+TEST(a_cut_off_file_never_gives_other_pixels) {
+    static const jpeg_style styles[] = {
+        {.h_factor = 2, .v_factor = 2, .orientation = 6},
+        {.restart_interval = 2},
+        {.progressive = true},
+        {.arithmetic = true},
+        {.separate_scans = true},
+    };
+    px_rng rng = {9};
+    px_image image = noise_image(&rng, 24, 20, 3, &pixels);
+    for (size_t i = 0; i < PX_COUNT(styles); i++) {
+        make_jpeg(&image, styles[i], &file);
+        check_every_cut(err);
+    }
+    px_buffer_clear(&file);
+    assert_ok(px_encode_png(&image, &file, err));
+    check_every_cut(err);
+}
+
+TEST(a_jpeg_may_lack_only_its_end_marker) {
+    px_rng rng = {10};
+    px_image image = noise_image(&rng, 24, 20, 3, &pixels);
+    make_jpeg(&image, (jpeg_style){0}, &file);
+    assert_ok(decode_file(file.size - 2, &image, err));
+    assert_fails(decode_file(file.size - 20, &image, err), PX_ECORRUPT, "cut off");
+}
+
+static uint8_t *find_marker(const char *marker) {
+    uint8_t *found = memmem(file.data, file.size, marker, 2);
+    require(found);
+    return found;
+}
+
+TEST(an_image_does_not_borrow_the_tables_of_the_one_before) {
+    px_rng rng = {11};
+    px_image image = noise_image(&rng, 16, 16, 1, &pixels);
+    make_jpeg(&image, (jpeg_style){0}, &file);
+    assert_ok(decode_file(file.size, &image, err));
+    find_marker("\xff\xdb")[1] = 0xfe; /* its quantisation table becomes a comment */
+    assert_fails(decode_file(file.size, &image, err), PX_ECORRUPT, "Quantization table");
+}
+
+TEST(a_huge_header_is_refused_before_any_decoding) {
+    px_rng rng = {12};
+    px_image image = noise_image(&rng, 16, 16, 3, &pixels);
+    make_jpeg(&image, (jpeg_style){.progressive = true}, &file);
+    memset(find_marker("\xff\xc2") + 5, 0xf0, 4);
+    assert_fails(decode_file(file.size, &image, err), PX_ELIMIT, "61680 x 61680");
+}
+
+TEST(bare_pixels_must_fill_their_shape) {
+    px_image image;
+    px_payload payload = {PX_ENCODING_PLANES, px_bytes_of_text("12345"), 2, 1, .channels = 3};
+    assert_fails(decode(decoder, &payload, 3, &image, err), PX_ECORRUPT, "5 bytes are not 2 x 1");
+    assert_fails(px_decoder_read(decoder, (px_rect){0, 0, 1, 1}, 3, &image, err), PX_EINVAL,
+                 "outside");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_jpeg_window_equals_the_whole_decode),
+        cmocka_unit_test(png_and_bare_pixels_come_back_exactly),
+        cmocka_unit_test(a_cut_off_file_never_gives_other_pixels),
+        cmocka_unit_test(a_jpeg_may_lack_only_its_end_marker),
+        cmocka_unit_test(an_image_does_not_borrow_the_tables_of_the_one_before),
+        cmocka_unit_test(a_huge_header_is_refused_before_any_decoding),
+        cmocka_unit_test(bare_pixels_must_fill_their_shape),
+    };
+    if (px_decoder_new(&decoder, NULL) || px_decoder_new(&whole_decoder, NULL)) return 1;
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    px_decoder_free(decoder);
+    px_decoder_free(whole_decoder);
+    px_buffer_free(&pixels);
+    px_buffer_free(&file);
+    return failed;
+}
