@@ -29,7 +29,7 @@ include mk/lint.mk
 .PHONY: setup demo bench clean
 
 setup:
-	@sh tools/setup/install-packages.sh $(filter test lint bench,$(MAKECMDGOALS))
+	@sh tools/setup/install-packages.sh $(filter all demo test lint bench,$(MAKECMDGOALS))
 
 demo: all
 	@sh tools/setup/demo.sh $(BUILD)/pixmill $(BUILD)/demo

@@ -1,0 +1,33 @@
+"""Runs the benchmarks and prints each as a Markdown table. See docs/performance.md."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import loading
+from harness import THREADS, Bench
+
+JOBS: dict[str, Callable[[Bench], None]] = {
+    "load": loading.photo_job,
+    "memory": loading.memory,
+}
+
+
+def main(pixmill: str, photos: str, *names: str) -> None:
+    if unknown := set(names) - JOBS.keys():
+        sys.exit(f"no job {', '.join(unknown)}; there are: {', '.join(JOBS)}")
+    # Inherited by every child, so that no side can use more cores than another.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{THREADS} cores of {cpu[1] if cpu else os.uname().machine}")
+    with tempfile.TemporaryDirectory(prefix="pixmill-bench-") as scratch:
+        bench = Bench(Path(pixmill).resolve(), Path(photos).resolve(), Path(scratch))
+        for name in names or JOBS:
+            JOBS[name](bench)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

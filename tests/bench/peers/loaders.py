@@ -1,0 +1,80 @@
+"""The photo job in a peer. Prints images a second, after one warm-up epoch.
+
+Usage: loaders.py dali|pillow|tensor SOURCE THREADS EPOCHS
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+BATCH = 64
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+Epoch = Callable[[], int]  # runs one, and returns the number of images
+
+
+def dali(lmdb: str, threads: int) -> Epoch:
+    from nvidia.dali import Pipeline, fn, types
+
+    pipeline = Pipeline(batch_size=BATCH, num_threads=threads, device_id=None, seed=0)
+    with pipeline:
+        jpegs, labels = fn.readers.caffe(path=lmdb, random_shuffle=True, name="reader")
+        crops = fn.decoders.image_random_crop(
+            jpegs,
+            output_type=types.RGB,
+            random_area=[0.08, 1],
+            random_aspect_ratio=[3 / 4, 4 / 3],
+            num_attempts=10,
+        )
+        images = fn.crop_mirror_normalize(
+            fn.resize(crops, size=[224, 224], antialias=True),
+            dtype=types.FLOAT,
+            output_layout="CHW",
+            mean=[255 * value for value in MEAN],
+            std=[255 * value for value in STD],
+            mirror=fn.random.coin_flip(),
+        )
+        pipeline.set_outputs(images, labels)
+    pipeline.build()
+    batches = -(-pipeline.epoch_size("reader") // BATCH)
+    return lambda: sum(len(pipeline.run()[0]) for _ in range(batches))
+
+
+def pytorch(folder: str, threads: int, steps: list[Any], **options: Any) -> Epoch:
+    from torch.utils.data import DataLoader
+    from torchvision.datasets import ImageFolder
+    from torchvision.transforms import Compose
+
+    dataset = ImageFolder(folder, Compose(steps), **options)
+    loader = DataLoader(dataset, BATCH, shuffle=True, num_workers=threads, persistent_workers=True)
+    return lambda: sum(len(images) for images, _ in loader)
+
+
+def pillow(folder: str, threads: int) -> Epoch:
+    from torchvision import transforms as t
+
+    steps = [t.RandomResizedCrop(224), t.RandomHorizontalFlip(), t.ToTensor()]
+    return pytorch(folder, threads, [*steps, t.Normalize(MEAN, STD, inplace=True)])
+
+
+def tensor(folder: str, threads: int) -> Epoch:
+    import torch
+    from torchvision.io import decode_image
+    from torchvision.transforms import v2
+
+    steps = [v2.RandomResizedCrop(224), v2.RandomHorizontalFlip()]
+    steps += [v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD, inplace=True)]
+    return pytorch(folder, threads, steps, loader=lambda path: decode_image(path, mode="RGB"))
+
+
+def main(name: str, source: str, threads: str, epochs: str) -> None:
+    epoch = {"dali": dali, "pillow": pillow, "tensor": tensor}[name](source, int(threads))
+    epoch()
+    start = time.perf_counter()
+    images = sum(epoch() for _ in range(int(epochs)))
+    print(images / (time.perf_counter() - start))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,59 @@
+#!/bin/sh
+# Installs the system packages that are missing, with apt. Elsewhere it checks and names them.
+# Arguments are the make targets to prepare for: all, demo, test, lint, bench.
+set -eu
+
+# Debian's name, the target that needs it, a command that tells if it is there, a general name.
+table() {
+    cat <<'END'
+build-essential|all|${CC:-cc} --version|a C11 compiler and GNU make
+pkg-config|all|pkg-config --version|pkg-config
+libjpeg-dev|all|pkg-config --exists libjpeg|libjpeg-turbo
+libpng-dev|all|pkg-config --exists libpng|libpng
+liblmdb-dev|all|pkg-config --exists lmdb|LMDB
+zlib1g-dev|all|pkg-config --exists zlib|zlib
+libxxhash-dev|all|pkg-config --exists libxxhash|xxHash
+libjansson-dev|all|pkg-config --exists jansson|Jansson
+libopenblas-dev|all|pkg-config --exists openblas|OpenBLAS
+dataset-fashion-mnist|demo test|test -d "${FASHION_MNIST:-/usr/share/datasets/fashion-mnist}"|Fashion-MNIST's four files, in the folder $FASHION_MNIST
+libcmocka-dev|test lint|pkg-config --exists cmocka|cmocka
+python3-venv|test lint bench|${PYTHON:-python3} -c 'import ensurepip'|Python 3.10 or later, with venv
+clang-format|lint|clang-format --version|clang-format
+clang-tidy|lint|clang-tidy --version|clang-tidy
+END
+}
+
+wanted=" all ${*:-demo test} "
+
+# Prints column $1 (1 or 4) of each row that is wanted and missing.
+missing() {
+    table | while IFS='|' read -r package targets probe general; do
+        for target in $targets; do
+            case $wanted in *" $target "*) ;; *) continue ;; esac
+            if ! sh -c "$probe" >/dev/null 2>&1; then
+                if [ "$1" = 1 ]; then echo "$package"; else echo "  $general"; fi
+            fi
+            break
+        done
+    done
+}
+
+packages=$(missing 1 | tr '\n' ' ')
+[ -n "$packages" ] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+    echo "Install these, with their development files, and run make again:" >&2
+    missing 4 >&2
+    exit 1
+fi
+
+as_root=
+if [ "$(id -u)" != 0 ]; then
+    command -v sudo >/dev/null || { echo "As root, run: apt-get install $packages" >&2; exit 1; }
+    as_root=sudo
+fi
+echo "Installing $packages"
+# One broken third-party source must not stop the install; if ours is broken, that will say so.
+$as_root apt-get update -qq || true
+# shellcheck disable=SC2086
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages
