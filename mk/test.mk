@@ -25,10 +25,17 @@ $(VENV)/ready: tests/requirements.txt | $(AFTER_SETUP)
 	$(VENV)/bin/pip install --quiet -r $<
 	@touch $@
 
+# The manual's examples see only the public headers and the shared library.
+EXAMPLES := $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
+$(BUILD)/examples/%: docs/examples/%.c $(BUILD)/libpixmill.so
+	@mkdir -p $(@D)
+	$(call say,CC)$(CC) -Iinclude $(PX_CFLAGS) $< -L$(BUILD) -lpixmill -Wl,-rpath,'$$ORIGIN/..' \
+	    $(PX_LDFLAGS) -o $@
+
 .PHONY: test unit e2e test-asan test-tsan
 unit: $(addprefix unit-,$(UNIT_NAMES))
 
-e2e: all $(VENV)/ready
+e2e: all $(EXAMPLES) $(VENV)/ready
 	PIXMILL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_ARGS)
 
 test-asan: $(VENV)/ready
