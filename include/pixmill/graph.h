@@ -69,7 +69,7 @@ PX_API px_value px_graph_result(px_graph *graph, px_value value, size_t index);
 
 /* For C: PX_OP(g, "Conv", PX_ATTRS(PX_INTS("strides", 2, 2)), images, weights) */
 /* clang-format off */
-#define PX_LIST_(type, ...) sizeof((type[]){__VA_ARGS__}) / sizeof(type)
+#define PX_LIST_(type, ...) (sizeof((type[]){__VA_ARGS__}) / sizeof(type))
 #define PX_INTS(name, ...) {name, PX_ATTR_INTS, PX_LIST_(int64_t, __VA_ARGS__), (const int64_t[]){__VA_ARGS__}}
 #define PX_REAL(name, value) {name, PX_ATTR_REALS, 1, (const double[]){value}}
 #define PX_TEXT(name, text) {name, PX_ATTR_TEXT, 1, text}

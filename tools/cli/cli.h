@@ -20,6 +20,7 @@ typedef enum cli_type {
 } cli_type;
 
 /* An option that is not given leaves its member zero. A list ends with {0}. */
+/* NOLINTNEXTLINE(*.Padding): the order is that of the initialisers */
 typedef struct cli_option {
     const char *name;  /* without the dashes */
     const char *value; /* what help calls its value */

@@ -32,6 +32,7 @@ static const char *keep_name(px_graph *graph, const char *name) {
 }
 
 px_status px_graph_new(px_graph **out, px_error *err) {
+    *out = NULL;
     px_graph *graph = calloc(1, sizeof *graph);
     if (!graph) return px_fail_memory(err);
     px_graph_declare(graph, (px_value_info){0});

@@ -23,9 +23,14 @@ static inline size_t px_tensor_size(const px_tensor *tensor) {
     return px_tensor_count(tensor) * px_dtype_size(tensor->dtype);
 }
 
-/* Only where blocks are host memory. NULL for an absent input. */
+/* Only where blocks are host memory. */
 static inline void *px_tensor_data(const px_tensor *tensor) {
-    return tensor->block ? (char *)tensor->block + tensor->offset : NULL;
+    return (char *)tensor->block + tensor->offset;
+}
+
+/* The same, but NULL for an input that is absent. */
+static inline void *px_optional_data(const px_tensor *tensor) {
+    return tensor->dtype ? px_tensor_data(tensor) : NULL;
 }
 
 /* A node as shape rules and kernels see it. */

@@ -45,7 +45,7 @@ static px_status infer(const px_call *call, px_error *err) {
 static px_status reference(const px_call *call, px_error *err) {
     PX_TRY(contract(call, &call->in[0], &call->in[1], call->out, FIND_Y, err));
     const px_shape *shape = &call->out[0].shape;
-    const float *bias = px_tensor_data(&call->in[2]);
+    const float *bias = px_optional_data(&call->in[2]);
     float *y = px_tensor_data(call->out);
     size_t plane = px_shape_product(shape, 2, shape->rank), count = px_shape_count(shape);
     for (size_t i = 0; bias && i < count; i++) y[i] += bias[i / plane % (size_t)shape->dims[1]];

@@ -18,7 +18,7 @@ static px_status infer(const px_call *call, px_error *err) {
 static px_status reference(const px_call *call, px_error *err) {
     (void)err;
     const float *a = px_tensor_data(&call->in[0]), *b = px_tensor_data(&call->in[1]);
-    const float *c = px_tensor_data(&call->in[2]);
+    const float *c = px_optional_data(&call->in[2]);
     float *y = px_tensor_data(call->out);
     bool turn_a = px_attr_int(call, "transA"), turn_b = px_attr_int(call, "transB");
     double alpha = px_attr_real(call, "alpha"), beta = px_attr_real(call, "beta");

@@ -52,6 +52,7 @@ static px_status find_kind(const char *name, const px_device_kind **out, px_erro
 }
 
 px_status px_device_open(const char *name, int threads, px_device **out, px_error *err) {
+    *out = NULL;
     const px_device_kind *kind = px_device_kinds;
     if (name) PX_TRY(find_kind(name, &kind, err));
     PX_TRY(px_resolve_threads(&threads, err));

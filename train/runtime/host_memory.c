@@ -25,12 +25,12 @@ void px_host_release(void *context, void *block) {
 
 px_status px_host_upload(void *context, const px_tensor *to, const void *data, px_error *err) {
     (void)context, (void)err;
-    memcpy((char *)to->block + to->offset, data, px_tensor_size(to));
+    memcpy(px_tensor_data(to), data, px_tensor_size(to));
     return PX_OK;
 }
 
 px_status px_host_download(void *context, const px_tensor *from, void *data, px_error *err) {
     (void)context, (void)err;
-    memcpy(data, (char *)from->block + from->offset, px_tensor_size(from));
+    memcpy(data, px_tensor_data(from), px_tensor_size(from));
     return PX_OK;
 }

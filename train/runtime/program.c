@@ -60,6 +60,7 @@ static px_status compile(px_program *program, px_error *err) {
 
 px_status px_program_compile(const px_graph *graph, px_state *state, px_program **out,
                              px_error *err) {
+    *out = NULL;
     PX_TRY(px_graph_status(graph, err));
     px_program *program = calloc(1, sizeof *program);
     if (!program) return px_fail_memory(err);

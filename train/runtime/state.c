@@ -4,6 +4,7 @@
 #include "lib/core/rng.h"
 
 px_status px_state_new(px_device *device, uint64_t seed, px_state **out, px_error *err) {
+    *out = NULL;
     px_state *state = calloc(1, sizeof *state);
     if (!state) return px_fail_memory(err);
     *state = (px_state){.device = device, .seed = seed};

@@ -1,9 +1,9 @@
 /* Batch normalisation, a channel at a time, so that its second pass finds the data in the cache. */
 #include "train/backends/openblas/cpu.h"
 
-static px_programes planes_of(const px_call *call) {
+static px_planes planes_of(const px_call *call) {
     px_axis axis = px_axis_of(call->in, 1);
-    return (px_programes){axis.outer, axis.inner, axis.extent * axis.inner};
+    return (px_planes){axis.outer, axis.inner, axis.extent * axis.inner};
 }
 
 static float *channel_of(const px_tensor *tensor, size_t size, size_t channel) {
@@ -12,7 +12,7 @@ static float *channel_of(const px_tensor *tensor, size_t size, size_t channel) {
 
 static void normalise(const px_cpu *cpu, const void *job, px_range channels) {
     const px_call *call = job;
-    px_programes planes = planes_of(call);
+    px_planes planes = planes_of(call);
     double count = (double)(planes.count * planes.size);
     for (size_t c = channels.first; c < channels.end; c++) {
         const float *x = channel_of(call->in, planes.size, c);
@@ -20,7 +20,7 @@ static void normalise(const px_cpu *cpu, const void *job, px_range channels) {
         float guess = 0;
         if (px_attr_int(call, "training_mode")) {
             /* Squares are taken around the first sample's mean, lest they swamp the variance. */
-            cpu->simd->moments(x, 0, x, 0, (px_programes){1, planes.size, 0}, sums);
+            cpu->simd->moments(x, 0, x, 0, (px_planes){1, planes.size, 0}, sums);
             guess = (float)(sums[0] / (double)planes.size);
             cpu->simd->moments(x, guess, x, guess, planes, sums);
         }
@@ -33,7 +33,7 @@ static void normalise(const px_cpu *cpu, const void *job, px_range channels) {
 
 static void differentiate(const px_cpu *cpu, const void *job, px_range channels) {
     const px_call *call = job;
-    px_programes planes = planes_of(call);
+    px_planes planes = planes_of(call);
     for (size_t c = channels.first; c < channels.end; c++) {
         const float *dy = channel_of(&call->in[0], planes.size, c);
         const float *x = channel_of(&call->in[1], planes.size, c);

@@ -22,7 +22,7 @@ void px_cpu_for(const px_cpu *cpu, size_t count, size_t item_cost,
 }
 
 px_conv_call px_conv_call_of(const px_call *call) {
-    px_conv_call self = {PX_CONV_FORWARD};
+    px_conv_call self = {.pass = PX_CONV_FORWARD};
     const px_tensor *x = &call->in[0], *w = &call->in[1], *y = call->out;
     if (strcmp(call->op->name, "ConvGradInput") == 0) {
         self.pass = PX_CONV_GRAD_INPUT;
@@ -30,10 +30,10 @@ px_conv_call px_conv_call_of(const px_call *call) {
     } else if (strcmp(call->op->name, "ConvGradWeights") == 0) {
         self.pass = PX_CONV_GRAD_WEIGHTS;
         x = &call->in[1], w = call->out, y = &call->in[0];
-    } else {
-        self.bias = px_tensor_data(&call->in[2]);
     }
     px_conv_of(call, &x->shape, &w->shape, &self.conv, NULL); /* the shape rule has passed it */
+    if (!x->block) return self;                               /* not placed yet */
+    if (self.pass == PX_CONV_FORWARD) self.bias = px_optional_data(&call->in[2]);
     self.x = px_tensor_data(x);
     self.w = px_tensor_data(w);
     self.y = px_tensor_data(y);

@@ -24,7 +24,7 @@ static void multiply_part(void *job, size_t task, int worker) {
     *cut = (px_range){strips.first * STRIP, PX_MIN(strips.end * STRIP, cut->end)};
 
     float *y = px_tensor_data(call->out);
-    const float *c = px_tensor_data(&call->in[2]);
+    const float *c = px_optional_data(&call->in[2]);
     px_broadcast in_c = px_broadcast_start(&call->in[2].shape, &call->out[0].shape);
     for (size_t i = rows.first; c && i < rows.end; i++)
         for (size_t j = columns.first; j < columns.end; j++)

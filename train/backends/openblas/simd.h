@@ -12,9 +12,9 @@ enum { PX_LANES = 8 };
 typedef void px_tile_transform(float *const *from, float *const *to, size_t count);
 
 /* One channel of a batch: `count` planes of `size` floats that begin `stride` floats apart. */
-typedef struct px_programes {
+typedef struct px_planes {
     size_t count, size, stride;
-} px_programes;
+} px_planes;
 
 typedef struct px_sgd_step {
     float rate, momentum, decay;
@@ -33,10 +33,10 @@ typedef struct px_simd {
     px_tile_transform *filter_grad_tile; /* 6 to 3 */
 
     /* The sums of a - a0 and of (a - a0) (b - b0). */
-    void (*moments)(const float *a, float a0, const float *b, float b0, px_programes planes,
+    void (*moments)(const float *a, float a0, const float *b, float b0, px_planes planes,
                     double sums[2]);
     /* `dy` may be NULL. */
-    void (*apply_line)(const float *x, const float *dy, px_channel_line line, px_programes planes,
+    void (*apply_line)(const float *x, const float *dy, px_channel_line line, px_planes planes,
                        float *out);
 
     void (*add)(const float *a, const float *b, float *out, size_t count);

@@ -6,7 +6,6 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 8")
-#define VECTORISED _Pragma("omp simd")
 #ifdef __clang__
 #define SHUFFLE(mask, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
@@ -113,15 +112,17 @@ INLINE void filter_grad_line(const vec *u, vec *out) { /* G' */
         for (size_t c = 0; c < count; c += PX_LANES) {                                             \
             vec columns[from_side][to_side], in[from_side], out[to_side];                          \
             UNROLLED for (int x = 0; x < (from_side); x++) {                                       \
-                UNROLLED for (int y = 0; y < (from_side); y++) in[y] =                             \
-                    VEC(from[y * (from_side) + x] + c);                                            \
+                UNROLLED for (int y = 0; y < (from_side); y++) {                                   \
+                    in[y] = VEC(from[y * (from_side) + x] + c);                                    \
+                }                                                                                  \
                 line(in, columns[x]);                                                              \
             }                                                                                      \
             UNROLLED for (int y = 0; y < (to_side); y++) {                                         \
                 UNROLLED for (int x = 0; x < (from_side); x++) in[x] = columns[x][y];              \
                 line(in, out);                                                                     \
-                UNROLLED for (int x = 0; x < (to_side); x++) VEC(to[y * (to_side) + x] + c) =      \
-                    out[x];                                                                        \
+                UNROLLED for (int x = 0; x < (to_side); x++) {                                     \
+                    VEC(to[y * (to_side) + x] + c) = out[x];                                       \
+                }                                                                                  \
             }                                                                                      \
         }                                                                                          \
     }
@@ -136,7 +137,7 @@ INLINE float total(vec v) {
     return ((v[0] + v[4]) + (v[1] + v[5])) + ((v[2] + v[6]) + (v[3] + v[7]));
 }
 
-static void moments(const float *a, float a0, const float *b, float b0, px_programes planes,
+static void moments(const float *a, float a0, const float *b, float b0, px_planes planes,
                     double sums[2]) {
     enum { RUN = 2048 }; /* as many as floats can add up without much loss */
     double sum = 0, product = 0;
@@ -161,22 +162,25 @@ static void moments(const float *a, float a0, const float *b, float b0, px_progr
     sums[1] = product;
 }
 
-static void apply_line(const float *x, const float *dy, px_channel_line line, px_programes planes,
+static void apply_line(const float *x, const float *dy, px_channel_line line, px_planes planes,
                        float *out) {
     const float mean = line.mean, slope = line.slope, offset = line.offset, gain = line.gain;
     for (size_t p = 0; p < planes.count; p++) {
         size_t first = p * planes.stride, end = first + planes.size;
         if (dy) {
-            VECTORISED for (size_t i = first; i < end; i++) out[i] =
-                (x[i] - mean) * slope + offset + dy[i] * gain;
+#pragma omp simd
+            for (size_t i = first; i < end; i++)
+                out[i] = (x[i] - mean) * slope + offset + dy[i] * gain;
         } else {
-            VECTORISED for (size_t i = first; i < end; i++) out[i] = (x[i] - mean) * slope + offset;
+#pragma omp simd
+            for (size_t i = first; i < end; i++) out[i] = (x[i] - mean) * slope + offset;
         }
     }
 }
 
 static void add(const float *a, const float *b, float *out, size_t count) {
-    VECTORISED for (size_t i = 0; i < count; i++) out[i] = a[i] + b[i];
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) out[i] = a[i] + b[i];
 }
 
 static void gate(const float *x, const float *gates, float *out, size_t count) {
@@ -191,7 +195,8 @@ static void sgd(const float *parameter, const float *gradient, const float *velo
     const float decay = step.decay, momentum = step.momentum;
     const float by_pull = step.nesterov ? step.rate : 0;
     const float by_speed = step.nesterov ? step.rate * momentum : step.rate;
-    VECTORISED for (size_t i = 0; i < count; i++) {
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
         float pull = gradient[i] + decay * parameter[i], speed = momentum * velocity[i] + pull;
         next[i] = parameter[i] - (by_pull * pull + by_speed * speed);
         next_velocity[i] = speed;
