@@ -1,5 +1,6 @@
 """train, eval, predict, models and devices."""
 
+import gzip
 import json
 import os
 import resource
@@ -282,8 +283,11 @@ def test_a_missing_module_is_an_error_only_for_models(pixmill, swatches, tmp_pat
 
 
 @pytest.mark.slow
-def test_the_cnn_learns_fashion_mnist(pixmill, fashion_mnist):
-    """For speed, one epoch on the test images, scored on the training ones."""
-    small, large = (fashion_mnist / f"{part}-images-idx3-ubyte.gz" for part in ("t10k", "train"))
-    pixmill("train", small, "--model", "cnn", "--epochs", 1, "--out", "run")
-    assert pixmill.json("eval", "run", large)["accuracy"] > 0.8
+def test_the_cnn_learns_a_slice_of_fashion_mnist(pixmill, fashion_mnist, tmp_path):
+    for part, count in (("train", 4096), ("t10k", 1000)):
+        for kind, start, shape in (("images-idx3", 16, (28, 28)), ("labels-idx1", 8, ())):
+            file = gzip.decompress((fashion_mnist / f"{part}-{kind}-ubyte.gz").read_bytes())
+            values = np.frombuffer(file, np.uint8, offset=start).reshape(-1, *shape)
+            write(tmp_path / f"{part}-{kind}-ubyte", idx(values[:count]))
+    options = ("--val", "t10k-images-idx3-ubyte", "--model", "cnn", "--epochs", 2, "--out", "run")
+    assert pixmill.json("train", "train-images-idx3-ubyte", *options)["val_accuracy"] > 0.78
