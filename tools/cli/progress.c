@@ -56,7 +56,8 @@ static void draw_bar(const char *figures, double fraction, int columns) {
 
 void cli_progress_show(const char *stage, uint64_t done, uint64_t total) {
     double now = px_now();
-    if (strncmp(stage, progress.stage, sizeof progress.stage - 1) || done < progress.last_done) {
+    if (strncmp(stage, progress.stage, sizeof progress.stage - 1) != 0 ||
+        done < progress.last_done) {
         snprintf(progress.stage, sizeof progress.stage, "%s", stage);
         progress.first_done = done;
         progress.started = progress.shown = now;
