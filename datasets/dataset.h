@@ -20,13 +20,15 @@ struct px_dataset {
     const px_source_def *source;
     void *state;
     px_source_facts facts; /* `classes` and `format` are never NULL */
+    px_dataset_options options; /* once it is open, only `limits` is valid */
     px_summary_cache *cache;
 };
 
 struct px_reader {
     const px_dataset *dataset;
     px_decoder *decoder; /* started on the current sample */
-    px_buffer scratch, name;
+    px_sample_memory memory;
+    px_buffer name, numbers; /* what `info` points into */
 
     /* The current sample. Its name is set even if seeking it failed, unless memory ran out. */
     uint64_t index;
@@ -35,6 +37,10 @@ struct px_reader {
     px_sample_info info;
     bool ready;
 };
+
+/* Opens `path` as a source of this kind. */
+px_status px_dataset_open_as(const px_source_def *source, const char *path,
+                             const px_dataset_options *options, px_dataset **out, px_error *err);
 
 /* Puts the current sample's file and record before the message of a failure. */
 px_status px_reader_blame(const px_reader *reader, px_status status, px_error *err);

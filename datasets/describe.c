@@ -6,7 +6,10 @@
 
 static px_status digest_sample(const void *user, px_scan_worker *worker, px_error *err) {
     (void)user;
-    return px_stored_sample_append(worker->result, worker->reader, false, err);
+    px_stored_sample sample;
+    PX_TRY(px_stored_sample_from(worker->reader, &worker->scratch[0], &sample, err));
+    px_buffer_append(worker->result, &sample, sizeof sample);
+    return PX_OK;
 }
 
 static px_status add_sample(void *user, uint64_t index, px_bytes result, px_error *err) {
@@ -42,7 +45,7 @@ px_status px_describe(const px_dataset *dataset, int threads, px_on_error on_err
     const px_manifest *manifest = dataset->facts.manifest;
     if (!manifest) {
         px_scan scan = {dataset,   threads, on_error,      observer,
-                        "reading", &walked, digest_sample, add_sample};
+                        "reading", &walked, digest_sample, .take = add_sample};
         PX_TRY(px_scan_run(&scan, err));
         manifest = &walked;
     }

@@ -11,12 +11,15 @@ static px_status check_and_copy(const void *user, px_scan_worker *worker, px_err
     px_image pixels;
     if (worker->reader->record.payload.encoding == PX_ENCODING_FILE)
         PX_TRY(px_reader_decode(worker->reader, 0, &pixels, err));
-    return px_stored_sample_append(worker->result, worker->reader, true, err);
+    px_stored_sample sample;
+    PX_TRY(px_stored_sample_from(worker->reader, &worker->scratch[0], &sample, err));
+    px_append_stored_sample(worker->result, &sample);
+    return PX_OK;
 }
 
 static px_status write_sample(void *user, uint64_t index, px_bytes result, px_error *err) {
     (void)index;
-    px_stored_sample sample = px_stored_sample_at(result);
+    px_stored_sample sample = px_take_stored_sample(&result);
     return px_writer_add(user, &sample, err);
 }
 
@@ -32,7 +35,7 @@ px_status px_pack(const px_dataset *source, const char *destination, const px_pa
     PX_TRY(px_writer_open(destination, options.format, options.replace, source->facts.classes,
                           &writer, err));
     px_scan scan = {source,    options.threads, options.on_error, &options.observer,
-                    "packing", writer,          check_and_copy,   write_sample};
+                    "packing", writer,          check_and_copy,   .take = write_sample};
     px_status status = px_scan_run(&scan, err);
     if (!status) status = px_writer_finish(writer, err);
     px_writer_close(writer);

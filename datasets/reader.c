@@ -7,19 +7,23 @@
 px_status px_reader_open(const px_dataset *dataset, px_reader **out, px_error *err) {
     px_reader *reader = calloc(1, sizeof *reader);
     px_status status = reader ? px_decoder_new(&reader->decoder, err) : px_fail_memory(err);
-    if (status)
-        px_reader_close(reader);
-    else
-        reader->dataset = dataset;
     *out = status ? NULL : reader;
-    return status;
+    if (status) {
+        px_reader_close(reader);
+        return status;
+    }
+    reader->dataset = dataset;
+    px_decoder_set_limits(reader->decoder, &dataset->options.limits);
+    return PX_OK;
 }
 
 void px_reader_close(px_reader *reader) {
     if (!reader) return;
     px_decoder_free(reader->decoder);
-    px_buffer_free(&reader->scratch);
-    px_buffer_free(&reader->name);
+    px_sample_memory *memory = &reader->memory;
+    px_buffer *const buffers[] = {&memory->payload, &memory->name, &memory->labels,
+                                  &memory->targets, &reader->name, &reader->numbers};
+    for (size_t i = 0; i < PX_COUNT(buffers); i++) px_buffer_free(buffers[i]);
     free(reader);
 }
 
@@ -35,12 +39,7 @@ static void make_up_name(px_reader *reader) {
     const px_record *record = &reader->record;
     if (record->has_label) px_buffer_printf(&reader->name, "%" PRId64 "/", record->label);
     px_buffer_printf(&reader->name, "%08" PRIu64, reader->index);
-    const px_codec *codec = px_codec_for(record->payload.bytes);
-    const char *extensions = record->payload.encoding != PX_ENCODING_FILE ? "png "
-                             : codec                                      ? codec->extensions
-                                                                          : "";
-    if (*extensions)
-        px_buffer_printf(&reader->name, ".%.*s", (int)strcspn(extensions, " "), extensions);
+    px_append_extension(&reader->name, &record->payload);
 }
 
 static px_status keep_name(px_reader *reader, px_error *err) {
@@ -55,6 +54,27 @@ static px_status keep_name(px_reader *reader, px_error *err) {
     return px_buffer_check(&reader->name, err);
 }
 
+/* Copies the sample's numbers to where they are aligned. */
+static px_status keep_numbers(px_reader *reader, px_error *err) {
+    const px_record *record = &reader->record;
+    const int32_t only = (int32_t)record->label;
+    const bool floats = record->payload.encoding == PX_ENCODING_FLOATS;
+    px_bytes parts[] = {record->labels, record->targets, floats ? record->payload.bytes : (px_bytes){0}};
+    if (record->has_label && parts[0].size == 0) parts[0] = px_bytes_of(&only, sizeof only);
+    px_buffer_clear(&reader->numbers);
+    for (size_t i = 0; i < PX_COUNT(parts); i++)
+        px_buffer_append(&reader->numbers, parts[i].data, parts[i].size / 4 * 4);
+    PX_TRY(px_buffer_check(&reader->numbers, err));
+    px_sample_info *info = &reader->info;
+    info->label = record->has_label ? record->label : PX_NO_LABEL;
+    info->labels = (const int32_t *)reader->numbers.data;
+    info->label_count = parts[0].size / 4;
+    info->targets = (const float *)(info->labels + info->label_count);
+    info->target_count = parts[1].size / 4;
+    info->values = floats ? info->targets + info->target_count : NULL;
+    return PX_OK;
+}
+
 px_status px_reader_seek(px_reader *reader, uint64_t index, const px_sample_info **info,
                          px_error *err) {
     const px_dataset *dataset = reader->dataset;
@@ -65,13 +85,13 @@ px_status px_reader_seek(px_reader *reader, uint64_t index, const px_sample_info
     reader->index = index;
     reader->record = (px_record){0};
     px_record *record = &reader->record;
-    px_status status = dataset->source->get(dataset->state, index, &reader->scratch, record, err);
+    px_status status = dataset->source->get(dataset->state, index, &reader->memory, record, err);
     PX_TRY(keep_name(reader, err));
     if (status) return status;
     status = px_decoder_start(reader->decoder, &record->payload, &reader->header, err);
     if (status) return px_reader_blame(reader, status, err);
 
-    reader->info.label = record->has_label ? record->label : PX_NO_LABEL;
+    PX_TRY(keep_numbers(reader, err));
     reader->info.width = reader->header.width;
     reader->info.height = reader->header.height;
     reader->info.channels = reader->header.channels;

@@ -3,40 +3,56 @@
 #include "lib/codec/channels.h"
 #include "lib/core/base.h"
 
-px_stored_sample px_stored_sample_at(px_bytes bytes) {
+/* What follows the struct, in this order. */
+#define PARTS(record)                                                                              \
+    { &(record).name, &(record).labels, &(record).targets, &(record).original, &(record).payload.bytes }
+
+px_stored_sample px_take_stored_sample(px_bytes *rest) {
     px_stored_sample sample;
-    memcpy(&sample, bytes.data, sizeof sample);
-    sample.record.name.data = bytes.data + sizeof sample;
-    sample.record.payload.bytes.data = sample.record.name.data + sample.record.name.size;
+    memcpy(&sample, rest->data, sizeof sample);
+    size_t size = sizeof sample;
+    px_bytes *parts[] = PARTS(sample.record);
+    for (size_t i = 0; i < PX_COUNT(parts); i++) {
+        parts[i]->data = rest->data + size;
+        size += parts[i]->size;
+    }
+    *rest = px_bytes_from(*rest, size);
     return sample;
 }
 
-px_status px_stored_sample_append(px_buffer *out, px_reader *reader, bool whole, px_error *err) {
-    const size_t start = out->size;
-    px_stored_sample sample = {.record = reader->record};
-    px_payload *payload = &sample.record.payload;
-    px_buffer_append(out, &sample, sizeof sample);
-    px_buffer_append(out, sample.record.name.data, sample.record.name.size);
-    if (payload->encoding == PX_ENCODING_FILE) {
-        payload->width = reader->header.width;
-        payload->height = reader->header.height;
-        px_buffer_append(out, payload->bytes.data, payload->bytes.size);
-    } else {
+px_stored_sample px_stored_sample_of(const px_record *record, const px_image_header *header) {
+    px_stored_sample sample = {*record, px_summary_of(record, header), px_digest_of(record)};
+    if (record->payload.encoding == PX_ENCODING_FILE) {
+        sample.record.payload.width = header->width;
+        sample.record.payload.height = header->height;
+        sample.record.payload.channels = header->channels;
+    }
+    return sample;
+}
+
+px_status px_stored_sample_from(px_reader *reader, px_buffer *memory, px_stored_sample *out,
+                                px_error *err) {
+    px_record record = reader->record;
+    px_payload *payload = &record.payload;
+    if (payload->encoding == PX_ENCODING_INTERLEAVED ||
+        (payload->encoding == PX_ENCODING_PLANES && payload->swap_red_blue)) {
         px_image image;
         PX_TRY(px_reader_decode(reader, payload->channels, &image, err));
-        px_append_planes(out, &image);
+        px_buffer_clear(memory);
+        px_append_planes(memory, &image);
+        PX_TRY(px_buffer_check(memory, err));
         payload->encoding = PX_ENCODING_PLANES;
         payload->swap_red_blue = false;
+        payload->bytes = px_buffer_bytes(memory);
     }
-    PX_TRY(px_buffer_check(out, err));
-
-    memcpy(out->data + start, &sample, sizeof sample);
-    sample = px_stored_sample_at(px_bytes_from(px_buffer_bytes(out), start));
-    sample.summary = px_summary_of(&sample.record, &reader->header);
-    sample.digest = px_digest_of(&sample.record);
-    memcpy(out->data + start, &sample, sizeof sample);
-    if (!whole) out->size = start + sizeof sample;
+    *out = px_stored_sample_of(&record, &reader->header);
     return PX_OK;
+}
+
+void px_append_stored_sample(px_buffer *out, const px_stored_sample *sample) {
+    px_buffer_append(out, sample, sizeof *sample);
+    const px_bytes *parts[] = PARTS(sample->record);
+    for (size_t i = 0; i < PX_COUNT(parts); i++) px_buffer_append(out, parts[i]->data, parts[i]->size);
 }
 
 void px_manifest_add(px_manifest *manifest, const px_stored_sample *sample) {

@@ -6,17 +6,21 @@
 #include "datasets/dataset.h"
 
 typedef struct px_stored_sample {
-    px_record record; /* its payload is a file or planes, and has its sizes */
+    px_record record; /* its payload has its sizes even if it is a file */
     px_summary summary;
     px_digest digest;
 } px_stored_sample;
 
-/* Appends the reader's sample to `out` at a multiple of 8 bytes: with its name and payload if
- * `whole`, else only what is known about it. Image files keep their bytes. */
-px_status px_stored_sample_append(px_buffer *out, px_reader *reader, bool whole, px_error *err);
+/* The payload is not interleaved, and not in swapped order. */
+px_stored_sample px_stored_sample_of(const px_record *record, const px_image_header *header);
+/* The reader's sample, with the same bytes unless they are pixels that must be rearranged, which
+ * then lie in `memory`. */
+px_status px_stored_sample_from(px_reader *reader, px_buffer *memory, px_stored_sample *out,
+                                px_error *err);
 
-/* Reads a whole one back, pointing into `bytes`. */
-px_stored_sample px_stored_sample_at(px_bytes bytes);
+/* Copies a sample and all that it points to; and takes one off the front of such copies. */
+void px_append_stored_sample(px_buffer *out, const px_stored_sample *sample);
+px_stored_sample px_take_stored_sample(px_bytes *rest);
 
 /* Counts it as the next record. */
 void px_manifest_add(px_manifest *manifest, const px_stored_sample *sample);

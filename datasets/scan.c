@@ -15,6 +15,7 @@ enum { MAX_CHUNK_SAMPLES = 256, MAX_CHUNK_BYTES = 1 << 20, CHUNKS_PER_THREAD = 4
 typedef struct outcome {
     size_t size;
     px_status status;
+    bool left_out;
 } outcome;
 
 typedef struct chunk {
@@ -29,34 +30,37 @@ typedef struct scan_run {
     pthread_cond_t chunk_done, chunk_freed;
     chunk *ring;
     uint64_t ring_size, claimed, taken; /* the last two count chunks */
-    uint64_t next_sample;
+    uint64_t next_sample, end;
     atomic_bool stop;
 } scan_run;
 
 typedef struct scan_thread {
     scan_run *run;
-    px_reader *reader;
+    px_scan_worker worker;
 } scan_thread;
 
-static void work_on_sample(const px_scan *scan, px_reader *reader, uint64_t index, px_buffer *out) {
+static void work_on_sample(const px_scan *scan, px_scan_worker *worker, uint64_t index) {
+    px_reader *reader = worker->reader;
+    px_buffer *out = worker->result;
     size_t start = out->size;
     if (!px_buffer_extend(out, sizeof(outcome))) return;
     px_error err;
     px_status status = px_reader_seek(reader, index, NULL, &err);
-    if (!status) status = scan->work(scan->user, &(px_scan_worker){reader, out}, &err);
+    bool left_out = scan->leaves_out && scan->leaves_out(scan->user, reader->info.name);
+    if (!status && !left_out) status = scan->work(scan->user, worker, &err);
     if (status) {
         out->size = start + sizeof(outcome);
         px_buffer_append(out, &err, sizeof err);
         px_buffer_append(out, reader->info.name, strlen(reader->info.name) + 1);
     }
-    outcome header = {out->size - start - sizeof header, status};
+    outcome header = {out->size - start - sizeof header, status, left_out};
     if (px_buffer_extend(out, px_round_up(out->size, 8) - out->size))
         memcpy(out->data + start, &header, sizeof header);
 }
 
 /* NULL when the work is over. */
 static chunk *claim_chunk(scan_run *run, uint64_t wanted) {
-    const uint64_t total = run->scan->dataset->facts.count;
+    const uint64_t total = run->end;
     chunk *claimed = NULL;
     pthread_mutex_lock(&run->lock);
     while (!run->stop && run->claimed - run->taken == run->ring_size)
@@ -78,8 +82,9 @@ static void *run_thread(void *item) {
     for (chunk *c; (c = claim_chunk(run, wanted));) {
         double start = px_now();
         px_buffer_clear(&c->outcomes);
+        thread->worker.result = &c->outcomes;
         for (uint64_t i = 0; i < c->count && !run->stop; i++)
-            work_on_sample(run->scan, thread->reader, c->first + i, &c->outcomes);
+            work_on_sample(run->scan, &thread->worker, c->first + i);
         bool light = px_now() - start < CHUNK_SECONDS && c->outcomes.size < MAX_CHUNK_BYTES;
         wanted = light ? PX_MIN(2 * wanted, MAX_CHUNK_SAMPLES) : (wanted + 1) / 2;
 
@@ -105,7 +110,7 @@ static px_status take_chunk(const px_scan *scan, const chunk *c, px_error *err) 
     for (uint64_t i = 0; i < c->count; i++) {
         const outcome *header = (const outcome *)at;
         px_bytes result = px_bytes_of(header + 1, header->size);
-        PX_TRY(header->status ? take_failure(scan, result, err)
+        if (!header->left_out) PX_TRY(header->status ? take_failure(scan, result, err)
                               : scan->take(scan->user, c->first + i, result, err));
         at += sizeof *header + px_round_up(header->size, 8);
     }
@@ -115,7 +120,7 @@ static px_status take_chunk(const px_scan *scan, const chunk *c, px_error *err) 
 static px_status take_all(scan_run *run, px_error *err) {
     const px_scan *scan = run->scan;
     const uint64_t total = scan->dataset->facts.count;
-    for (uint64_t done = 0; done < total;) {
+    for (uint64_t done = scan->first; done < run->end;) {
         PX_TRY(px_report_progress(scan->observer, scan->stage, done, total, err));
         chunk *c = &run->ring[run->taken % run->ring_size];
         pthread_mutex_lock(&run->lock);
@@ -131,13 +136,13 @@ static px_status take_all(scan_run *run, px_error *err) {
         pthread_cond_signal(&run->chunk_freed);
         pthread_mutex_unlock(&run->lock);
     }
-    return px_report_progress(scan->observer, scan->stage, total, total, err);
+    return px_report_progress(scan->observer, scan->stage, run->end, total, err);
 }
 
 static px_status run_threads(scan_run *run, scan_thread *threads, int count, px_error *err) {
     for (int i = 0; i < count; i++) {
         threads[i].run = run;
-        PX_TRY(px_reader_open(run->scan->dataset, &threads[i].reader, err));
+        PX_TRY(px_reader_open(run->scan->dataset, &threads[i].worker.reader, err));
     }
     px_team team;
     px_status status = px_team_start(&team, count, run_thread, threads, sizeof *threads, err);
@@ -150,11 +155,19 @@ static px_status run_threads(scan_run *run, scan_thread *threads, int count, px_
     return status;
 }
 
+static void end_worker(const px_scan *scan, px_scan_worker *worker) {
+    px_reader_close(worker->reader);
+    for (size_t i = 0; i < PX_COUNT(worker->scratch); i++) px_buffer_free(&worker->scratch[i]);
+    if (worker->state) scan->end_worker(worker->state);
+}
+
 px_status px_scan_run(const px_scan *scan, px_error *err) {
     int count = scan->threads;
     PX_TRY(px_resolve_threads(&count, err));
     scan_run run = {
         .scan = scan,
+        .next_sample = scan->first,
+        .end = scan->end ? scan->end : scan->dataset->facts.count,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .chunk_done = PTHREAD_COND_INITIALIZER,
         .chunk_freed = PTHREAD_COND_INITIALIZER,
@@ -165,7 +178,7 @@ px_status px_scan_run(const px_scan *scan, px_error *err) {
     scan_thread *threads = calloc((size_t)count, sizeof *threads);
     px_status status =
         run.ring && threads ? run_threads(&run, threads, count, err) : px_fail_memory(err);
-    for (int i = 0; threads && i < count; i++) px_reader_close(threads[i].reader);
+    for (int i = 0; threads && i < count; i++) end_worker(scan, &threads[i].worker);
     for (uint64_t i = 0; run.ring && i < run.ring_size; i++) px_buffer_free(&run.ring[i].outcomes);
     free(threads);
     free(run.ring);

@@ -10,6 +10,8 @@
 typedef struct px_scan_worker {
     px_reader *reader; /* on the sample to work on */
     px_buffer *result; /* to append to; it holds other results too */
+    px_buffer scratch[2];
+    void *state; /* NULL until `work` keeps something of its own here; see `end_worker` */
 } px_scan_worker;
 
 typedef struct px_scan {
@@ -24,6 +26,12 @@ typedef struct px_scan {
     px_status (*work)(const void *user, px_scan_worker *worker, px_error *err);
     /* On the calling thread, for each good sample. `result` is aligned to 8 bytes. */
     px_status (*take)(void *user, uint64_t index, px_bytes result, px_error *err);
+
+    /* The rest is optional. */
+    void (*end_worker)(void *state);
+    /* On any thread: true to pass over the sample of this name, good or bad, without a word. */
+    bool (*leaves_out)(const void *user, const char *name);
+    uint64_t first, end; /* the samples to visit; an `end` of 0 is the dataset's */
 } px_scan;
 
 px_status px_scan_run(const px_scan *scan, px_error *err);

@@ -2,6 +2,8 @@
 #ifndef PX_DATASETS_SOURCE_H
 #define PX_DATASETS_SOURCE_H
 
+#include <pixmill/dataset.h>
+
 #include "lib/record/manifest.h"
 
 /* What a source knows once it is open. All of it is borrowed from the source's state. */
@@ -15,17 +17,22 @@ typedef struct px_source_facts {
     uint64_t ignored; /* files and folders that are no samples */
 } px_source_facts;
 
+/* A reader's memory, which a sample may point into until the next is read. */
+typedef struct px_sample_memory {
+    px_buffer payload, name, labels, targets;
+} px_sample_memory;
+
 typedef struct px_source_def {
     const char *name;
     size_t state_size; /* the state starts as zeros, and is closed even if opening failed */
 
     bool (*matches)(const char *path);
-    /* `path` outlives the state. */
-    px_status (*open)(void *state, const char *path, const px_observer *observer,
+    /* `path` and the resolved `options->limits` outlive the state; the other options do not. */
+    px_status (*open)(void *state, const char *path, const px_dataset_options *options,
                       px_source_facts *facts, px_error *err);
-    /* Any thread may call this, each with a `scratch` of its own, which `out` may point into. A
+    /* Any thread may call this, each with `memory` of its own; `out` starts as zeros. A
      * failure's message names file and record, and `out` has the name if that is known. */
-    px_status (*get)(const void *state, uint64_t index, px_buffer *scratch, px_record *out,
+    px_status (*get)(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
                      px_error *err);
     void (*close)(void *state);
 } px_source_def;

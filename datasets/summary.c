@@ -43,7 +43,7 @@ px_status px_dataset_summary(const px_dataset *dataset, int threads, const px_ob
     px_observer quiet = observer ? *observer : (px_observer){0};
     quiet.bad_record = NULL;
     px_scan scan = {dataset,           threads, PX_ON_ERROR_SKIP, &quiet,
-                    "reading headers", out,     summarise_sample, add_sample};
+                    "reading headers", out,     summarise_sample, .take = add_sample};
     PX_TRY(px_scan_run(&scan, err));
     if (out->count == 0) return fail_all_bad(dataset, err);
     pthread_mutex_lock(&dataset->cache->lock);

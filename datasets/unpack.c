@@ -52,7 +52,7 @@ px_status px_unpack(const px_dataset *source, const char *folder, const px_unpac
     if (options->as_png && !options->channels) options->channels = px_dataset_channels(source);
 
     px_scan scan = {source, options->threads, options->on_error, &options->observer, "unpacking",
-                    &job,   make_file,        write_file};
+                    &job,   make_file,        .take = write_file};
     px_status status = px_file_tree_open(&job.tree, folder, options->replace, err);
     if (!status) status = px_scan_run(&scan, err);
     if (!status && job.tree.path.size == 0)

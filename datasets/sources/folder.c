@@ -17,6 +17,7 @@ typedef struct folder_entry {
 
 typedef struct folder_source {
     char *root; /* ends in a slash */
+    const px_limits *limits;
     px_buffer names;
     folder_entry *entries;
     size_t count, capacity;
@@ -68,9 +69,10 @@ static void warn_of_empty_classes(const folder_source *source, const px_observer
     }
 }
 
-static px_status folder_open(void *state, const char *path, const px_observer *observer,
+static px_status folder_open(void *state, const char *path, const px_dataset_options *options,
                              px_source_facts *facts, px_error *err) {
     folder_source *source = state;
+    source->limits = &options->limits;
     source->root = px_format("%s%s", path, *px_base_name(path) ? "/" : "");
     if (!source->root) return px_fail_memory(err);
     px_tree_visitor visitor = {source, add_class, add_file};
@@ -78,14 +80,14 @@ static px_status folder_open(void *state, const char *path, const px_observer *o
     if (source->count == 0) return PX_OK;
     if (source->entries[source->count - 1].top_folders == 0) px_classes_free(&source->classes);
     PX_TRY(refuse_splits(source, err));
-    warn_of_empty_classes(source, observer);
+    warn_of_empty_classes(source, &options->observer);
     facts->count = source->count;
     facts->classes = &source->classes;
     facts->root = source->root;
     return PX_OK;
 }
 
-static px_status folder_get(const void *state, uint64_t index, px_buffer *scratch, px_record *out,
+static px_status folder_get(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
                             px_error *err) {
     const folder_source *source = state;
     const folder_entry *entry = &source->entries[index];
@@ -95,7 +97,7 @@ static px_status folder_get(const void *state, uint64_t index, px_buffer *scratc
     out->label = (int64_t)entry->top_folders - 1;
     char path[2 * PATH_MAX]; /* what this would cut is too long to open anyway */
     snprintf(path, sizeof path, "%s%s", source->root, name);
-    PX_TRY(px_read_image_file(path, scratch, &out->payload, err));
+    PX_TRY(px_read_image_file(path, source->limits, &memory->payload, &out->payload, err));
     if (!out->has_label && source->classes.count)
         return px_fail(err, PX_EUNSUPPORTED, "%s: it lies beside the class folders, not in one",
                        path);

@@ -84,7 +84,7 @@ static px_status load_labels(idx_source *source, const char *path, px_error *err
     return PX_OK;
 }
 
-static px_status idx_open(void *state, const char *path, const px_observer *observer,
+static px_status idx_open(void *state, const char *path, const px_dataset_options *options,
                           px_source_facts *facts, px_error *err) {
     idx_source *source = state;
     PX_TRY(load_array(path, &source->images, err));
@@ -100,15 +100,15 @@ static px_status idx_open(void *state, const char *path, const px_observer *obse
     char *labels;
     PX_TRY(find_labels(path, &labels, err));
     if (!labels)
-        px_report_warning(observer, "%s: no labels file lies beside it, so it has no labels", path);
+        px_report_warning(&options->observer, "%s: no labels file lies beside it, so it has no labels", path);
     px_status status = labels ? load_labels(source, labels, err) : PX_OK;
     free(labels);
     return status;
 }
 
-static px_status idx_get(const void *state, uint64_t index, px_buffer *scratch, px_record *out,
+static px_status idx_get(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
                          px_error *err) {
-    (void)scratch, (void)err;
+    (void)memory, (void)err;
     const idx_array *images = &((const idx_source *)state)->images;
     const idx_array *labels = &((const idx_source *)state)->labels;
     size_t size = (size_t)images->sizes[1] * images->sizes[2] * images->sizes[3];

@@ -10,7 +10,7 @@ typedef struct store_source {
     const char *path;
     px_store *store;
     px_manifest manifest;
-    bool ours;
+    bool ours, raw_is_rgb;
 } store_source;
 
 static bool store_matches(const char *path) {
@@ -39,18 +39,20 @@ static px_status tell_record_format(const store_source *source, px_bytes first, 
                                     const px_record_format **out, px_error *err) {
     px_record record;
     px_record_origin origin;
-    px_record_parse(first, &record, &origin, NULL);
-    if (!origin.format) px_record_parse(last, &record, &origin, NULL);
+    px_buffer scratch = {0};
+    px_record_parse(first, &scratch, &record, &origin, NULL);
+    if (!origin.format) px_record_parse(last, &scratch, &record, &origin, NULL);
+    px_buffer_free(&scratch);
     *out = origin.format;
     if (origin.format || source->ours) return PX_OK;
     return px_fail(err, PX_EUNSUPPORTED, "its records are not Caffe Datums or SINGA ImageRecords");
 }
 
-static px_status store_open(void *state, const char *path, const px_observer *observer,
+static px_status store_open(void *state, const char *path, const px_dataset_options *options,
                             px_source_facts *facts, px_error *err) {
-    (void)observer;
     store_source *source = state;
     source->path = path;
+    source->raw_is_rgb = options->raw_is_rgb;
     PX_TRY(px_store_open(path, NULL, &source->store, err));
     facts->count = px_store_count(source->store);
     if (facts->count == 0) return PX_OK;
@@ -78,14 +80,13 @@ static px_bytes name_from_key(px_bytes key) {
     return caffe ? px_bytes_from(key, digits + 1) : key;
 }
 
-static px_status store_get(const void *state, uint64_t index, px_buffer *scratch, px_record *out,
+static px_status store_get(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
                            px_error *err) {
-    (void)scratch;
     const store_source *source = state;
     px_store_entry entry;
     PX_TRY(px_store_get(source->store, index, &entry, err));
     px_record_origin origin;
-    px_status status = px_record_parse(entry.value, out, &origin, err);
+    px_status status = px_record_parse(entry.value, &memory->payload, out, &origin, err);
     if (!status && source->ours && !(origin.sealed && origin.position == index))
         status = px_fail(err, PX_ECORRUPT, "damaged, or not the record that was written here");
     if (!source->ours && out->name.size == 0) {
@@ -93,6 +94,7 @@ static px_status store_get(const void *state, uint64_t index, px_buffer *scratch
         px_bytes name = name_from_key(entry.key);
         out->name = name.size && origin.format == &px_record_image ? entry.key : name;
     }
+    if (source->raw_is_rgb && !origin.sealed) out->payload.swap_red_blue ^= true;
     if (!status) return PX_OK;
     return px_fail_in_record(err, status, source->path, index, out->name);
 }

@@ -79,6 +79,13 @@ typedef struct px_image {
     int width, height, channels;
 } px_image;
 
+/* What is too large to read, so that a forged or freak file is refused quickly. 0 is the default. */
+typedef struct px_limits {
+    uint64_t pixels; /* in an image: 2^28 by default, at most 2^31 - 1 */
+    uint64_t bytes;  /* in an image file: 256 MiB by default, at most 2000 MiB */
+    uint64_t scans;  /* in a progressive JPEG: 500 by default */
+} px_limits;
+
 /* What to do about a record that cannot be read. */
 typedef enum px_on_error {
     PX_ON_ERROR_FAIL = 0, /* stop, and return its error */

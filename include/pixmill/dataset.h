@@ -15,6 +15,17 @@ typedef struct px_dataset px_dataset;
 typedef struct px_dataset_options {
     size_t size;
     px_observer observer; /* hears warnings, such as an empty class folder */
+    px_limits limits;
+    /* A label file (a list, CSV or TSV) that names the images of the source and gives their labels. */
+    const char *labels;
+    /* For a label file as the source: where its paths start. Default: the folder that it is in. */
+    const char *root;
+    /* Columns of a label file or table, by name or by number from 1. By default they are found. */
+    const char *path_column, *label_columns;
+    const char *label_type; /* "class", "classes", "floats" or "none"; by default, by the cells */
+    bool raw_is_rgb;        /* another tool's raw records are in RGB order, not Caffe's BGR */
+    /* Open a damaged or cut-off store anyway. What is lost appears as bad samples. */
+    bool rescue;
 } px_dataset_options;
 
 /* Opens a store, a folder of images or any other source, told by its content. `options` may be
@@ -37,8 +48,13 @@ typedef struct px_reader px_reader;
 /* A sample's description. The library owns it, and later releases may add members. */
 typedef struct px_sample_info {
     const char *name;
-    int64_t label;
+    int64_t label;               /* the first, if there are several */
     int width, height, channels; /* as decoded, so after any EXIF rotation */
+    const int32_t *labels;       /* all of its classes: none, one or several */
+    size_t label_count;
+    const float *targets; /* a label that is a vector of numbers */
+    size_t target_count;
+    const float *values; /* if it is channels x height x width numbers, and so cannot be decoded */
 } px_sample_info;
 
 PX_API px_status px_reader_open(const px_dataset *dataset, px_reader **out, px_error *err);

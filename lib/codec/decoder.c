@@ -1,7 +1,10 @@
 #include "lib/codec/decoder.h"
 
+#include <zlib.h>
+
 #include "lib/codec/channels.h"
 #include "lib/codec/formats.h"
+#include "lib/codec/limits.h"
 #include "lib/codec/orientation.h"
 #include "lib/core/base.h"
 
@@ -11,17 +14,24 @@ struct px_decoder {
         void *state;
     } used[PX_FORMAT_COUNT];
 
+    px_limits limits;
     px_payload payload;
     const px_codec *codec; /* NULL for bare pixels */
     px_stored_header stored;
     px_image_header header; /* its width is 0 unless an image has been started */
     bool codec_has_read;
-    px_buffer decoded, converted, upright;
+    px_buffer inflated, decoded, converted, upright;
 };
 
 px_status px_decoder_new(px_decoder **out, px_error *err) {
     *out = calloc(1, sizeof **out);
-    return *out ? PX_OK : px_fail_memory(err);
+    if (!*out) return px_fail_memory(err);
+    (*out)->limits = px_default_limits;
+    return PX_OK;
+}
+
+void px_decoder_set_limits(px_decoder *decoder, const px_limits *limits) {
+    decoder->limits = *limits;
 }
 
 void px_decoder_free(px_decoder *decoder) {
@@ -30,6 +40,7 @@ void px_decoder_free(px_decoder *decoder) {
         if (decoder->used[i].state) decoder->used[i].codec->end(decoder->used[i].state);
         free(decoder->used[i].state);
     }
+    px_buffer_free(&decoder->inflated);
     px_buffer_free(&decoder->decoded);
     px_buffer_free(&decoder->converted);
     px_buffer_free(&decoder->upright);
@@ -44,21 +55,39 @@ static px_status start_codec(px_decoder *decoder, px_error *err) {
     decoder->used[codec->id].codec = codec;
     decoder->codec_has_read = false;
     decoder->stored = (px_stored_header){0};
-    return codec->start(*state, decoder->payload.bytes, &decoder->stored, err);
+    return codec->start(*state, decoder->payload.bytes, &decoder->limits, &decoder->stored, err);
 }
 
-static px_status start_bare_pixels(px_decoder *decoder, px_error *err) {
+static size_t value_count(const px_payload *payload) {
+    size_t count;
+    bool valid = payload->width >= 0 && payload->height >= 0 && payload->channels >= 0 &&
+                 px_multiply((size_t)payload->width * (size_t)payload->height,
+                             (size_t)payload->channels, &count);
+    return valid && count < SIZE_MAX / sizeof(float) ? count : 0;
+}
+
+static px_status start_bare_values(px_decoder *decoder, px_error *err) {
     const px_payload *payload = &decoder->payload;
     int channels = payload->channels;
-    if (channels != 1 && channels != 3 && channels != 4)
+    bool floats = payload->encoding == PX_ENCODING_FLOATS;
+    if (!floats && channels != 1 && channels != 3 && channels != 4)
         return px_fail(err, PX_EUNSUPPORTED, "%d channels; an image has 1, 3 or 4", channels);
-    if (payload->width < 0 || payload->height < 0 ||
-        (size_t)payload->width * (size_t)payload->height * (size_t)channels != payload->bytes.size)
+    size_t size = value_count(payload) * (floats ? sizeof(float) : 1);
+    if (size == 0 || (payload->encoding != PX_ENCODING_ZLIB && size != payload->bytes.size))
         return px_fail(err, PX_ECORRUPT, "%zu bytes are not %d x %d pixels of %d channels",
                        payload->bytes.size, payload->width, payload->height, channels);
-    decoder->stored = (px_stored_header){
-        .width = payload->width, .height = payload->height, .grey = channels == 1};
+    decoder->stored =
+        (px_stored_header){payload->width, payload->height, channels == 1, .alpha = channels == 4};
     return PX_OK;
+}
+
+static px_format_id format_of(const px_decoder *decoder) {
+    switch (decoder->payload.encoding) {
+    case PX_ENCODING_FILE: return decoder->codec->id;
+    case PX_ENCODING_ZLIB: return PX_FORMAT_ZLIB;
+    case PX_ENCODING_FLOATS: return PX_FORMAT_FLOATS;
+    default: return PX_FORMAT_RAW;
+    }
 }
 
 px_status px_decoder_start(px_decoder *decoder, const px_payload *payload, px_image_header *out,
@@ -67,30 +96,48 @@ px_status px_decoder_start(px_decoder *decoder, const px_payload *payload, px_im
     decoder->payload = *payload;
     decoder->codec = NULL;
     if (payload->encoding == PX_ENCODING_FILE) {
+        PX_TRY(px_check_size_limit(&decoder->limits, payload->bytes.size, err));
         decoder->codec = px_codec_for(payload->bytes);
         if (!decoder->codec) return px_fail_unknown_format(payload->bytes, err);
     }
-    PX_TRY(decoder->codec ? start_codec(decoder, err) : start_bare_pixels(decoder, err));
+    PX_TRY(decoder->codec ? start_codec(decoder, err) : start_bare_values(decoder, err));
 
     const px_stored_header *stored = &decoder->stored;
     if (stored->width <= 0 || stored->height <= 0)
         return px_fail(err, PX_ECORRUPT, "the image has no pixels");
-    if ((int64_t)stored->width * stored->height > PX_MAX_PIXELS)
-        return px_fail(err, PX_ELIMIT, "%d x %d is more than the limit of %d pixels", stored->width,
-                       stored->height, PX_MAX_PIXELS);
+    PX_TRY(px_check_pixel_limit(&decoder->limits, stored->width, stored->height, err));
     bool transposed = px_orientation_transposes(stored->orientation);
     *out = decoder->header = (px_image_header){
         .width = transposed ? stored->height : stored->width,
         .height = transposed ? stored->width : stored->height,
         .channels = stored->grey ? 1 : 3,
-        .format = decoder->codec ? decoder->codec->id : PX_FORMAT_RAW,
+        .format = format_of(decoder),
+        .alpha = stored->alpha,
     };
+    if (payload->encoding == PX_ENCODING_FLOATS) out->channels = payload->channels;
+    return PX_OK;
+}
+
+static px_status inflate_planes(px_decoder *decoder, px_error *err) {
+    px_payload *payload = &decoder->payload;
+    uLongf size = value_count(payload);
+    uint8_t *planes = px_buffer_reset(&decoder->inflated, size);
+    int code = planes ? uncompress(planes, &size, payload->bytes.data, payload->bytes.size)
+                      : Z_MEM_ERROR;
+    if (code == Z_MEM_ERROR) return px_fail_memory(err);
+    if (code != Z_OK || size != decoder->inflated.size)
+        return px_fail(err, PX_ECORRUPT, "its deflated pixels are damaged");
+    payload->encoding = PX_ENCODING_PLANES;
+    payload->bytes = px_buffer_bytes(&decoder->inflated);
     return PX_OK;
 }
 
 static px_status read_stored(px_decoder *decoder, px_rect window, int channels, px_image *out,
                              px_error *err) {
     const px_codec *codec = decoder->codec;
+    if (decoder->payload.encoding == PX_ENCODING_FLOATS)
+        return px_fail(err, PX_EUNSUPPORTED, "it holds numbers, not an image");
+    if (decoder->payload.encoding == PX_ENCODING_ZLIB) PX_TRY(inflate_planes(decoder, err));
     if (!codec) return px_read_bare_pixels(&decoder->payload, window, &decoder->decoded, out, err);
     if (decoder->codec_has_read) PX_TRY(start_codec(decoder, err));
     decoder->codec_has_read = true;

@@ -16,10 +16,13 @@ typedef struct px_image_header {
     int width, height;
     int channels; /* 1 if grey, else 3; alpha is not counted */
     px_format_id format;
+    bool alpha; /* it may have transparency */
 } px_image_header;
 
 px_status px_decoder_new(px_decoder **out, px_error *err);
 void px_decoder_free(px_decoder *decoder);
+/* Replaces the default limits by resolved ones. */
+void px_decoder_set_limits(px_decoder *decoder, const px_limits *limits);
 
 /* Reads the header and checks the limits. The payload's bytes must stay until the last read. */
 px_status px_decoder_start(px_decoder *decoder, const px_payload *payload, px_image_header *out,

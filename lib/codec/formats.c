@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "lib/codec/limits.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 
@@ -69,11 +70,15 @@ bool px_file_looks_like_image(const char *path) {
     return px_looks_like_image(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
 }
 
-px_status px_read_image_file(const char *path, px_buffer *memory, px_payload *out, px_error *err) {
-    struct stat info; /* reading a pipe could wait for ever */
-    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+px_status px_read_image_file(const char *path, const px_limits *limits, px_buffer *memory,
+                             px_payload *out, px_error *err) {
+    struct stat info;
+    if (stat(path, &info) != 0) return px_fail_errno(err, "%s", path);
+    if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode)) /* reading a pipe could wait for ever */
         return px_fail(err, PX_EUNSUPPORTED, "%s: not a regular file", path);
-    PX_TRY(px_read_file(path, PX_MAX_PAYLOAD, memory, err));
+    if (px_check_size_limit(limits, (uint64_t)info.st_size, err))
+        return px_fail_within(err, PX_ELIMIT, "%s", path);
+    PX_TRY(px_read_file(path, limits->bytes, memory, err));
     *out = (px_payload){.encoding = PX_ENCODING_FILE, .bytes = px_buffer_bytes(memory)};
     return PX_OK;
 }
@@ -98,5 +103,14 @@ bool px_has_image_extension(const char *name) {
 const char *px_format_name(px_format_id format) {
     for (size_t i = 0; i < PX_COUNT(codecs); i++)
         if (codecs[i]->id == format) return codecs[i]->name;
-    return "raw";
+    return format == PX_FORMAT_ZLIB ? "zlib" : format == PX_FORMAT_FLOATS ? "floats" : "raw";
+}
+
+void px_append_extension(px_buffer *name, const px_payload *payload) {
+    const char *extensions = payload->encoding == PX_ENCODING_FLOATS ? "" : "png ";
+    if (payload->encoding == PX_ENCODING_FILE) {
+        const px_codec *codec = px_codec_for(payload->bytes);
+        extensions = codec ? codec->extensions : "";
+    }
+    if (*extensions) px_buffer_printf(name, ".%.*s", (int)strcspn(extensions, " "), extensions);
 }

@@ -11,16 +11,13 @@
 #include "lib/codec/orientation.h"
 #include "lib/core/base.h"
 
-/* Encoders write about ten. Each costs a pass over the image, so thousands would stall a loader. */
-enum { MAX_SCANS = 500 };
-
 typedef struct jpeg_state {
     struct jpeg_decompress_struct info;
     struct jpeg_error_mgr errors;
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
     px_error failure;
-    int orientation;
+    int orientation, max_scans;
     bool may_lack_end_marker;
 } jpeg_state;
 
@@ -58,9 +55,9 @@ static void on_message(j_common_ptr info, int level) {
 
 static void on_progress(j_common_ptr info) {
     jpeg_state *state = info->client_data;
-    if (state->info.input_scan_number <= MAX_SCANS) return;
-    px_error_set(&state->failure, PX_ELIMIT, "the JPEG has more than the limit of %d scans",
-                 MAX_SCANS);
+    if (state->info.input_scan_number <= state->max_scans) return;
+    px_error_set(&state->failure, PX_ELIMIT, "the JPEG has more than the limit of %d scans (--max-scans)",
+                 state->max_scans);
     longjmp(state->escape, 1);
 }
 
@@ -82,7 +79,7 @@ static void jpeg_end(void *opaque) {
     jpeg_destroy_decompress(&state->info);
 }
 
-static px_status jpeg_start(void *opaque, px_bytes file, px_stored_header *out, px_error *err) {
+static px_status jpeg_start(void *opaque, px_bytes file, const px_limits *limits, px_stored_header *out, px_error *err) {
     jpeg_state *state = opaque;
     j_decompress_ptr info = &state->info;
     if (setjmp(state->escape)) return px_error_copy(err, &state->failure);
@@ -95,6 +92,7 @@ static px_status jpeg_start(void *opaque, px_bytes file, px_stored_header *out, 
     state->errors.emit_message = on_message;
     state->progress.progress_monitor = on_progress;
     state->orientation = 0;
+    state->max_scans = (int)limits->scans;
     state->may_lack_end_marker = false;
     jpeg_create_decompress(info);
     info->progress = &state->progress;
@@ -108,7 +106,7 @@ static px_status jpeg_start(void *opaque, px_bytes file, px_stored_header *out, 
     /* In a single Huffman scan, missing pixels raise a warning of their own. */
     state->may_lack_end_marker = !info->arith_code && !jpeg_has_multiple_scans(info);
     *out = (px_stored_header){(int)info->image_width, (int)info->image_height,
-                              info->jpeg_color_space == JCS_GRAYSCALE, state->orientation};
+                              info->jpeg_color_space == JCS_GRAYSCALE, .orientation = state->orientation};
     return PX_OK;
 }
 

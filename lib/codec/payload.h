@@ -4,13 +4,16 @@
 
 #include <pixmill/core.h>
 
-/* Well below protobuf's 2 GiB, and enough for the most pixels that the decoder takes. */
-#define PX_MAX_PAYLOAD ((size_t)1 << 30)
+/* What a protobuf message can hold, with room to spare for the other fields. */
+#define PX_MAX_PAYLOAD ((size_t)2000 << 20)
 
+/* Records store these, so the values never change. */
 typedef enum px_encoding {
     PX_ENCODING_FILE,        /* a whole image file of any format */
     PX_ENCODING_PLANES,      /* CHW bytes in Caffe's order: grey; B, G, R; or B, G, R, A */
     PX_ENCODING_INTERLEAVED, /* HWC bytes: grey; R, G, B; or R, G, B, A */
+    PX_ENCODING_ZLIB,        /* PX_ENCODING_PLANES, deflated */
+    PX_ENCODING_FLOATS,      /* CHW float32 values, perhaps unaligned: numbers, not pixels */
 } px_encoding;
 
 typedef struct px_payload {
@@ -25,6 +28,13 @@ typedef enum px_format_id {
     PX_FORMAT_RAW = 0,
     PX_FORMAT_JPEG = 1,
     PX_FORMAT_PNG = 2,
+    PX_FORMAT_WEBP = 3,
+    PX_FORMAT_TIFF = 4,
+    PX_FORMAT_GIF = 5,
+    PX_FORMAT_BMP = 6,
+    PX_FORMAT_PNM = 7,
+    PX_FORMAT_ZLIB = 8,
+    PX_FORMAT_FLOATS = 9,
     PX_FORMAT_COUNT
 } px_format_id;
 

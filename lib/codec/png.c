@@ -55,7 +55,8 @@ static int orientation_of(const png_state *state) {
     return px_exif_orientation(px_bytes_of(exif, size));
 }
 
-static px_status png_start(void *opaque, px_bytes file, px_stored_header *out, px_error *err) {
+static px_status png_start(void *opaque, px_bytes file, const px_limits *limits, px_stored_header *out, px_error *err) {
+    (void)limits;
     png_state *state = opaque;
     png_end(state);
     state->unread = file;
@@ -77,6 +78,8 @@ static px_status png_start(void *opaque, px_bytes file, px_stored_header *out, p
         .width = (int)png_get_image_width(state->png, state->info),
         .height = (int)png_get_image_height(state->png, state->info),
         .grey = !(png_get_color_type(state->png, state->info) & PNG_COLOR_MASK_COLOR),
+        .alpha = png_get_color_type(state->png, state->info) & PNG_COLOR_MASK_ALPHA ||
+                 png_get_valid(state->png, state->info, PNG_INFO_tRNS),
         .orientation = orientation_of(state),
     };
     return PX_OK;

@@ -31,13 +31,18 @@ static XXH128_hash_t absorb(XXH128_hash_t state, const void *data, size_t size) 
 
 px_digest px_digest_of(const px_record *record) {
     const px_payload *payload = &record->payload;
-    bool planes = payload->encoding == PX_ENCODING_PLANES;
+    bool bare = payload->encoding != PX_ENCODING_FILE;
     const int64_t numbers[] = {record->has_label, record->has_label ? record->label : 0,
-                               planes ? payload->channels : 0, planes ? payload->height : 0,
-                               planes ? payload->width : 0};
+                               bare ? payload->channels : 0, bare ? payload->height : 0,
+                               bare ? payload->width : 0};
     XXH128_hash_t hash = XXH3_128bits(numbers, sizeof numbers);
     hash = absorb(hash, record->name.data, record->name.size);
     hash = absorb(hash, payload->bytes.data, payload->bytes.size);
+    const px_bytes extras[] = {record->labels, record->targets};
+    if (payload->encoding > PX_ENCODING_PLANES || extras[0].size || extras[1].size) {
+        hash = absorb(hash, &(uint32_t){payload->encoding}, sizeof(uint32_t));
+        for (size_t i = 0; i < PX_COUNT(extras); i++) hash = absorb(hash, extras[i].data, extras[i].size);
+    }
     return (px_digest){{hash.low64 % PRIME, hash.high64 % PRIME}};
 }
 

@@ -15,7 +15,7 @@ typedef struct px_digest {
 
 enum { PX_FINGERPRINT_SIZE = 33 }; /* 32 hex digits and a terminator */
 
-/* The payload is a file or planes, as we store it. */
+/* Equal samples give equal digests only if their payloads are in the form that we store. */
 px_digest px_digest_of(const px_record *record);
 /* Makes `run` the digest of its records followed by the `count` records of `next`. */
 void px_digest_extend(px_digest *run, px_digest next, uint64_t count);

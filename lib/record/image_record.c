@@ -10,7 +10,6 @@ enum {
     LABEL = PX_TAG(2, VARINT),
     PACKED_LABELS = PX_TAG(2, BYTES),
     PIXEL = PX_TAG(3, BYTES),
-    IS_PLANES = PX_TAG(2002, VARINT), /* ours */
 };
 
 typedef struct image_shape {
@@ -27,9 +26,7 @@ static bool could_be_channels(int size) {
     return size == 1 || size == 3 || size == 4;
 }
 
-static void set_bare_pixels(px_payload *payload, const int sizes[3], bool planes) {
-    payload->encoding = planes ? PX_ENCODING_PLANES : PX_ENCODING_INTERLEAVED;
-    payload->swap_red_blue = !planes; /* SINGA has blue first in both layouts */
+static void set_sizes(px_payload *payload, const int sizes[3], bool planes) {
     payload->channels = sizes[planes ? 0 : 2];
     payload->height = sizes[planes ? 1 : 0];
     payload->width = sizes[planes ? 2 : 1];
@@ -43,13 +40,16 @@ static px_status guess_layout(px_payload *payload, const image_shape *shape, px_
     if (could_be_channels(sizes[0]) == could_be_channels(sizes[2]))
         return px_fail(err, PX_EUNSUPPORTED, "cannot tell if the shape %d x %d x %d is CHW or HWC",
                        sizes[0], sizes[1], sizes[2]);
-    set_bare_pixels(payload, sizes, could_be_channels(sizes[0]));
+    bool planes = could_be_channels(sizes[0]);
+    payload->encoding = planes ? PX_ENCODING_PLANES : PX_ENCODING_INTERLEAVED;
+    payload->swap_red_blue = !planes; /* SINGA has blue first in both layouts */
+    set_sizes(payload, sizes, planes);
     return PX_OK;
 }
 
-static px_status image_record_parse(px_bytes message, bool sealed, px_record *out, px_error *err) {
+static px_status image_record_parse(px_bytes message, bool sealed, px_buffer *scratch, px_record *out, px_error *err) {
+    (void)scratch;
     image_shape shape = {0};
-    bool planes = false;
     uint64_t label;
     for (px_field field; px_take_field(&message, &field);) {
         switch (field.tag) {
@@ -61,26 +61,23 @@ static px_status image_record_parse(px_bytes message, bool sealed, px_record *ou
                 out->has_label = true, out->label = (int32_t)label;
             break;
         case PIXEL: out->payload.bytes = field.bytes; break;
-        case IS_PLANES: planes = field.value; break;
         default: break;
         }
     }
-    out->payload.encoding = PX_ENCODING_FILE;
     if (!sealed) return guess_layout(&out->payload, &shape, err);
-    if (planes) set_bare_pixels(&out->payload, shape.sizes, true);
+    set_sizes(&out->payload, shape.sizes, true);
     return PX_OK;
 }
 
 static void image_record_write(px_buffer *out, const px_record *record) {
     const px_payload *payload = &record->payload;
-    bool planes = payload->encoding == PX_ENCODING_PLANES;
+    bool file = payload->encoding == PX_ENCODING_FILE;
     /* SINGA decodes every JPEG to three channels, into a buffer of this shape. */
-    px_put_number(out, SHAPE, planes ? (uint64_t)payload->channels : 3);
+    px_put_number(out, SHAPE, file ? 3 : (uint64_t)payload->channels);
     px_put_number(out, SHAPE, (uint64_t)payload->height);
     px_put_number(out, SHAPE, (uint64_t)payload->width);
     if (record->has_label) px_put_number(out, LABEL, (uint64_t)record->label);
     px_put_bytes(out, PIXEL, payload->bytes);
-    if (planes) px_put_number(out, IS_PLANES, 1);
 }
 
 const px_record_format px_record_image = {"ImageRecord", image_record_parse, image_record_write};

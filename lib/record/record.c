@@ -17,6 +17,10 @@ enum {
     /* Ours have the highest numbers whose tags fit in two bytes. */
     NAME = PX_TAG(2000, BYTES),
     POSITION = PX_TAG(2001, VARINT),
+    ENCODING = PX_TAG(2002, VARINT),
+    LABELS = PX_TAG(2003, BYTES),
+    TARGETS = PX_TAG(2004, BYTES),
+    ORIGINAL = PX_TAG(2005, BYTES),
     MANIFEST = PX_TAG(2046, BYTES), /* the manifest, then its size and its hash in 8 bytes each */
     CHECKSUM = PX_TAG(2047, FIXED64),
 
@@ -51,6 +55,10 @@ static bool survey(px_bytes message, px_record *out, px_record_origin *origin) {
         case DATUM_FLOAT:
         case DATUM_PACKED_FLOATS: origin->format = &px_record_datum; break;
         case NAME: out->name = field.bytes; break;
+        case ENCODING: out->payload.encoding = (px_encoding)field.value; break;
+        case LABELS: out->labels = field.bytes; break;
+        case TARGETS: out->targets = field.bytes; break;
+        case ORIGINAL: out->original = field.bytes; break;
         case POSITION: origin->position = field.value; break;
         default: break;
         }
@@ -66,14 +74,16 @@ bool px_record_looks_sealed(px_bytes message) {
     return origin.sealed;
 }
 
-px_status px_record_parse(px_bytes message, px_record *out, px_record_origin *origin,
+px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out, px_record_origin *origin,
                           px_error *err) {
     bool well_formed = survey(message, out, origin);
     if (origin->sealed && !checksum_matches(message))
         return px_fail(err, PX_ECORRUPT, "damaged: its checksum does not match");
     if (!well_formed || !origin->format)
         return px_fail(err, PX_ECORRUPT, "damaged, or not a Caffe Datum or SINGA ImageRecord");
-    return origin->format->parse(message, origin->sealed, out, err);
+    if ((unsigned)out->payload.encoding > PX_ENCODING_FLOATS)
+        return px_fail(err, PX_EUNSUPPORTED, "its encoding needs a later Pixmill than %s", PX_VERSION);
+    return origin->format->parse(message, origin->sealed, scratch, out, err);
 }
 
 px_status px_record_write(px_buffer *out, const px_record_format *format, const px_record *record,
@@ -81,12 +91,18 @@ px_status px_record_write(px_buffer *out, const px_record_format *format, const 
     if (record->has_label && (record->label < INT32_MIN || record->label > INT32_MAX))
         return px_fail(err, PX_ELIMIT, "the label %" PRId64 " needs more than 32 bits",
                        record->label);
-    if (record->payload.bytes.size > PX_MAX_PAYLOAD)
+    size_t size = record->payload.bytes.size;
+    if (record->payload.encoding == PX_ENCODING_FLOATS) size += size / 4; /* a Datum tags each */
+    if (size > PX_MAX_PAYLOAD)
         return px_fail(err, PX_ELIMIT, "larger than the limit of %zu bytes", PX_MAX_PAYLOAD);
     px_buffer_clear(out);
     format->write(out, record);
     px_put_bytes(out, NAME, record->name);
     px_put_number(out, POSITION, position);
+    if (record->payload.encoding) px_put_number(out, ENCODING, record->payload.encoding);
+    if (record->labels.size) px_put_bytes(out, LABELS, record->labels);
+    if (record->targets.size) px_put_bytes(out, TARGETS, record->targets);
+    if (record->original.size) px_put_bytes(out, ORIGINAL, record->original);
     return px_buffer_check(out, err);
 }
 

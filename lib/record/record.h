@@ -12,6 +12,10 @@ typedef struct px_record {
     bool has_label;
     int64_t label;
     px_payload payload;
+    /* Two arrays that may be unaligned. */
+    px_bytes labels;  /* int32s, only if it has several classes; `label` is then the first */
+    px_bytes targets; /* float32s: a label that is a vector of numbers */
+    px_bytes original; /* of an augmented copy: the name of the sample that it was made from */
 } px_record;
 
 /* Puts "PATH: record INDEX (NAME): " before the message of a failure, and returns `status`. */
@@ -22,8 +26,9 @@ px_status px_fail_in_record(px_error *err, px_status status, const char *path, u
 typedef struct px_record_format {
     const char *name;
     /* Reads the type's own fields from a well-formed message. `sealed` says that we wrote it. */
-    px_status (*parse)(px_bytes message, bool sealed, px_record *out, px_error *err);
-    /* The payload is a file or planes, and has its sizes in either case. */
+    px_status (*parse)(px_bytes message, bool sealed, px_buffer *scratch, px_record *out,
+                       px_error *err);
+    /* The payload is not interleaved, and has its sizes even if it is a file. */
     void (*write)(px_buffer *out, const px_record *record);
 } px_record_format;
 
@@ -37,8 +42,8 @@ typedef struct px_record_origin {
 } px_record_origin;
 
 /* Reads either type, told by content. PX_ECORRUPT if it is malformed or its checksum is wrong; the
- * name may then still be set, as a hint. */
-px_status px_record_parse(px_bytes message, px_record *out, px_record_origin *origin,
+ * name may then still be set, as a hint. `out` points into `message` or, for floats, `scratch`. */
+px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out, px_record_origin *origin,
                           px_error *err);
 
 /* Whether a message has any field of ours, however damaged it is otherwise. */

@@ -9,6 +9,13 @@ px_summary px_summary_of(const px_record *record, const px_image_header *header)
     one.min_height = one.max_height = header->height;
     one.min_channels = one.max_channels = header->channels;
     one.total_bytes = one.max_bytes = record->payload.bytes.size;
+    one.multi_labelled = record->labels.size > 0;
+    one.max_targets = record->targets.size / sizeof(float);
+    for (size_t at = 0; at + sizeof(int32_t) <= record->labels.size; at += sizeof(int32_t)) {
+        int32_t label = (int32_t)px_load_le32(record->labels.data + at);
+        one.min_label = PX_MIN(one.min_label, label);
+        one.max_label = PX_MAX(one.max_label, label);
+    }
     return one;
 }
 
@@ -33,6 +40,8 @@ void px_summary_add(px_summary *total, const px_summary *more) {
     widen(&total->min_width, &total->max_width, more->min_width, more->max_width);
     widen(&total->min_height, &total->max_height, more->min_height, more->max_height);
     widen(&total->min_channels, &total->max_channels, more->min_channels, more->max_channels);
+    total->multi_labelled += more->multi_labelled;
+    total->max_targets = PX_MAX(total->max_targets, more->max_targets);
     total->formats |= more->formats;
     total->total_bytes += more->total_bytes;
     total->max_bytes = PX_MAX(total->max_bytes, more->max_bytes);

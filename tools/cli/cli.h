@@ -40,6 +40,7 @@ enum {
     CLI_ON_ERROR = 1 << 3,
     CLI_FORCE = 1 << 4,
     CLI_JSON = 1 << 5,
+    CLI_SOURCE = 1 << 6, /* how to read a source: label files, channel order and limits */
 };
 
 enum { CLI_REPORT = 1, CLI_SKIP, CLI_FAIL }; /* --on-error */
@@ -50,6 +51,8 @@ typedef struct cli {
     int operand_count;
     int threads, channels, on_error_choice;
     uint64_t seed;
+    px_dataset_options source;
+    int channel_order;
     bool force, json, quiet, help;
 
     /* To pass to the library. The observer draws progress, names bad records and sees Ctrl-C. */
@@ -71,7 +74,7 @@ typedef struct cli_command {
     px_status (*run)(cli *run, const void *arguments, px_error *err);
 } cli_command;
 
-/* Opens a source, passing on its warnings. */
+/* Opens a source, passing on its warnings. --labels applies only if `path` is the first operand. */
 px_status cli_open_dataset(cli *run, const char *path, px_dataset **out, px_error *err);
 
 /* --- options.c --- */

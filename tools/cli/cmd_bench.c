@@ -118,7 +118,7 @@ const cli_command cli_bench = {
         "pixmill bench train.lmdb -t 'random_resized_crop(224), hflip(0.5), normalize(imagenet)'",
     .min_operands = 1,
     .max_operands = 1,
-    .shared = CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_JSON,
+    .shared = CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_JSON,
     .options = options,
     .arguments_size = sizeof(bench_arguments),
     .run = run_bench,

@@ -112,6 +112,6 @@ const cli_command cli_info = {
     .example = "pixmill info train.lmdb --json",
     .min_operands = 1,
     .max_operands = 1,
-    .shared = CLI_THREADS | CLI_ON_ERROR | CLI_JSON,
+    .shared = CLI_SOURCE | CLI_THREADS | CLI_ON_ERROR | CLI_JSON,
     .run = run_info,
 };

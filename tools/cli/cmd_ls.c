@@ -92,6 +92,6 @@ const cli_command cli_ls = {
     .example = "pixmill ls train.lmdb | head",
     .min_operands = 1,
     .max_operands = 1,
-    .shared = CLI_THREADS | CLI_ON_ERROR | CLI_JSON,
+    .shared = CLI_SOURCE | CLI_THREADS | CLI_ON_ERROR | CLI_JSON,
     .run = run_ls,
 };

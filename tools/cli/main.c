@@ -66,7 +66,11 @@ static void on_warning(void *user, const char *message) {
 }
 
 px_status cli_open_dataset(cli *run, const char *path, px_dataset **out, px_error *err) {
-    px_dataset_options options = PX_INIT(px_dataset_options);
+    enum { RGB = 2 };
+    px_dataset_options options = run->source;
+    options.size = sizeof options;
+    options.raw_is_rgb = run->channel_order == RGB;
+    if (path != run->operands[0]) options.labels = NULL;
     options.observer = run->observer;
     return px_dataset_open(path, &options, out, err);
 }

@@ -15,6 +15,15 @@ typedef struct shared_option {
 static const unsigned always_accepted = CLI_THREADS | CLI_SEED;
 
 static const shared_option shared_options[] = {
+    {CLI_SOURCE, {"labels", "FILE", CLI_TEXT, offsetof(cli, source.labels), .help = "a list, CSV or TSV that labels SRC's images"}},
+    {CLI_SOURCE, {"root", "DIR", CLI_TEXT, offsetof(cli, source.root), .help = "where a list's paths start; default: beside it"}},
+    {CLI_SOURCE, {"path-column", "NAME|N", CLI_TEXT, offsetof(cli, source.path_column), .help = "the label file's column of images"}},
+    {CLI_SOURCE, {"label-column", "NAME|N[,...]", CLI_TEXT, offsetof(cli, source.label_columns), .help = "its column or columns of labels"}},
+    {CLI_SOURCE, {"label-type", "class|classes|floats|none", CLI_TEXT, offsetof(cli, source.label_type), .help = "default: told by the cells"}},
+    {CLI_SOURCE, {"channel-order", "bgr|rgb", CLI_CHOICE, offsetof(cli, channel_order), .help = "of another tool's raw records; default bgr"}},
+    {CLI_SOURCE, {"max-pixels", "N", CLI_U64, offsetof(cli, source.limits.pixels), .help = "in an image; default 2^28"}},
+    {CLI_SOURCE, {"max-bytes", "N", CLI_U64, offsetof(cli, source.limits.bytes), .help = "in an image file; default 2^28"}},
+    {CLI_SOURCE, {"max-scans", "N", CLI_U64, offsetof(cli, source.limits.scans), .help = "in a progressive JPEG; default 500"}},
     {CLI_CHANNELS,
      {"channels", "1|3|4", CLI_INT, offsetof(cli, channels),
       .help = "default: 1 if every image is grey, else 3", .min = 1, .max = 4}},
@@ -164,6 +173,12 @@ static void print_option(const cli_option *option) {
     printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
+static void print_shared(unsigned flags, bool with_universal) {
+    for (size_t i = 0; i < PX_COUNT(shared_options); i++)
+        if (shared_options[i].flag ? shared_options[i].flag & flags : with_universal)
+            print_option(&shared_options[i].option);
+}
+
 void cli_print_help(const cli_command *command) {
     printf("Usage: pixmill %s %s%s[OPTIONS]\n\n%s.\n", command->name, command->operands,
            *command->operands ? " " : "", command->summary);
@@ -171,7 +186,8 @@ void cli_print_help(const cli_command *command) {
     puts("\nOptions:");
     for (const cli_option *option = command->options; option && option->name; option++)
         print_option(option);
-    for (size_t i = 0; i < PX_COUNT(shared_options); i++)
-        if (!(shared_options[i].flag & ~command->shared)) print_option(&shared_options[i].option);
+    print_shared(command->shared & ~(unsigned)CLI_SOURCE, true);
+    if (command->shared & CLI_SOURCE) puts("\nReading a source:");
+    print_shared(command->shared & CLI_SOURCE, false);
     printf("\nExample:\n  %s\n", command->example);
 }

@@ -10,6 +10,8 @@
 
 #define LITERAL(text) px_bytes_of(text, sizeof(text) - 1)
 
+static px_buffer scratch;
+
 static const px_record sample = {
     .name = {(const uint8_t *)"cat/1.png", 9},
     .has_label = true,
@@ -25,13 +27,13 @@ TEST(no_flipped_bit_passes_for_a_good_record) {
         px_record_origin origin;
         assert_ok(px_record_write(&message, formats[f], &sample, 41, err));
         assert_ok(px_record_seal(&message, (px_bytes){0}, err));
-        assert_ok(px_record_parse(px_buffer_bytes(&message), &read, &origin, err));
+        assert_ok(px_record_parse(px_buffer_bytes(&message), &scratch, &read, &origin, err));
         require(origin.format == formats[f] && origin.sealed && origin.position == 41);
         px_digest before = px_digest_of(&sample), after = px_digest_of(&read);
         assert_memory_equal(&before, &after, sizeof before);
         for (size_t bit = 0; bit < 8 * message.size; bit++) {
             message.data[bit / 8] ^= (uint8_t)(1 << bit % 8);
-            require(px_record_parse(px_buffer_bytes(&message), &read, &origin, err) ||
+            require(px_record_parse(px_buffer_bytes(&message), &scratch, &read, &origin, err) ||
                     !origin.sealed);
             message.data[bit / 8] ^= (uint8_t)(1 << bit % 8);
         }
@@ -43,18 +45,17 @@ TEST(other_writers_forms_are_read) {
     px_record read;
     px_record_origin origin;
     /* A Datum without its label of 0, with an unknown field. */
-    assert_ok(px_record_parse(LITERAL("\x08\x01\x10\x01\x18\x02\x4d....\x22\x02xy"), &read, &origin,
+    assert_ok(px_record_parse(LITERAL("\x08\x01\x10\x01\x18\x02\x4d....\x22\x02xy"), &scratch, &read, &origin,
                               err));
     require(read.has_label && read.label == 0 && read.payload.width == 2);
     /* An ImageRecord of raw HWC pixels, with a packed shape and two labels. */
-    assert_ok(px_record_parse(LITERAL("\x0a\x03\x02\x01\x03\x12\x02\x07\x08\x1a\x06uvwxyz"), &read,
-                              &origin, err));
+    assert_ok(px_record_parse(LITERAL("\x0a\x03\x02\x01\x03\x12\x02\x07\x08\x1a\x06uvwxyz"), &scratch, &read, &origin, err));
     require(read.label == 7 && read.payload.encoding == PX_ENCODING_INTERLEAVED);
     require(read.payload.swap_red_blue && read.payload.height == 2 && read.payload.channels == 3);
     assert_fails(
-        px_record_parse(LITERAL("\x0a\x03\x01\x02\x03\x1a\x06uvwxyz"), &read, &origin, err),
+        px_record_parse(LITERAL("\x0a\x03\x01\x02\x03\x1a\x06uvwxyz"), &scratch, &read, &origin, err),
         PX_EUNSUPPORTED, "CHW or HWC");
-    assert_fails(px_record_parse(LITERAL("\x22\x09short"), &read, &origin, err), PX_ECORRUPT,
+    assert_fails(px_record_parse(LITERAL("\x22\x09short"), &scratch, &read, &origin, err), PX_ECORRUPT,
                  "not a");
 }
 

@@ -1,0 +1,16 @@
+/* The limits on what is read. */
+#ifndef PX_CODEC_LIMITS_H
+#define PX_CODEC_LIMITS_H
+
+#include "lib/core/error.h"
+
+extern const px_limits px_default_limits;
+
+/* Replaces zeros by the defaults, and checks the rest. */
+px_status px_resolve_limits(px_limits *limits, px_error *err);
+
+/* PX_ELIMIT, naming the option that raises it. */
+px_status px_check_size_limit(const px_limits *limits, uint64_t bytes, px_error *err);
+px_status px_check_pixel_limit(const px_limits *limits, int width, int height, px_error *err);
+
+#endif
