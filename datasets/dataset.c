@@ -6,7 +6,8 @@
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 
-static px_status open_source(px_dataset *dataset, const px_dataset_options *options, px_error *err) {
+static px_status open_source(px_dataset *dataset, const px_dataset_options *options,
+                             px_error *err) {
     static const px_classes no_classes;
     const px_source_def *source = dataset->source;
     px_source_facts *facts = &dataset->facts;
@@ -40,9 +41,8 @@ px_status px_dataset_open_as(const px_source_def *source, const char *path,
     *dataset = (px_dataset){
         .path = strdup(path), .source = source, .cache = malloc(sizeof *dataset->cache)};
     if (dataset->cache) *dataset->cache = (px_summary_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
-    px_status status = dataset->path && dataset->cache
-                           ? open_source(dataset, options, err)
-                           : px_fail_memory(err);
+    px_status status =
+        dataset->path && dataset->cache ? open_source(dataset, options, err) : px_fail_memory(err);
     if (status)
         px_dataset_close(dataset);
     else

@@ -19,7 +19,7 @@ struct px_dataset {
     char *path;
     const px_source_def *source;
     void *state;
-    px_source_facts facts; /* `classes` and `format` are never NULL */
+    px_source_facts facts;      /* `classes` and `format` are never NULL */
     px_dataset_options options; /* once it is open, only `limits` is valid */
     px_summary_cache *cache;
 };

@@ -14,11 +14,13 @@
 enum { LONGEST_PART = 255, LONGEST_EXTENSION = 16, DEEPEST = 64 };
 
 px_status px_file_tree_open(px_file_tree *tree, const char *folder, bool merge, px_error *err) {
-    tree->merge = merge && px_is_folder(folder);
-    /* A link to a folder, or ".", must be followed to stage on the right file system. */
-    char *real = px_is_folder(folder) ? realpath(folder, NULL) : NULL;
-    px_status status = px_staging_begin(&tree->staging, real ? real : folder, tree->merge, err);
-    free(real);
+    tree->folder = folder;
+    tree->merge = px_is_folder(folder) && (merge || px_is_empty_folder(folder));
+    /* A folder that exists may be a mount point, or lie in one that the user cannot write. */
+    char *inside = tree->merge ? px_format("%s/.pixmill", folder) : NULL;
+    if (tree->merge && !inside) return px_fail_memory(err);
+    px_status status = px_staging_begin(&tree->staging, inside ? inside : folder, false, err);
+    free(inside);
     if (status) return status;
     if (mkdir(tree->staging.draft, 0777) == 0)
         tree->root = open(tree->staging.draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -100,7 +102,7 @@ px_status px_file_tree_add(px_file_tree *tree, px_bytes name, uint64_t unique, p
     px_status status = fd < 0 ? px_fail_errno(err, "%s: cannot write", path)
                               : px_write_all(fd, contents, path, err);
     if (fd >= 0 && close(fd) != 0 && !status) status = px_fail_errno(err, "%s: cannot write", path);
-    return status ? px_fail_within(err, status, "%s", tree->staging.destination) : PX_OK;
+    return status ? px_fail_within(err, status, "%s", tree->folder) : PX_OK;
 }
 
 /* Moves all of `from`, which it closes, into `to`. Links in `to` are never followed. */
@@ -129,11 +131,11 @@ static px_status merge_into(int from, int to, const char *destination, px_error 
 }
 
 px_status px_file_tree_finish(px_file_tree *tree, px_error *err) {
-    const char *destination = tree->staging.destination;
+    const char *destination = tree->folder;
     /* One sync of the file system costs far less than one for each file. */
     if (syncfs(tree->root) != 0) return px_fail_errno(err, "%s: cannot write", destination);
     if (!tree->merge) return px_staging_publish(&tree->staging, err);
-    int existing = open_folder(AT_FDCWD, destination);
+    int existing = open(destination, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (existing < 0) return px_fail_errno(err, "%s", destination);
     px_status status = merge_into(open_folder(tree->root, "."), existing, destination, err);
     if (!status && syncfs(existing) != 0)

@@ -7,6 +7,7 @@
 
 /* Starts as {0}. */
 typedef struct px_file_tree {
+    const char *folder;
     px_staging staging;
     int root; /* the draft, open if `is_open` */
     bool is_open, merge;

@@ -28,7 +28,8 @@ px_status px_pack(const px_dataset *source, const char *destination, const px_pa
     px_pack_options options;
     PX_TRY(px_take_options(&options, sizeof options, given, err));
     /* A store that lies among image files is no part of them. */
-    if (!source->facts.root || !px_store_format_at(destination))
+    if (!source->facts.root || !px_store_format_at(destination) ||
+        px_lies_within(source->path, destination))
         PX_TRY(px_check_spares_source(destination, source->path, err));
 
     px_writer *writer;

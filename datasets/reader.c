@@ -59,7 +59,8 @@ static px_status keep_numbers(px_reader *reader, px_error *err) {
     const px_record *record = &reader->record;
     const int32_t only = (int32_t)record->label;
     const bool floats = record->payload.encoding == PX_ENCODING_FLOATS;
-    px_bytes parts[] = {record->labels, record->targets, floats ? record->payload.bytes : (px_bytes){0}};
+    px_bytes parts[] = {record->labels, record->targets,
+                        floats ? record->payload.bytes : (px_bytes){0}};
     if (record->has_label && parts[0].size == 0) parts[0] = px_bytes_of(&only, sizeof only);
     px_buffer_clear(&reader->numbers);
     for (size_t i = 0; i < PX_COUNT(parts); i++)

@@ -5,7 +5,10 @@
 
 /* What follows the struct, in this order. */
 #define PARTS(record)                                                                              \
-    { &(record).name, &(record).labels, &(record).targets, &(record).original, &(record).payload.bytes }
+    {                                                                                              \
+        &(record).name, &(record).labels, &(record).targets, &(record).original,                   \
+            &(record).payload.bytes                                                                \
+    }
 
 px_stored_sample px_take_stored_sample(px_bytes *rest) {
     px_stored_sample sample;
@@ -52,7 +55,8 @@ px_status px_stored_sample_from(px_reader *reader, px_buffer *memory, px_stored_
 void px_append_stored_sample(px_buffer *out, const px_stored_sample *sample) {
     px_buffer_append(out, sample, sizeof *sample);
     const px_bytes *parts[] = PARTS(sample->record);
-    for (size_t i = 0; i < PX_COUNT(parts); i++) px_buffer_append(out, parts[i]->data, parts[i]->size);
+    for (size_t i = 0; i < PX_COUNT(parts); i++)
+        px_buffer_append(out, parts[i]->data, parts[i]->size);
 }
 
 void px_manifest_add(px_manifest *manifest, const px_stored_sample *sample) {

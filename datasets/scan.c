@@ -110,8 +110,9 @@ static px_status take_chunk(const px_scan *scan, const chunk *c, px_error *err) 
     for (uint64_t i = 0; i < c->count; i++) {
         const outcome *header = (const outcome *)at;
         px_bytes result = px_bytes_of(header + 1, header->size);
-        if (!header->left_out) PX_TRY(header->status ? take_failure(scan, result, err)
-                              : scan->take(scan->user, c->first + i, result, err));
+        if (!header->left_out)
+            PX_TRY(header->status ? take_failure(scan, result, err)
+                                  : scan->take(scan->user, c->first + i, result, err));
         at += sizeof *header + px_round_up(header->size, 8);
     }
     return PX_OK;

@@ -1,5 +1,8 @@
 #include "datasets/writer.h"
 
+#include <dirent.h>
+#include <errno.h>
+
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 #include "lib/core/staging.h"
@@ -18,16 +21,26 @@ struct px_writer {
     px_buffer key, message;
 };
 
-/* An empty file or folder, or a .bin that lost its start, holds nothing that --force should spare.
- */
-static bool may_replace(const char *path) {
-    return px_store_format_at(path) || !px_is_folder(path) || px_is_empty_folder(path);
+/* A folder is replaced only if nothing but a dataset would go with it. */
+static px_status check_replaceable(const char *path, px_error *err) {
+    static const char *const ours[] = {".", "..", "data.mdb", "lock.mdb", ".DS_Store"};
+    DIR *folder = opendir(path);
+    if (!folder) return errno == EACCES ? px_fail_errno(err, "%s", path) : PX_OK;
+    px_status status = PX_OK;
+    for (struct dirent *entry; !status && (entry = readdir(folder));) {
+        size_t i = 0;
+        while (i < PX_COUNT(ours) && strcmp(entry->d_name, ours[i]) != 0) i++;
+        if (i == PX_COUNT(ours))
+            status =
+                px_fail(err, PX_EEXIST, "%s is never replaced: it holds %s, which is no dataset",
+                        path, entry->d_name);
+    }
+    closedir(folder);
+    return status;
 }
 
 static px_status start(px_writer *writer, const char *destination, bool replace, px_error *err) {
-    if (!may_replace(destination))
-        return px_fail(err, PX_EEXIST, "%s is a folder but no dataset, so it is never replaced",
-                       destination);
+    PX_TRY(check_replaceable(destination, err));
     PX_TRY(px_staging_begin(&writer->staging, destination, replace, err));
     return px_store_writer_open(writer->staging.draft, writer->format->name, PX_STORE_CREATE,
                                 &writer->store, err);

@@ -87,8 +87,8 @@ static px_status folder_open(void *state, const char *path, const px_dataset_opt
     return PX_OK;
 }
 
-static px_status folder_get(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
-                            px_error *err) {
+static px_status folder_get(const void *state, uint64_t index, px_sample_memory *memory,
+                            px_record *out, px_error *err) {
     const folder_source *source = state;
     const folder_entry *entry = &source->entries[index];
     const char *name = (const char *)source->names.data + entry->name;

@@ -100,14 +100,15 @@ static px_status idx_open(void *state, const char *path, const px_dataset_option
     char *labels;
     PX_TRY(find_labels(path, &labels, err));
     if (!labels)
-        px_report_warning(&options->observer, "%s: no labels file lies beside it, so it has no labels", path);
+        px_report_warning(&options->observer,
+                          "%s: no labels file lies beside it, so it has no labels", path);
     px_status status = labels ? load_labels(source, labels, err) : PX_OK;
     free(labels);
     return status;
 }
 
-static px_status idx_get(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
-                         px_error *err) {
+static px_status idx_get(const void *state, uint64_t index, px_sample_memory *memory,
+                         px_record *out, px_error *err) {
     (void)memory, (void)err;
     const idx_array *images = &((const idx_source *)state)->images;
     const idx_array *labels = &((const idx_source *)state)->labels;

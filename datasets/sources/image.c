@@ -24,8 +24,8 @@ static px_status image_open(void *state, const char *path, const px_dataset_opti
     return source->folder ? PX_OK : px_fail_memory(err);
 }
 
-static px_status image_get(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
-                           px_error *err) {
+static px_status image_get(const void *state, uint64_t index, px_sample_memory *memory,
+                           px_record *out, px_error *err) {
     (void)index;
     const image_source *source = state;
     out->name = px_bytes_of_text(px_base_name(source->path));

@@ -80,8 +80,8 @@ static px_bytes name_from_key(px_bytes key) {
     return caffe ? px_bytes_from(key, digits + 1) : key;
 }
 
-static px_status store_get(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
-                           px_error *err) {
+static px_status store_get(const void *state, uint64_t index, px_sample_memory *memory,
+                           px_record *out, px_error *err) {
     const store_source *source = state;
     px_store_entry entry;
     PX_TRY(px_store_get(source->store, index, &entry, err));

@@ -35,7 +35,7 @@ PX_BEGIN_DECLS
 typedef enum px_status {
     PX_OK = 0,
     PX_EINVAL = 1,       /* an argument, option or pipeline is wrong: the caller's mistake */
-    PX_ENOMEM = 2,       /* out of memory */
+    PX_ENOMEM = 2,       /* out of memory, or of file descriptors */
     PX_EIO = 3,          /* the system refused a read or a write */
     PX_ENOTFOUND = 4,    /* no such file or key, or nothing to read in it */
     PX_EEXIST = 5,       /* the destination exists */
@@ -79,7 +79,8 @@ typedef struct px_image {
     int width, height, channels;
 } px_image;
 
-/* What is too large to read, so that a forged or freak file is refused quickly. 0 is the default. */
+/* What is too large to read, so that a forged or freak file is refused quickly. 0 is the default.
+ */
 typedef struct px_limits {
     uint64_t pixels; /* in an image: 2^28 by default, at most 2^31 - 1 */
     uint64_t bytes;  /* in an image file: 256 MiB by default, at most 2000 MiB */

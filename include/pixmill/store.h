@@ -18,8 +18,7 @@ PX_BEGIN_DECLS
 typedef struct px_store px_store;
 
 typedef struct px_store_entry {
-    px_bytes key, value;  /* valid until the store is closed */
-    char line_number[24]; /* a text store's key points here instead */
+    px_bytes key, value; /* valid until the store is closed */
 } px_store_entry;
 
 /* With `format` NULL, tells LMDB from binfile by content. Takes no lock and needs no write

@@ -21,7 +21,8 @@ typedef struct px_codec {
     /* Whether a file that starts with `head` has this format. */
     bool (*matches)(px_bytes head);
     /* Reads the header, and allocates nothing that depends on the image's size. */
-    px_status (*start)(void *state, px_bytes file, const px_limits *limits, px_stored_header *out, px_error *err);
+    px_status (*start)(void *state, px_bytes file, const px_limits *limits, px_stored_header *out,
+                       px_error *err);
     /* Once after each start. Decodes `window` into `memory`, as grey, grey and alpha, RGB or RGBA,
      * whichever is natural; `channels` says what the caller will convert that to. */
     px_status (*read)(void *state, px_rect window, int channels, px_buffer *memory, px_image *out,

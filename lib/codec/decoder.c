@@ -122,8 +122,8 @@ static px_status inflate_planes(px_decoder *decoder, px_error *err) {
     px_payload *payload = &decoder->payload;
     uLongf size = value_count(payload);
     uint8_t *planes = px_buffer_reset(&decoder->inflated, size);
-    int code = planes ? uncompress(planes, &size, payload->bytes.data, payload->bytes.size)
-                      : Z_MEM_ERROR;
+    int code =
+        planes ? uncompress(planes, &size, payload->bytes.data, payload->bytes.size) : Z_MEM_ERROR;
     if (code == Z_MEM_ERROR) return px_fail_memory(err);
     if (code != Z_OK || size != decoder->inflated.size)
         return px_fail(err, PX_ECORRUPT, "its deflated pixels are damaged");

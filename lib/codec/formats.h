@@ -15,7 +15,8 @@ bool px_file_looks_like_image(const char *path);
 bool px_has_image_extension(const char *name);
 
 /* Reads a regular file into `memory`, and makes it a payload. */
-px_status px_read_image_file(const char *path, const px_limits *limits, px_buffer *memory, px_payload *out, px_error *err);
+px_status px_read_image_file(const char *path, const px_limits *limits, px_buffer *memory,
+                             px_payload *out, px_error *err);
 
 const char *px_format_name(px_format_id format);
 /* Appends the dot and extension of the file that the payload unpacks to, if it has one. */

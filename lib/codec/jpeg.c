@@ -18,7 +18,8 @@ typedef struct jpeg_state {
     jmp_buf escape;
     px_error failure;
     int orientation, max_scans;
-    bool may_lack_end_marker;
+    px_bytes file;
+    bool may_lack_end_marker, ran_out;
 } jpeg_state;
 
 static _Noreturn void on_error(j_common_ptr info) {
@@ -42,22 +43,50 @@ static _Noreturn void on_error(j_common_ptr info) {
     longjmp(state->escape, 1);
 }
 
+/* Whether the `count` bytes that libjpeg has just passed over are padding, as some cameras write.
+ * Real data that is left after the last block means that decoding lost its way earlier. */
+static bool skipped_only_padding(const jpeg_state *state, size_t count) {
+    enum { MOST_STRAY_BYTES = 16 };
+    if (state->info.input_scan_number == 0) return true;
+    if (state->ran_out) return count <= 2;
+    const uint8_t *end = state->info.src->next_input_byte;
+    size_t stray = 0;
+    for (const uint8_t *at = end - PX_MIN(count, (size_t)(end - state->file.data)); at < end; at++)
+        stray += *at != 0 && *at != 0xff;
+    return stray <= MOST_STRAY_BYTES;
+}
+
+/* An interrupted download may leave a file of the full size that ends in zeros. */
+static bool ends_in_zeros(px_bytes file) {
+    return file.size >= 8 && px_load_le64(file.data + file.size - 8) == 0;
+}
+
 /* libjpeg only warns of damage, and paints what is missing grey. Every warning is an error here,
  * except those that cameras cause in files whose pixels are all there. */
 static void on_message(j_common_ptr info, int level) {
-    const jpeg_state *state = info->client_data;
-    int code = info->err->msg_code;
-    bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
-                    code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
-                    (code == JWRN_JPEG_EOF && state->may_lack_end_marker);
-    if (level < 0 && !harmless) on_error(info);
+    jpeg_state *state = info->client_data;
+    if (level >= 0) return;
+    switch (info->err->msg_code) {
+    case JWRN_JFIF_MAJOR:
+    case JWRN_ADOBE_XFORM:
+    case JWRN_NOT_SEQUENTIAL: return;
+    case JWRN_EXTRANEOUS_DATA:
+        if (skipped_only_padding(state, (unsigned)info->err->msg_parm.i[0])) return;
+        break;
+    case JWRN_JPEG_EOF:
+        state->ran_out = true;
+        if (state->may_lack_end_marker && !ends_in_zeros(state->file)) return;
+        break;
+    default: break;
+    }
+    on_error(info);
 }
 
 static void on_progress(j_common_ptr info) {
     jpeg_state *state = info->client_data;
     if (state->info.input_scan_number <= state->max_scans) return;
-    px_error_set(&state->failure, PX_ELIMIT, "the JPEG has more than the limit of %d scans (--max-scans)",
-                 state->max_scans);
+    px_error_set(&state->failure, PX_ELIMIT,
+                 "the JPEG has more than the limit of %d scans (--max-scans)", state->max_scans);
     longjmp(state->escape, 1);
 }
 
@@ -79,7 +108,8 @@ static void jpeg_end(void *opaque) {
     jpeg_destroy_decompress(&state->info);
 }
 
-static px_status jpeg_start(void *opaque, px_bytes file, const px_limits *limits, px_stored_header *out, px_error *err) {
+static px_status jpeg_start(void *opaque, px_bytes file, const px_limits *limits,
+                            px_stored_header *out, px_error *err) {
     jpeg_state *state = opaque;
     j_decompress_ptr info = &state->info;
     if (setjmp(state->escape)) return px_error_copy(err, &state->failure);
@@ -93,7 +123,8 @@ static px_status jpeg_start(void *opaque, px_bytes file, const px_limits *limits
     state->progress.progress_monitor = on_progress;
     state->orientation = 0;
     state->max_scans = (int)limits->scans;
-    state->may_lack_end_marker = false;
+    state->file = file;
+    state->may_lack_end_marker = state->ran_out = false;
     jpeg_create_decompress(info);
     info->progress = &state->progress;
     jpeg_mem_src(info, file.data, file.size);
@@ -106,7 +137,8 @@ static px_status jpeg_start(void *opaque, px_bytes file, const px_limits *limits
     /* In a single Huffman scan, missing pixels raise a warning of their own. */
     state->may_lack_end_marker = !info->arith_code && !jpeg_has_multiple_scans(info);
     *out = (px_stored_header){(int)info->image_width, (int)info->image_height,
-                              info->jpeg_color_space == JCS_GRAYSCALE, .orientation = state->orientation};
+                              info->jpeg_color_space == JCS_GRAYSCALE,
+                              .orientation = state->orientation};
     return PX_OK;
 }
 
@@ -148,6 +180,7 @@ static px_status read_window(j_decompress_ptr info, px_rect window, int channels
     if (!pixels) return px_fail_memory(err);
     if (window.y) jpeg_skip_scanlines(info, (JDIMENSION)window.y);
     read_rows(info, pixels, rows.stride, window.height);
+    if (info->output_scanline == info->output_height) jpeg_finish_decompress(info);
     if (cmyk) {
         for (int y = 0; y < rows.height; y++)
             px_inverted_cmyk_to_rgb(pixels + (size_t)y * rows.stride, rows.width);

@@ -55,7 +55,8 @@ static int orientation_of(const png_state *state) {
     return px_exif_orientation(px_bytes_of(exif, size));
 }
 
-static px_status png_start(void *opaque, px_bytes file, const px_limits *limits, px_stored_header *out, px_error *err) {
+static px_status png_start(void *opaque, px_bytes file, const px_limits *limits,
+                           px_stored_header *out, px_error *err) {
     (void)limits;
     png_state *state = opaque;
     png_end(state);
@@ -92,15 +93,15 @@ static px_status read_window(png_structp png, png_infop info, px_rect window, px
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
 
-    /* Rows outside the window must be decoded too, but all into one spare row at the end. */
+    /* Rows outside the window all go into one spare row. Those below it are decoded too, because
+     * the checksums come last. */
     px_image rows;
     uint8_t *pixels = px_image_alloc(memory, (int)png_get_image_width(png, info), window.height + 1,
                                      png_get_channels(png, info), &rows);
     if (!pixels) return px_fail_memory(err);
     int bottom = window.y + window.height;
     for (int pass = 1; pass <= passes; pass++) {
-        int count = pass == passes ? bottom : (int)png_get_image_height(png, info);
-        for (int y = 0; y < count; y++) {
+        for (int y = 0; y < (int)png_get_image_height(png, info); y++) {
             int row = y >= window.y && y < bottom ? y - window.y : window.height;
             png_read_row(png, pixels + (size_t)row * rows.stride, NULL);
         }

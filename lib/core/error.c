@@ -48,7 +48,9 @@ void px_error_set(px_error *err, px_status status, const char *format, ...) {
 
 px_status px_error_set_errno(px_error *err, const char *format, ...) {
     int code = errno;
-    px_status status = code == ENOENT ? PX_ENOTFOUND : code == ENOMEM ? PX_ENOMEM : PX_EIO;
+    /* A lack of descriptors is no more a file's fault than a lack of memory. */
+    bool exhausted = code == ENOMEM || code == EMFILE || code == ENFILE;
+    px_status status = code == ENOENT ? PX_ENOTFOUND : exhausted ? PX_ENOMEM : PX_EIO;
     if (!err) return status;
     char text[128];
     va_list args;

@@ -53,14 +53,26 @@ static px_status take_lock(px_staging *staging, px_error *err) {
     return status;
 }
 
+/* Without slashes at its end and, if it is a link, what that leads to. For free(). */
+static char *follow_link(const char *destination) {
+    size_t length = strlen(destination);
+    while (length > 1 && destination[length - 1] == '/') length--;
+    char *path = strndup(destination, length);
+    struct stat info;
+    char *target =
+        path && !lstat(path, &info) && S_ISLNK(info.st_mode) ? realpath(path, NULL) : NULL;
+    if (!target) return path;
+    free(path);
+    return target;
+}
+
 px_status px_staging_begin(px_staging *staging, const char *destination, bool replace,
                            px_error *err) {
-    int length = (int)strlen(destination);
-    while (length > 1 && destination[length - 1] == '/') length--;
+    char *target = follow_link(destination);
     *staging = (px_staging){
-        .destination = px_format("%.*s", length, destination),
-        .folder = px_format("%.*s.partial", length, destination),
-        .draft = px_format("%.*s.partial/draft", length, destination),
+        .destination = target,
+        .folder = target ? px_format("%s.partial", target) : NULL,
+        .draft = target ? px_format("%s.partial/draft", target) : NULL,
         .lock = -1,
         .replace = replace,
     };
@@ -115,18 +127,20 @@ void px_staging_end(px_staging *staging) {
     *staging = (px_staging){0};
 }
 
-static bool lies_within(const char *inner, const char *outer) {
+static bool starts_with_folder(const char *inner, const char *outer) {
     size_t length = strlen(outer);
     return strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/');
 }
 
+bool px_lies_within(const char *inner, const char *outer) {
+    char *real_inner = realpath(inner, NULL), *real_outer = realpath(outer, NULL);
+    bool within = real_inner && real_outer && starts_with_folder(real_inner, real_outer);
+    free(real_inner);
+    free(real_outer);
+    return within;
+}
+
 px_status px_check_spares_source(const char *destination, const char *source, px_error *err) {
-    char *target = realpath(destination, NULL), *origin = realpath(source, NULL);
-    bool overlap = target && origin && (lies_within(origin, target) || lies_within(target, origin));
-    free(target);
-    free(origin);
-    if (overlap)
-        return px_fail(err, PX_EINVAL, "writing %s would destroy the source %s", destination,
-                       source);
-    return PX_OK;
+    if (!px_lies_within(source, destination) && !px_lies_within(destination, source)) return PX_OK;
+    return px_fail(err, PX_EINVAL, "writing %s would destroy the source %s", destination, source);
 }

@@ -22,6 +22,8 @@ px_status px_staging_publish(px_staging *staging, px_error *err);
 /* Removes whatever was not published. Accepts a zeroed struct. */
 void px_staging_end(px_staging *staging);
 
+/* Whether both exist, and `inner` is `outer` or lies in it. */
+bool px_lies_within(const char *inner, const char *outer);
 /* PX_EINVAL if replacing `destination` would destroy `source`, or a part of it. */
 px_status px_check_spares_source(const char *destination, const char *source, px_error *err);
 

@@ -15,7 +15,8 @@ enum {
     ENCODED = PX_TAG(7, VARINT),
 };
 
-static px_status datum_parse(px_bytes message, bool sealed, px_buffer *scratch, px_record *out, px_error *err) {
+static px_status datum_parse(px_bytes message, bool sealed, px_buffer *scratch, px_record *out,
+                             px_error *err) {
     px_buffer_clear(scratch);
     px_payload *payload = &out->payload;
     bool encoded = false;

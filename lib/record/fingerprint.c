@@ -41,7 +41,8 @@ px_digest px_digest_of(const px_record *record) {
     const px_bytes extras[] = {record->labels, record->targets};
     if (payload->encoding > PX_ENCODING_PLANES || extras[0].size || extras[1].size) {
         hash = absorb(hash, &(uint32_t){payload->encoding}, sizeof(uint32_t));
-        for (size_t i = 0; i < PX_COUNT(extras); i++) hash = absorb(hash, extras[i].data, extras[i].size);
+        for (size_t i = 0; i < PX_COUNT(extras); i++)
+            hash = absorb(hash, extras[i].data, extras[i].size);
     }
     return (px_digest){{hash.low64 % PRIME, hash.high64 % PRIME}};
 }

@@ -47,7 +47,8 @@ static px_status guess_layout(px_payload *payload, const image_shape *shape, px_
     return PX_OK;
 }
 
-static px_status image_record_parse(px_bytes message, bool sealed, px_buffer *scratch, px_record *out, px_error *err) {
+static px_status image_record_parse(px_bytes message, bool sealed, px_buffer *scratch,
+                                    px_record *out, px_error *err) {
     (void)scratch;
     image_shape shape = {0};
     uint64_t label;

@@ -24,7 +24,8 @@ static const number_field numbers[] = {
     NUMBER(11, summary.min_height),   NUMBER(12, summary.max_height),
     NUMBER(13, summary.min_channels), NUMBER(14, summary.max_channels),
     NUMBER(15, summary.formats),      NUMBER(16, summary.total_bytes),
-    NUMBER(17, summary.max_bytes), NUMBER(18, summary.multi_labelled), NUMBER(19, summary.max_targets),
+    NUMBER(17, summary.max_bytes),    NUMBER(18, summary.multi_labelled),
+    NUMBER(19, summary.max_targets),
 };
 
 void px_manifest_write(px_buffer *out, const px_manifest *manifest) {

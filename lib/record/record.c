@@ -74,15 +74,16 @@ bool px_record_looks_sealed(px_bytes message) {
     return origin.sealed;
 }
 
-px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out, px_record_origin *origin,
-                          px_error *err) {
+px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out,
+                          px_record_origin *origin, px_error *err) {
     bool well_formed = survey(message, out, origin);
     if (origin->sealed && !checksum_matches(message))
         return px_fail(err, PX_ECORRUPT, "damaged: its checksum does not match");
     if (!well_formed || !origin->format)
         return px_fail(err, PX_ECORRUPT, "damaged, or not a Caffe Datum or SINGA ImageRecord");
     if ((unsigned)out->payload.encoding > PX_ENCODING_FLOATS)
-        return px_fail(err, PX_EUNSUPPORTED, "its encoding needs a later Pixmill than %s", PX_VERSION);
+        return px_fail(err, PX_EUNSUPPORTED, "its encoding needs a later Pixmill than %s",
+                       PX_VERSION);
     return origin->format->parse(message, origin->sealed, scratch, out, err);
 }
 

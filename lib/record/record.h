@@ -13,8 +13,8 @@ typedef struct px_record {
     int64_t label;
     px_payload payload;
     /* Two arrays that may be unaligned. */
-    px_bytes labels;  /* int32s, only if it has several classes; `label` is then the first */
-    px_bytes targets; /* float32s: a label that is a vector of numbers */
+    px_bytes labels;   /* int32s, only if it has several classes; `label` is then the first */
+    px_bytes targets;  /* float32s: a label that is a vector of numbers */
     px_bytes original; /* of an augmented copy: the name of the sample that it was made from */
 } px_record;
 
@@ -43,8 +43,8 @@ typedef struct px_record_origin {
 
 /* Reads either type, told by content. PX_ECORRUPT if it is malformed or its checksum is wrong; the
  * name may then still be set, as a hint. `out` points into `message` or, for floats, `scratch`. */
-px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out, px_record_origin *origin,
-                          px_error *err);
+px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out,
+                          px_record_origin *origin, px_error *err);
 
 /* Whether a message has any field of ours, however damaged it is otherwise. */
 bool px_record_looks_sealed(px_bytes message);

@@ -15,7 +15,7 @@ typedef struct px_summary {
     uint32_t formats;                /* bit 1 << px_format_id for each format present */
     uint64_t total_bytes, max_bytes; /* of the payloads */
     uint64_t multi_labelled;         /* samples that have several classes */
-    uint64_t max_targets;            /* the longest vector of numbers that a sample has as its label */
+    uint64_t max_targets; /* the longest vector of numbers that a sample has as its label */
 } px_summary;
 
 px_summary px_summary_of(const px_record *record, const px_image_header *header);

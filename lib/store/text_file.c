@@ -10,7 +10,7 @@
 
 typedef struct text_line {
     px_bytes value;
-    uint64_t number;
+    char number[24];
 } text_line;
 
 typedef struct text_reader {
@@ -29,7 +29,9 @@ static px_status reader_open(void *state, const char *path, uint64_t *count, px_
         if (px_trim(line).size == 0) continue;
         if (!px_grow(&reader->lines, &reader->capacity, *count + 1, sizeof *reader->lines))
             return px_fail_memory(err);
-        reader->lines[(*count)++] = (text_line){line, number};
+        text_line *added = &reader->lines[(*count)++];
+        added->value = line;
+        snprintf(added->number, sizeof added->number, "%" PRIu64, number);
     }
     return PX_OK;
 }
@@ -37,8 +39,7 @@ static px_status reader_open(void *state, const char *path, uint64_t *count, px_
 static px_status reader_get(const void *state, uint64_t index, px_store_entry *out, px_error *err) {
     (void)err;
     const text_line *line = &((const text_reader *)state)->lines[index];
-    snprintf(out->line_number, sizeof out->line_number, "%" PRIu64, line->number);
-    out->key = px_bytes_of_text(out->line_number);
+    out->key = px_bytes_of_text(line->number);
     out->value = line->value;
     return PX_OK;
 }

@@ -154,13 +154,15 @@ def test_a_full_disk(pixmill, photos, tmp_path, command):
 
 def test_nothing_is_replaced_unasked_and_never_the_source(pixmill, photos, tmp_path):
     pixmill("pack", photos, "d.lmdb")
-    shutil.copytree(photos, tmp_path / "precious.lmdb")
+    shutil.copytree(tmp_path / "d.lmdb", tmp_path / "precious.lmdb")
+    shutil.copytree(photos, tmp_path / "precious.lmdb/originals")
     before = files_under(tmp_path)
     assert "--force" in pixmill("pack", photos, "d.lmdb", status=1).stderr
     assert "no dataset" in pixmill("pack", photos, "precious.lmdb", "--force", status=1).stderr
     for arguments in (
         ("pack", "d.lmdb", "./d.lmdb/"),
         ("pack", photos, photos / "ant/0.jpg", "--format", "binfile"),
+        ("pack", "precious.lmdb/originals", "precious.lmdb"),
         ("unpack", photos, photos),
     ):
         assert "destroy the source" in pixmill(*arguments, "--force", status=2).stderr
@@ -195,3 +197,14 @@ def test_an_interrupt_cleans_up(tmp_path, slow_pack):
     slow_pack.terminate()
     assert slow_pack.wait() == -signal.SIGTERM
     assert not list(tmp_path.glob("d.lmdb*"))
+
+
+def test_force_replaces_what_a_link_leads_to(pixmill, photos, tmp_path):
+    pixmill("pack", photos / "ant", "elsewhere/real.lmdb")
+    (tmp_path / "link.lmdb").symlink_to("elsewhere/real.lmdb")
+    pixmill("pack", photos, "link.lmdb", "--force")
+    assert pixmill.json("info", "elsewhere/real.lmdb")["records"] == 12
+
+
+def test_skipped_records_are_named_in_a_pipe_too(pixmill, photos, causes):
+    assert "ant/empty.jpg" in pixmill("ls", photos, "--on-error", "skip").stderr

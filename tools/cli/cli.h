@@ -54,6 +54,7 @@ typedef struct cli {
     px_dataset_options source;
     int channel_order;
     bool force, json, quiet, help;
+    bool no_progress; /* for a command whose results would mix with the bar */
 
     /* To pass to the library. The observer draws progress, names bad records and sees Ctrl-C. */
     px_on_error on_error;

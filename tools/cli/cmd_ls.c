@@ -76,7 +76,7 @@ static px_status run_ls(cli *run, const void *arguments, px_error *err) {
     (void)arguments;
     px_dataset *dataset;
     PX_TRY(cli_open_dataset(run, run->operands[0], &dataset, err));
-    if (!cli_output_is_file()) run->quiet = true; /* a bar would mix with the rows */
+    run->no_progress = !cli_output_is_file();
     px_scan scan = {dataset, run->threads, run->on_error, &run->observer, .stage = "listing"};
     px_status status = run->json ? list_json(run, scan, err) : list_tsv(scan, err);
     px_dataset_close(dataset);

@@ -46,9 +46,14 @@ static px_status predict_source(listing *list, px_error *err) {
     cli *run = list->run;
     px_dataset *dataset;
     uint64_t bad_before = run->bad_count;
-    PX_TRY(cli_open_dataset(run, list->source, &dataset, err));
+    px_status status = cli_open_dataset(run, list->source, &dataset, err);
+    if (px_is_bad_record(status) && run->operand_count > 2 && run->on_error == PX_ON_ERROR_SKIP) {
+        run->observer.bad_record(run, list->source, err);
+        return PX_OK;
+    }
+    if (status) return status;
     list->is_image = strcmp(dataset->source->name, "image") == 0;
-    px_status status = px_model_predict(list->model, dataset, print_prediction, list, err);
+    status = px_model_predict(list->model, dataset, print_prediction, list, err);
     bool all_bad = run->bad_count - bad_before == px_dataset_count(dataset);
     px_dataset_close(dataset);
     return status == PX_ECORRUPT && all_bad ? PX_OK : status; /* other operands may be good */
@@ -73,8 +78,9 @@ static px_status predict_all(listing *list, px_error *err) {
 }
 
 static px_status run_predict(cli *run, const void *arguments, px_error *err) {
-    /* A bar would mix with the rows, or start afresh for each file. */
-    if (!cli_output_is_file() || run->operand_count > 2) run->quiet = true;
+    /* With several operands, a bar would start afresh for each. */
+    run->no_progress = !cli_output_is_file() || run->operand_count > 2;
+    run->source.label_type = "none";
     listing list = {.run = run};
     PX_TRY(cli_open_model(run, arguments, &list.model, err));
     px_status status = predict_all(&list, err);

@@ -115,7 +115,8 @@ const cli_command cli_train = {
     .example = "pixmill train train.lmdb --val test.lmdb --model cnn --epochs 2 --out run",
     .min_operands = 1,
     .max_operands = 1,
-    .shared = CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE | CLI_JSON,
+    .shared =
+        CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE | CLI_JSON,
     .options = options,
     .arguments_size = sizeof(train_arguments),
     .run = run_train,

@@ -46,7 +46,8 @@ static void catch_signals(void) {
 }
 
 static bool on_progress(void *user, const char *stage, uint64_t done, uint64_t total) {
-    if (!((cli *)user)->quiet) cli_progress_show(stage, done, total);
+    const cli *run = user;
+    if (!run->quiet && !run->no_progress) cli_progress_show(stage, done, total);
     return !caught_signal;
 }
 

@@ -133,6 +133,34 @@ TEST(a_jpeg_may_lack_only_its_end_marker) {
     assert_fails(decode_file(file.size - 20, &image, err), PX_ECORRUPT, "cut off");
 }
 
+TEST(leftover_data_is_damage_but_padding_is_not) {
+    px_rng rng = {13};
+    px_image image = noise_image(&rng, 24, 20, 3, &pixels);
+    make_jpeg(&image, (jpeg_style){0}, &file);
+    size_t end = file.size - 2;
+    require(px_buffer_extend(&file, 100));
+    memcpy(file.data + end + 100, "\xff\xd9", 2);
+    memset(file.data + end, 0, 100);
+    assert_ok(decode_file(file.size, &image, err));
+    memset(file.data + end, 0x55, 100);
+    assert_fails(decode_file(file.size, &image, err), PX_ECORRUPT, "extraneous");
+    memset(file.data + end - 30, 0, 132); /* a download that stopped in a file of full size */
+    assert_fails(decode_file(file.size, &image, err), PX_ECORRUPT, "cut off");
+}
+
+TEST(a_png_window_notices_damage_below_it) {
+    px_rng rng = {14};
+    px_image image = noise_image(&rng, 24, 20, 3, &pixels);
+    px_image_header header;
+    px_buffer_clear(&file);
+    assert_ok(px_encode_png(&image, &file, err));
+    file.data[file.size - 30] ^= 1;
+    assert_ok(
+        px_decoder_start(decoder, &(px_payload){.bytes = px_buffer_bytes(&file)}, &header, err));
+    assert_fails(px_decoder_read(decoder, (px_rect){0, 0, 4, 4}, 3, &image, err), PX_ECORRUPT,
+                 "PNG");
+}
+
 static uint8_t *find_marker(const char *marker) {
     uint8_t *found = memmem(file.data, file.size, marker, 2);
     require(found);
@@ -170,6 +198,8 @@ int main(void) {
         cmocka_unit_test(png_and_bare_pixels_come_back_exactly),
         cmocka_unit_test(a_cut_off_file_never_gives_other_pixels),
         cmocka_unit_test(a_jpeg_may_lack_only_its_end_marker),
+        cmocka_unit_test(leftover_data_is_damage_but_padding_is_not),
+        cmocka_unit_test(a_png_window_notices_damage_below_it),
         cmocka_unit_test(an_image_does_not_borrow_the_tables_of_the_one_before),
         cmocka_unit_test(a_huge_header_is_refused_before_any_decoding),
         cmocka_unit_test(bare_pixels_must_fill_their_shape),

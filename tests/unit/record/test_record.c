@@ -45,18 +45,19 @@ TEST(other_writers_forms_are_read) {
     px_record read;
     px_record_origin origin;
     /* A Datum without its label of 0, with an unknown field. */
-    assert_ok(px_record_parse(LITERAL("\x08\x01\x10\x01\x18\x02\x4d....\x22\x02xy"), &scratch, &read, &origin,
-                              err));
+    assert_ok(px_record_parse(LITERAL("\x08\x01\x10\x01\x18\x02\x4d....\x22\x02xy"), &scratch,
+                              &read, &origin, err));
     require(read.has_label && read.label == 0 && read.payload.width == 2);
     /* An ImageRecord of raw HWC pixels, with a packed shape and two labels. */
-    assert_ok(px_record_parse(LITERAL("\x0a\x03\x02\x01\x03\x12\x02\x07\x08\x1a\x06uvwxyz"), &scratch, &read, &origin, err));
+    assert_ok(px_record_parse(LITERAL("\x0a\x03\x02\x01\x03\x12\x02\x07\x08\x1a\x06uvwxyz"),
+                              &scratch, &read, &origin, err));
     require(read.label == 7 && read.payload.encoding == PX_ENCODING_INTERLEAVED);
     require(read.payload.swap_red_blue && read.payload.height == 2 && read.payload.channels == 3);
-    assert_fails(
-        px_record_parse(LITERAL("\x0a\x03\x01\x02\x03\x1a\x06uvwxyz"), &scratch, &read, &origin, err),
-        PX_EUNSUPPORTED, "CHW or HWC");
-    assert_fails(px_record_parse(LITERAL("\x22\x09short"), &scratch, &read, &origin, err), PX_ECORRUPT,
-                 "not a");
+    assert_fails(px_record_parse(LITERAL("\x0a\x03\x01\x02\x03\x1a\x06uvwxyz"), &scratch, &read,
+                                 &origin, err),
+                 PX_EUNSUPPORTED, "CHW or HWC");
+    assert_fails(px_record_parse(LITERAL("\x22\x09short"), &scratch, &read, &origin, err),
+                 PX_ECORRUPT, "not a");
 }
 
 TEST(a_manifest_survives_damage_to_its_image) {
