@@ -6,18 +6,38 @@
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 
-static px_status open_source(px_dataset *dataset, const px_dataset_options *options,
-                             px_error *err) {
-    static const px_classes no_classes;
-    const px_source_def *source = dataset->source;
+static const px_classes no_classes;
+
+px_status px_dataset_new(const px_source_def *source, const char *path,
+                         const px_dataset_options *given, px_dataset **out, px_error *err) {
+    px_dataset_options options;
+    *out = NULL;
+    PX_TRY(px_take_options(&options, sizeof options, given, err));
+    PX_TRY(px_resolve_limits(&options.limits, err));
+    px_dataset *dataset = malloc(sizeof *dataset);
+    if (!dataset) return px_fail_memory(err);
+    *dataset = (px_dataset){
+        .path = strdup(path),
+        .source = source,
+        .state = calloc(1, source->state_size),
+        .facts = {.classes = &no_classes, .format = source->name},
+        .options = options,
+        .cache = malloc(sizeof *dataset->cache),
+    };
+    if (!dataset->path || !dataset->state || !dataset->cache) {
+        px_dataset_close(dataset);
+        return px_fail_memory(err);
+    }
+    *dataset->cache = (px_summary_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *out = dataset;
+    return PX_OK;
+}
+
+static px_status open_source(px_dataset *dataset, px_error *err) {
     px_source_facts *facts = &dataset->facts;
-    PX_TRY(px_take_options(&dataset->options, sizeof dataset->options, options, err));
-    PX_TRY(px_resolve_limits(&dataset->options.limits, err));
-    dataset->state = calloc(1, source->state_size);
-    if (!dataset->state) return px_fail_memory(err);
-    PX_TRY(source->open(dataset->state, dataset->path, &dataset->options, facts, err));
+    PX_TRY(dataset->source->open(dataset->state, dataset->path, &dataset->options, facts, err));
     if (!facts->classes) facts->classes = &no_classes;
-    if (!facts->format) facts->format = source->name;
+    if (!facts->format) facts->format = dataset->source->name;
     if (facts->count) return PX_OK;
     if (facts->ignored)
         return px_fail(err, PX_ENOTFOUND, "%s holds no images, only %" PRIu64 " other entries",
@@ -25,28 +45,14 @@ static px_status open_source(px_dataset *dataset, const px_dataset_options *opti
     return px_fail(err, PX_ENOTFOUND, "%s holds no images", dataset->path);
 }
 
-px_status px_dataset_open(const char *path, const px_dataset_options *options, px_dataset **out,
-                          px_error *err) {
-    const px_source_def *source;
-    *out = NULL;
-    PX_TRY(px_source_for(path, &source, err));
-    return px_dataset_open_as(source, path, options, out, err);
-}
-
 px_status px_dataset_open_as(const px_source_def *source, const char *path,
                              const px_dataset_options *options, px_dataset **out, px_error *err) {
-    *out = NULL;
-    px_dataset *dataset = malloc(sizeof *dataset);
-    if (!dataset) return px_fail_memory(err);
-    *dataset = (px_dataset){
-        .path = strdup(path), .source = source, .cache = malloc(sizeof *dataset->cache)};
-    if (dataset->cache) *dataset->cache = (px_summary_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
-    px_status status =
-        dataset->path && dataset->cache ? open_source(dataset, options, err) : px_fail_memory(err);
-    if (status)
-        px_dataset_close(dataset);
-    else
-        *out = dataset;
+    PX_TRY(px_dataset_new(source, path, options, out, err));
+    px_status status = open_source(*out, err);
+    if (status) {
+        px_dataset_close(*out);
+        *out = NULL;
+    }
     return status;
 }
 

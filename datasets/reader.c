@@ -29,16 +29,18 @@ void px_reader_close(px_reader *reader) {
 
 px_status px_reader_blame(const px_reader *reader, px_status status, px_error *err) {
     const px_dataset *dataset = reader->dataset;
+    uint64_t index = reader->index;
+    while (dataset->source->locate) dataset = dataset->source->locate(dataset->state, &index);
     if (dataset->facts.root)
         return px_fail_within(err, status, "%s%s", dataset->facts.root, reader->info.name);
-    return px_fail_in_record(err, status, dataset->path, reader->index, reader->record.name);
+    return px_fail_in_record(err, status, dataset->path, index, reader->record.name);
 }
 
 /* A nameless sample is called LABEL/INDEX.EXT, so that unpacking it makes class folders. */
 static void make_up_name(px_reader *reader) {
     const px_record *record = &reader->record;
     if (record->has_label) px_buffer_printf(&reader->name, "%" PRId64 "/", record->label);
-    px_buffer_printf(&reader->name, "%08" PRIu64, reader->index);
+    px_buffer_printf(&reader->name, "%08" PRIu64, reader->memory.number);
     px_append_extension(&reader->name, &record->payload);
 }
 
@@ -83,7 +85,7 @@ px_status px_reader_seek(px_reader *reader, uint64_t index, const px_sample_info
     if (index >= dataset->facts.count)
         return px_fail(err, PX_ERANGE, "%s: no record %" PRIu64 "; there are %" PRIu64,
                        dataset->path, index, dataset->facts.count);
-    reader->index = index;
+    reader->index = reader->memory.number = index;
     reader->record = (px_record){0};
     px_record *record = &reader->record;
     px_status status = dataset->source->get(dataset->state, index, &reader->memory, record, err);

@@ -13,13 +13,18 @@ typedef struct px_source_facts {
     const px_manifest *manifest; /* NULL unless we wrote it */
     const char *format;          /* for people, if more precise than the descriptor's name */
     const px_record_format *records;
-    const char *root; /* set if each name is that of a file, at this prefix */
-    uint64_t ignored; /* files and folders that are no samples */
+    const char *root;   /* set if each name is that of a file, at this prefix */
+    uint64_t ignored;   /* files and folders that are no samples */
+    const char *damage; /* what is wrong with its structure, if it was opened for rescue */
+    /* The datasets that it reads from, if it is made of others. */
+    const px_dataset *const *parts;
+    size_t part_count;
 } px_source_facts;
 
 /* A reader's memory, which a sample may point into until the next is read. */
 typedef struct px_sample_memory {
     px_buffer payload, name, labels, targets;
+    uint64_t number; /* goes into a made-up name; a selection keeps the one from before it */
 } px_sample_memory;
 
 typedef struct px_source_def {
@@ -34,6 +39,8 @@ typedef struct px_source_def {
      * failure's message names file and record, and `out` has the name if that is known. */
     px_status (*get)(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
                      px_error *err);
+    /* Optional. The part that a sample comes from; `*index` becomes its index there. */
+    const px_dataset *(*locate)(const void *state, uint64_t *index);
     void (*close)(void *state);
 } px_source_def;
 

@@ -34,6 +34,12 @@ typedef struct px_dataset_options {
  * PX_ENOTFOUND: no such path, or no samples in it. PX_ECORRUPT: cut off or unfinished. */
 PX_API px_status px_dataset_open(const char *path, const px_dataset_options *options,
                                  px_dataset **out, px_error *err);
+/* Opens several sources as one, matching their classes by name. A packed first source keeps its
+ * ids; other classes follow in the byte order of their names.
+ * PX_EMISMATCH: one has named classes and another plain integer labels. */
+PX_API px_status px_dataset_open_all(const char *const *paths, size_t count,
+                                     const px_dataset_options *options, px_dataset **out,
+                                     px_error *err);
 /* Close its readers and loaders first. */
 PX_API void px_dataset_close(px_dataset *dataset);
 

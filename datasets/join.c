@@ -1,0 +1,143 @@
+/* Several datasets, one after another, as one. */
+#include <inttypes.h>
+
+#include "datasets/class_match.h"
+#include "datasets/views.h"
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+
+typedef struct joined {
+    const px_dataset **parts;
+    uint64_t *starts; /* each part's first index */
+    int32_t **maps;
+    size_t count;
+    px_classes classes;
+    bool owns_parts;
+} joined;
+
+static size_t part_at(const joined *view, uint64_t index) {
+    size_t part = 0;
+    for (size_t span = view->count; span > 1; span -= span / 2)
+        if (view->starts[part + span / 2] <= index) part += span / 2;
+    return part;
+}
+
+static const px_dataset *joined_locate(const void *state, uint64_t *index) {
+    const joined *view = state;
+    size_t part = part_at(view, *index);
+    *index -= view->starts[part];
+    return view->parts[part];
+}
+
+static px_status map_label(const joined *view, size_t part, int64_t *label, px_error *err) {
+    const int32_t *map = view->maps[part];
+    size_t known = map ? view->parts[part]->facts.classes->count : view->classes.count;
+    if (*label < 0 || (uint64_t)*label >= known)
+        return px_fail(err, PX_EMISMATCH, "the label %" PRId64 " is not one of the %zu class ids",
+                       *label, known);
+    if (map) *label = map[*label];
+    return PX_OK;
+}
+
+static px_status map_labels(const joined *view, size_t part, px_buffer *memory, px_record *record,
+                            px_error *err) {
+    PX_TRY(map_label(view, part, &record->label, err));
+    if (record->labels.size == 0) return PX_OK;
+    /* If the labels lie in this memory already, it is large enough and does not move. */
+    uint8_t *mapped = px_buffer_reset(memory, record->labels.size);
+    if (!mapped) return px_fail_memory(err);
+    memmove(mapped, record->labels.data, record->labels.size);
+    for (size_t at = 0; at + sizeof(int32_t) <= memory->size; at += sizeof(int32_t)) {
+        int64_t label = (int32_t)px_load_le32(mapped + at);
+        PX_TRY(map_label(view, part, &label, err));
+        memcpy(mapped + at, &(int32_t){(int32_t)label}, sizeof(int32_t));
+    }
+    record->labels = px_buffer_bytes(memory);
+    return PX_OK;
+}
+
+static px_status joined_get(const void *state, uint64_t index, px_sample_memory *memory,
+                            px_record *out, px_error *err) {
+    const joined *view = state;
+    size_t part = part_at(view, index);
+    const px_dataset *inner = view->parts[part];
+    index -= view->starts[part];
+    PX_TRY(inner->source->get(inner->state, index, memory, out, err));
+    if (!out->has_label || (!view->maps[part] && view->classes.count == 0)) return PX_OK;
+    px_status status = map_labels(view, part, &memory->labels, out, err);
+    return status ? px_fail_in_record(err, status, inner->path, index, out->name) : PX_OK;
+}
+
+static void joined_close(void *state) {
+    joined *view = state;
+    for (size_t i = 0; i < view->count; i++) {
+        free(view->maps[i]);
+        if (view->owns_parts) px_dataset_close((px_dataset *)view->parts[i]);
+    }
+    free(view->parts);
+    free(view->starts);
+    free(view->maps);
+    px_classes_free(&view->classes);
+}
+
+static const px_source_def joined_source = {
+    .name = "several",
+    .state_size = sizeof(joined),
+    .get = joined_get,
+    .locate = joined_locate,
+    .close = joined_close,
+};
+
+static px_status gather(px_dataset *dataset, const px_class_match *match, px_error *err) {
+    joined *view = dataset->state;
+    px_source_facts *facts = &dataset->facts;
+    view->parts = calloc(match->count, sizeof(px_dataset *));
+    view->starts = calloc(match->count, sizeof *view->starts);
+    view->maps = calloc(match->count, sizeof *view->maps);
+    if (!view->parts || !view->starts || !view->maps) return px_fail_memory(err);
+    facts->format = match->parts[0]->facts.format;
+    for (; view->count < match->count; view->count++) {
+        const px_dataset *part = view->parts[view->count] = match->parts[view->count];
+        view->starts[view->count] = facts->count;
+        facts->count += part->facts.count;
+        facts->ignored += part->facts.ignored;
+        if (strcmp(part->facts.format, facts->format) != 0) facts->format = joined_source.name;
+    }
+    facts->classes = &view->classes;
+    facts->parts = view->parts;
+    facts->part_count = view->count;
+    return px_match_classes(match, &view->classes, view->maps, err);
+}
+
+static px_status join(const px_class_match *match, px_dataset **out, px_error *err) {
+    *out = NULL;
+    if (match->count == 0) return px_fail(err, PX_EINVAL, "no source was given");
+    const px_dataset *first = match->parts[0];
+    char *path = match->count == 1 ? strdup(first->path)
+                                   : px_format("%s and %zu more", first->path, match->count - 1);
+    px_dataset *dataset = NULL;
+    px_status status = path ? px_dataset_new(&joined_source, path, &first->options, &dataset, err)
+                            : px_fail_memory(err);
+    free(path);
+    if (!status) status = gather(dataset, match, err);
+    if (status)
+        px_dataset_close(dataset);
+    else
+        *out = dataset;
+    return status;
+}
+
+px_status px_dataset_join(const px_dataset *const *parts, size_t count,
+                          const px_dataset *classes_from, const px_observer *observer,
+                          px_dataset **out, px_error *err) {
+    return join(&(px_class_match){parts, count, classes_from, false, observer}, out, err);
+}
+
+px_status px_dataset_continue(const px_dataset *part, const px_dataset *existing,
+                              const px_observer *observer, px_dataset **out, px_error *err) {
+    return join(&(px_class_match){&part, 1, existing, true, observer}, out, err);
+}
+
+void px_dataset_own_parts(px_dataset *dataset) {
+    ((joined *)dataset->state)->owns_parts = true;
+}

@@ -1,0 +1,47 @@
+/* From what the user typed to an open dataset. */
+#include "datasets/open.h"
+
+#include "datasets/views.h"
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+
+px_status px_dataset_open(const char *path, const px_dataset_options *given, px_dataset **out,
+                          px_error *err) {
+    px_dataset_options options;
+    const px_source_def *source;
+    *out = NULL;
+    PX_TRY(px_take_options(&options, sizeof options, given, err));
+    PX_TRY(px_source_for(path, &source, err));
+    return px_dataset_open_as(source, path, &options, out, err);
+}
+
+px_status px_dataset_open_all(const char *const *paths, size_t count,
+                              const px_dataset_options *options, px_dataset **out, px_error *err) {
+    if (count == 1) return px_dataset_open(paths[0], options, out, err);
+    return px_dataset_open_parts(NULL, paths, count, options, out, err);
+}
+
+px_status px_dataset_open_parts(const char *path, const char *const *parts, size_t count,
+                                const px_dataset_options *given, px_dataset **out, px_error *err) {
+    px_dataset_options options;
+    *out = NULL;
+    PX_TRY(px_take_options(&options, sizeof options, given, err));
+    px_dataset **opened = calloc(count + 1, sizeof(px_dataset *));
+    char *name = path ? strdup(path) : NULL;
+    px_status status = opened && (name || !path) ? PX_OK : px_fail_memory(err);
+    for (size_t i = 0; i < count && !status; i++)
+        status = px_dataset_open(parts[i], &options, &opened[i], err);
+    if (!status)
+        status = px_dataset_join((const px_dataset *const *)opened, count, NULL, &options.observer,
+                                 out, err);
+    for (size_t i = 0; status && opened && i < count; i++) px_dataset_close(opened[i]);
+    free(opened);
+    if (!status) px_dataset_own_parts(*out);
+    if (!status && name) {
+        free((*out)->path);
+        (*out)->path = name;
+    } else {
+        free(name);
+    }
+    return status;
+}

@@ -1,0 +1,26 @@
+/* Datasets that show the samples of others, which must outlive them. Close them as usual. */
+#ifndef PX_DATASETS_VIEWS_H
+#define PX_DATASETS_VIEWS_H
+
+#include "datasets/dataset.h"
+
+/* The samples at `indices`, which it borrows, in that order. */
+px_status px_dataset_select(const px_dataset *inner, const uint64_t *indices, uint64_t count,
+                            px_dataset **out, px_error *err);
+/* All samples, in an order drawn from `seed`. */
+px_status px_dataset_shuffle(const px_dataset *inner, uint64_t seed, px_dataset **out,
+                             px_error *err);
+
+/* One part after another, with classes matched by name. With `classes_from`, which may be NULL,
+ * the classes are exactly that dataset's. PX_EMISMATCH if labels cannot be matched. */
+px_status px_dataset_join(const px_dataset *const *parts, size_t count,
+                          const px_dataset *classes_from, const px_observer *observer,
+                          px_dataset **out, px_error *err);
+/* `part` with the class ids of `existing`; classes new to that take the next ids. */
+px_status px_dataset_continue(const px_dataset *part, const px_dataset *existing,
+                              const px_observer *observer, px_dataset **out, px_error *err);
+
+/* Makes a joined dataset close its parts with itself. */
+void px_dataset_own_parts(px_dataset *joined);
+
+#endif
