@@ -128,7 +128,7 @@ void px_append_printable(px_buffer *out, px_bytes text, bool reversible) {
     }
 }
 
-static void append_code_point(px_buffer *out, uint32_t code) {
+void px_append_code_point(px_buffer *out, uint32_t code) {
     static const uint8_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
     size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
     uint8_t bytes[4];
@@ -148,7 +148,7 @@ static bool append_utf16(px_buffer *out, px_bytes text, bool big_endian) {
             if (code >= 0xdc00 || low < 0xdc00 || low >= 0xe000) return false;
             code = 0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00);
         }
-        append_code_point(out, code);
+        px_append_code_point(out, code);
     }
     return true;
 }

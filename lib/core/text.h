@@ -20,6 +20,7 @@ bool px_ends_with(const char *text, const char *suffix); /* in either case */
 
 /* The length of the valid UTF-8 sequence that starts `text`, or 0 if it is not one. */
 size_t px_utf8_length(px_bytes text);
+void px_append_code_point(px_buffer *out, uint32_t code); /* as UTF-8 */
 /* Appends `text` so that it is safe in a terminal and stays one TSV cell: control characters and
  * bytes that are not UTF-8 become \t, \n, \r or \xNN. With `reversible`, \ becomes \\ too. */
 void px_append_printable(px_buffer *out, px_bytes text, bool reversible);

@@ -1,0 +1,183 @@
+#include "datasets/tables/table.h"
+
+#include <strings.h>
+
+#include "datasets/tables/header.h"
+#include "datasets/tables/split.h"
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+#include "lib/core/text.h"
+
+/* Keeps lines and cells countable in a px_row. */
+#define MAX_TABLE_SIZE ((size_t)2000 << 20)
+
+const char *px_next_cell(px_cells *cells) {
+    if (cells->left == 0) return "";
+    const char *cell = cells->next;
+    cells->next += strlen(cell) + 1;
+    cells->left--;
+    return cell;
+}
+
+const char *px_cell_at(const px_row *row, size_t column) {
+    if (column >= row->count) return "";
+    px_cells cells = px_cells_of(row);
+    while (column--) px_next_cell(&cells);
+    return px_next_cell(&cells);
+}
+
+/* Digits and a power of ten that are both exact give the nearest double, without strtod(). */
+static bool parse_short_number(px_bytes text, char mark, double *out) {
+    enum { EXACT_DIGITS = 15 };
+    if (text.size == 0 || text.size > EXACT_DIGITS) return false;
+    const bool negative = text.data[0] == '-';
+    int64_t digits = 0, scale = 0;
+    for (size_t i = negative; i < text.size; i++) {
+        if (text.data[i] == (uint8_t)mark && scale == 0) {
+            scale = 1;
+        } else if (text.data[i] >= '0' && text.data[i] <= '9') {
+            digits = digits * 10 + (text.data[i] - '0');
+            scale *= 10;
+        } else {
+            return false;
+        }
+    }
+    *out = (double)(negative ? -digits : digits) / (double)PX_MAX(scale, 1);
+    return text.size > (size_t)negative + (scale > 0);
+}
+
+/* Such as 1,234: a thousand and more, or a little over one. */
+static bool could_be_thousands(px_bytes text, char mark) {
+    if (text.size && text.data[0] == '-') text = px_bytes_from(text, 1);
+    return text.size >= 5 && text.size <= 7 && text.data[0] != '0' &&
+           text.data[text.size - 4] == (uint8_t)mark;
+}
+
+static bool parse_number(px_bytes text, bool decimal_comma, double *out) {
+    if (parse_short_number(text, decimal_comma ? ',' : '.', out)) return true;
+    char copy[128];
+    size_t size = 0;
+    if (text.size >= sizeof copy || (decimal_comma && could_be_thousands(text, '.'))) return false;
+    if (px_bytes_start_with(text, "\xe2\x88\x92", 3)) { /* the typographic minus */
+        copy[size++] = '-';
+        text = px_bytes_from(text, 3);
+    }
+    for (size_t i = 0; i < text.size; i++)
+        copy[size++] = (char)(decimal_comma && text.data[i] == ',' ? '.' : text.data[i]);
+    return px_parse_real(px_bytes_of(copy, size), out);
+}
+
+bool px_table_number(const px_table *table, px_bytes text, double *out) {
+    return parse_number(text, table->decimal_comma, out);
+}
+
+bool px_is_missing_value(const char *cell) {
+    static const char *const marks[] = {"", "NA", "N/A", "#N/A", "NaN", "null", "None", "?", "-"};
+    for (size_t i = 0; i < PX_COUNT(marks); i++)
+        if (strcasecmp(cell, marks[i]) == 0) return true;
+    return false;
+}
+
+/* Semicolons part cells where commas are decimal. Elsewhere a cell must leave no doubt. */
+static bool has_decimal_commas(const px_table *table) {
+    for (const px_row *row = table->rows; row < table->rows + table->count; row++) {
+        for (px_cells cells = px_cells_of(row); cells.left;) {
+            px_bytes cell = px_bytes_of_text(px_next_cell(&cells));
+            double number;
+            if (memchr(cell.data, ',', cell.size) && parse_number(cell, true, &number) &&
+                (table->delimiter == ';' || !could_be_thousands(cell, ',')))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* True if some bytes are not ASCII, and they are mostly not UTF-8. */
+static bool is_legacy_text(px_bytes text) {
+    size_t valid = 0, invalid = 0;
+    for (size_t at = 0; at < text.size; at++) {
+        if (text.data[at] < 0x80) continue;
+        size_t length = px_utf8_length(px_bytes_from(text, at));
+        *(length ? &valid : &invalid) += 1;
+        at += length ? length - 1 : 0;
+    }
+    return invalid > valid;
+}
+
+static px_status convert_windows_1252(px_buffer *text, px_error *err) {
+    static const uint16_t from_0x80[32] = {
+        0x20ac, 0x81,   0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021, 0x2c6,  0x2030, 0x160,
+        0x2039, 0x152,  0x8d,   0x17d,  0x8f,   0x90,   0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        0x2013, 0x2014, 0x2dc,  0x2122, 0x161,  0x203a, 0x153,  0x9d,   0x17e,  0x178};
+    px_buffer legacy = *text;
+    *text = (px_buffer){0};
+    for (size_t i = 0; i < legacy.size; i++) {
+        uint8_t c = legacy.data[i];
+        px_append_code_point(text, c >= 0x80 && c < 0xa0 ? from_0x80[c - 0x80] : c);
+    }
+    px_buffer_free(&legacy);
+    return px_buffer_check(text, err);
+}
+
+/* Returns the byte that the text at `*read` stands for, and moves past it. */
+static char take_escaped(const char **read) {
+    static const char letters[] = "tnr\\", meanings[] = "\t\n\r\\";
+    const char *at = (*read)++;
+    if (at[0] != '\\' || !at[1]) return *at;
+    const char *letter = strchr(letters, at[1]);
+    if (letter) {
+        *read = at + 2;
+        return meanings[letter - letters];
+    }
+    if (at[1] != 'x' || strspn(at + 2, "0123456789abcdef") < 2) return *at;
+    long byte = strtol((char[]){at[2], at[3], 0}, NULL, 16);
+    if (byte == 0) return *at;
+    *read = at + 4;
+    return (char)byte;
+}
+
+/* The reverse of px_append_printable(). */
+static void unescape_row(const px_row *row) {
+    const char *read = row->cells;
+    char *write = row->cells;
+    for (size_t left = row->count; left; write++) left -= (*write = take_escaped(&read)) == 0;
+}
+
+px_status px_table_read(px_table *table, const char *path, const px_dataset_options *options,
+                        px_error *err) {
+    if (!(table->path = strdup(path))) return px_fail_memory(err);
+    px_buffer *text = &table->text;
+    PX_TRY(px_read_text_file(path, MAX_TABLE_SIZE, text, err));
+    if (text->size && text->data[text->size - 1] == 0x1a) text->size--; /* DOS's end of file */
+    if (is_legacy_text(px_buffer_bytes(text))) {
+        px_report_warning(&options->observer, "%s is not UTF-8, so it is read as Windows-1252",
+                          path);
+        PX_TRY(convert_windows_1252(text, err));
+    }
+    PX_TRY(px_table_split(table, err));
+    table->decimal_comma = table->delimiter != ',' && has_decimal_commas(table);
+    PX_TRY(px_table_take_header(table, options, err));
+    for (size_t i = 0; table->is_listing && i < table->count; i++) unescape_row(&table->rows[i]);
+    return PX_OK;
+}
+
+void px_table_free(px_table *table) {
+    free(table->path);
+    px_buffer_free(&table->text);
+    free(table->rows);
+    free(table->names);
+    *table = (px_table){0};
+}
+
+px_status px_fail_in_row(px_error *err, px_status status, const px_table *table,
+                         const px_row *row) {
+    return px_fail_within(err, status, "%s: line %u", table->path, row->line);
+}
+
+px_status px_check_row_width(const px_table *table, const px_row *row, px_error *err) {
+    if (row->count <= table->width) return PX_OK;
+    return px_fail(err, PX_ECORRUPT,
+                   "it has %u cells, but the table has %zu columns; put quotes round a cell that "
+                   "holds the delimiter",
+                   (unsigned)row->count, table->width);
+}
