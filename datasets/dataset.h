@@ -22,6 +22,7 @@ struct px_dataset {
     px_source_facts facts;      /* `classes` and `format` are never NULL */
     px_dataset_options options; /* once it is open, only `limits` is valid */
     px_summary_cache *cache;
+    px_error damage; /* room for the text of facts.damage */
 };
 
 struct px_reader {

@@ -24,6 +24,8 @@ static void list_readers(const px_source_facts *facts, px_description *out) {
     const uint32_t jpeg = 1u << PX_FORMAT_JPEG, raw = 1u << PX_FORMAT_RAW;
     bool lmdb = strcmp(facts->format, "lmdb") == 0;
     const char **next = out->readers;
+    if (lmdb && facts->records == &px_record_datum && summary->formats == 1u << PX_FORMAT_FLOATS)
+        *next++ = "Caffe";
     if (lmdb && facts->records == &px_record_datum &&
         !(summary->formats & ~(jpeg | raw | 1u << PX_FORMAT_PNG))) {
         *next++ = "Caffe";

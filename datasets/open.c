@@ -1,6 +1,7 @@
 /* From what the user typed to an open dataset. */
 #include "datasets/open.h"
 
+#include "datasets/sources/store.h"
 #include "datasets/views.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -12,6 +13,7 @@ px_status px_dataset_open(const char *path, const px_dataset_options *given, px_
     *out = NULL;
     PX_TRY(px_take_options(&options, sizeof options, given, err));
     PX_TRY(px_source_for(path, &source, err));
+    if (source == &px_source_store) return px_open_store(path, &options, out, err);
     return px_dataset_open_as(source, path, &options, out, err);
 }
 

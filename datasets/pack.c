@@ -1,44 +1,175 @@
 #include <pixmill/pack.h>
 
-#include "datasets/scan.h"
-#include "datasets/writer.h"
-#include "lib/core/api.h"
-#include "lib/core/staging.h"
-#include "lib/store/format.h"
+#include <inttypes.h>
+#include <math.h>
 
-static px_status check_and_copy(const void *user, px_scan_worker *worker, px_error *err) {
-    (void)user;
+#include "datasets/exclusion.h"
+#include "datasets/summary.h"
+#include "datasets/views.h"
+#include "datasets/writing/conversion.h"
+#include "datasets/writing/encoding.h"
+#include "lib/codec/limits.h"
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+#include "transforms/resizer.h"
+
+enum { MAX_SIDE = 65500 }; /* JPEG's */
+
+typedef struct packing {
+    px_pack_options options;
+    px_encode_mode mode;
+    bool needs_files;
+    px_exclusion exclusion;
+} packing;
+
+/* The shorter side goes as in torchvision's Resize. */
+static void choose_size(const px_pack_options *options, int *width, int *height) {
+    double w = options->width ? options->width : *width,
+           h = options->height ? options->height : *height;
+    if (options->shorter_side) {
+        double shorter = PX_MIN(w, h);
+        w = floor(options->shorter_side * w / shorter);
+        h = floor(options->shorter_side * h / shorter);
+    }
+    double longer = PX_MAX(w, h), most = options->max_side ? options->max_side : INT32_MAX;
+    if (longer > most) w = round(w * most / longer), h = round(h * most / longer);
+    *width = (int)PX_MAX(w, 1);
+    *height = (int)PX_MAX(h, 1);
+}
+
+/* When `keep` cannot keep the bytes, it keeps the kind: lossy, lossless or bare. */
+static px_encode_mode mode_for(const packing *job, px_format_id had, int channels) {
+    px_encode_mode mode = job->mode;
+    bool bare = had == PX_FORMAT_RAW || had == PX_FORMAT_ZLIB;
+    bool same = bare ? !job->needs_files : had == PX_FORMAT_JPEG && channels != 4;
+    if (mode.keep) mode.format = same ? had : PX_FORMAT_PNG;
+    return mode;
+}
+
+static px_status recode(const packing *job, px_scan_worker *worker, int width, int height,
+                        px_stored_sample *out, px_error *err) {
+    px_reader *reader = worker->reader;
+    const px_image_header *header = &reader->header;
+    int channels = job->options.channels;
+    if (!channels) channels = header->alpha ? 4 : header->channels;
+    px_image image;
+    PX_TRY(px_reader_decode(reader, channels, &image, err));
+    px_status status = px_check_pixel_limit(&reader->dataset->options.limits, width, height, err);
+    if (!status && !worker->state) status = px_resizer_new((px_resizer **)&worker->state, err);
+    if (!status) status = px_resize(worker->state, &image, width, height, err);
+    if (!status)
+        status = px_encode_sample(&reader->record, &image, mode_for(job, header->format, channels),
+                                  &worker->scratch[0], out, err);
+    return status ? px_reader_blame(reader, status, err) : PX_OK;
+}
+
+static px_status check_and_keep(const packing *job, px_scan_worker *worker, px_stored_sample *out,
+                                px_error *err) {
+    px_encoding encoding = worker->reader->record.payload.encoding;
     px_image pixels;
-    if (worker->reader->record.payload.encoding == PX_ENCODING_FILE)
+    if (!job->options.trusted && (encoding == PX_ENCODING_FILE || encoding == PX_ENCODING_ZLIB))
         PX_TRY(px_reader_decode(worker->reader, 0, &pixels, err));
+    return px_stored_sample_from(worker->reader, &worker->scratch[0], out, err);
+}
+
+static px_status produce(const void *user, px_scan_worker *worker, px_error *err) {
+    const packing *job = user;
+    const px_image_header *header = &worker->reader->header;
+    int width = header->width, height = header->height, channels = job->options.channels;
+    choose_size(&job->options, &width, &height);
+    bool unchanged =
+        job->mode.keep && width == header->width && height == header->height &&
+        (!channels || channels == (header->alpha ? 4 : header->channels)) &&
+        (!job->needs_files || worker->reader->record.payload.encoding == PX_ENCODING_FILE);
     px_stored_sample sample;
-    PX_TRY(px_stored_sample_from(worker->reader, &worker->scratch[0], &sample, err));
+    PX_TRY(unchanged ? check_and_keep(job, worker, &sample, err)
+                     : recode(job, worker, width, height, &sample, err));
     px_append_stored_sample(worker->result, &sample);
     return PX_OK;
 }
 
-static px_status write_sample(void *user, uint64_t index, px_bytes result, px_error *err) {
-    (void)index;
-    px_stored_sample sample = px_take_stored_sample(&result);
-    return px_writer_add(user, &sample, err);
+static void free_resizer(void *state) {
+    px_resizer_free(state);
+}
+
+static bool is_excluded(const void *user, const char *name) {
+    return px_exclusion_has(&((const packing *)user)->exclusion, name);
+}
+
+static px_status settle_options(packing *job, const px_dataset *source, const char *destination,
+                                px_error *err) {
+    px_pack_options *options = &job->options;
+    const int sizes[] = {options->shorter_side, options->width, options->height, options->max_side};
+    for (size_t i = 0; i < PX_COUNT(sizes); i++)
+        if (sizes[i] < 0 || sizes[i] > MAX_SIDE)
+            return px_fail(err, PX_EINVAL, "a side is 1 to %d pixels, not %d", MAX_SIDE, sizes[i]);
+    if (!options->width != !options->height || (options->width && options->shorter_side))
+        return px_fail(err, PX_EINVAL, "resize either the shorter side, or both height and width");
+    if (options->channels) PX_TRY(px_check_channels(options->channels, err));
+
+    px_output_format output = {0};
+    px_status status = px_output_format_for(destination, options->format, &output, err);
+    if (status && !options->append) return status; /* an append takes the format that it finds */
+    job->needs_files = output.sink != NULL;
+    if (!options->encode) options->encode = "keep";
+    PX_TRY(px_parse_encode_mode(options->encode, &output, options->channels, &job->mode, err));
+    if (!job->mode.keep && !options->channels) options->channels = px_dataset_channels(source);
+    return px_exclusion_start(&job->exclusion, options->exclude, options->exclude_count, source,
+                              err);
+}
+
+static void report_damage(const px_dataset *source, const px_observer *observer) {
+    if (source->facts.damage)
+        px_report_warning(observer, "%s; rescuing what is good", source->facts.damage);
+    for (size_t i = 0; i < source->facts.part_count && !source->facts.damage; i++)
+        report_damage(source->facts.parts[i], observer);
+}
+
+static px_status convert(const packing *job, const px_dataset *source, const char *destination,
+                         px_error *err) {
+    const px_pack_options *options = &job->options;
+    px_buffer recipe = {0};
+    px_buffer_printf(&recipe, "pack %s %d %d %dx%d %d", options->encode, options->channels,
+                     options->shorter_side, options->height, options->width, options->max_side);
+    px_conversion conversion = {
+        .source = source,
+        .destination = destination,
+        .output = {options->format, options->shards, options->replace, options->append},
+        .resume = options->resume,
+        .threads = options->threads,
+        .on_error = options->on_error,
+        .observer = &options->observer,
+        .stage = "packing",
+        .recipe = px_buffer_bytes(&recipe),
+        .user = job,
+        .produce = produce,
+        .end_worker = free_resizer,
+        .leaves_out = options->exclude_count ? is_excluded : NULL,
+    };
+    px_status status = px_buffer_check(&recipe, err);
+    if (!status) status = px_convert(&conversion, err);
+    px_buffer_free(&recipe);
+    return status;
 }
 
 px_status px_pack(const px_dataset *source, const char *destination, const px_pack_options *given,
                   px_error *err) {
-    px_pack_options options;
-    PX_TRY(px_take_options(&options, sizeof options, given, err));
-    /* A store that lies among image files is no part of them. */
-    if (!source->facts.root || !px_store_format_at(destination) ||
-        px_lies_within(source->path, destination))
-        PX_TRY(px_check_spares_source(destination, source->path, err));
-
-    px_writer *writer;
-    PX_TRY(px_writer_open(destination, options.format, options.replace, source->facts.classes,
-                          &writer, err));
-    px_scan scan = {source,    options.threads, options.on_error, &options.observer,
-                    "packing", writer,          check_and_copy,   .take = write_sample};
-    px_status status = px_scan_run(&scan, err);
-    if (!status) status = px_writer_finish(writer, err);
-    px_writer_close(writer);
+    packing job = {0};
+    const px_pack_options *options = &job.options;
+    PX_TRY(px_take_options(&job.options, sizeof job.options, given, err));
+    px_dataset *matched = NULL, *shuffled = NULL;
+    px_status status = settle_options(&job, source, destination, err);
+    if (!status) report_damage(source, &options->observer);
+    if (!status && options->classes_from)
+        status =
+            px_dataset_join(&source, 1, options->classes_from, &options->observer, &matched, err);
+    if (matched) source = matched;
+    if (!status && options->shuffle)
+        status = px_dataset_shuffle(source, options->seed, &shuffled, err);
+    if (!status) status = convert(&job, shuffled ? shuffled : source, destination, err);
+    if (!status) px_exclusion_warn_of_unused(&job.exclusion, &options->observer);
+    px_dataset_close(shuffled);
+    px_dataset_close(matched);
+    px_exclusion_free(&job.exclusion);
     return status;
 }

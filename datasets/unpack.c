@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 
-#include "datasets/file_tree.h"
+#include "datasets/output.h"
 #include "datasets/scan.h"
 #include "datasets/summary.h"
+#include "datasets/writing/file_tree.h"
 #include "lib/codec/encoder.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -48,7 +49,7 @@ px_status px_unpack(const px_dataset *source, const char *folder, const px_unpac
     unpacking job = {0};
     px_unpack_options *options = &job.options;
     PX_TRY(px_take_options(options, sizeof *options, given, err));
-    PX_TRY(px_check_spares_source(folder, source->path, err));
+    PX_TRY(px_check_spares_dataset(folder, source, err));
     if (options->as_png && !options->channels) options->channels = px_dataset_channels(source);
 
     px_scan scan = {source, options->threads, options->on_error, &options->observer, "unpacking",

@@ -1,10 +1,11 @@
 /* An LMDB or a binfile of Datums or ImageRecords: ours, Caffe's or SINGA's. */
+#include "datasets/sources/store.h"
+
 #include <inttypes.h>
 
-#include "datasets/source.h"
 #include "lib/core/base.h"
 #include "lib/core/text.h"
-#include "lib/store/format.h"
+#include "lib/store/lmdb.h"
 
 typedef struct store_source {
     const char *path;
@@ -13,8 +14,30 @@ typedef struct store_source {
     bool ours, raw_is_rgb;
 } store_source;
 
+/* A binfile of ours whose start is damaged still ends in a manifest. */
 static bool store_matches(const char *path) {
-    return px_store_format_at(path) != NULL;
+    if (px_store_format_at(path)) return true;
+    px_mapping file;
+    px_bytes manifest;
+    bool ours = !px_map_file(path, &file, NULL) && px_record_find_manifest(file.bytes, &manifest);
+    px_unmap(&file);
+    return ours;
+}
+
+/* Every record can be reached and, in an LMDB, has a key above the one before. */
+static px_status check_structure(const store_source *source, px_error *err) {
+    px_store_entry entry, previous = {0};
+    bool sorted = px_store_format_of(source->store)->sorted;
+    for (uint64_t i = 0; i < px_store_count(source->store); i++) {
+        px_status status = px_store_get(source->store, i, &entry, err);
+        if (status == PX_ECORRUPT) return status;
+        if (status) continue;
+        if (sorted && px_compare_keys(previous.key, entry.key) >= 0)
+            return px_fail(err, PX_ECORRUPT, "%s: record %" PRIu64 ": its key is out of order",
+                           source->path, i);
+        previous = entry;
+    }
+    return PX_OK;
 }
 
 static px_status read_manifest(store_source *source, px_bytes first, px_bytes last, px_error *err) {
@@ -53,7 +76,8 @@ static px_status store_open(void *state, const char *path, const px_dataset_opti
     store_source *source = state;
     source->path = path;
     source->raw_is_rgb = options->raw_is_rgb;
-    PX_TRY(px_store_open(path, NULL, &source->store, err));
+    PX_TRY(px_store_open(path, px_store_format_at(path) ? NULL : px_store_binfile.name,
+                         &source->store, err));
     facts->count = px_store_count(source->store);
     if (facts->count == 0) return PX_OK;
 
@@ -66,7 +90,7 @@ static px_status store_open(void *state, const char *path, const px_dataset_opti
     facts->format = px_store_format_of(source->store)->name;
     facts->manifest = source->ours ? &source->manifest : NULL;
     facts->classes = &source->manifest.classes;
-    return PX_OK;
+    return options->rescue ? check_structure(source, err) : PX_OK;
 }
 
 /* Caffe's keys are a position in 8 digits, an underscore and the path. A binary key is no name. */
@@ -76,8 +100,21 @@ static px_bytes name_from_key(px_bytes key) {
         if (rest.data[0] < ' ' || px_utf8_length(rest) == 0) return (px_bytes){0};
     size_t digits = 0;
     while (digits < key.size && key.data[digits] >= '0' && key.data[digits] <= '9') digits++;
-    bool caffe = digits == CAFFE_DIGITS && key.size > digits + 1 && key.data[digits] == '_';
+    bool caffe = (digits == CAFFE_DIGITS || digits == PX_LMDB_POSITION_DIGITS) &&
+                 key.size > digits + 1 && key.data[digits] == '_';
     return caffe ? px_bytes_from(key, digits + 1) : key;
+}
+
+px_status px_read_entry(const px_store_entry *entry, bool raw_is_rgb, px_sample_memory *memory,
+                        px_record *out, px_record_origin *origin, px_error *err) {
+    px_status status = px_record_parse(entry->value, &memory->payload, out, origin, err);
+    if (out->name.size == 0) {
+        /* Only in Caffe's stores is a key that starts with digits not all name. */
+        px_bytes name = name_from_key(entry->key);
+        out->name = name.size && origin->format == &px_record_image ? entry->key : name;
+    }
+    if (raw_is_rgb && !origin->sealed) out->payload.swap_red_blue ^= true;
+    return status;
 }
 
 static px_status store_get(const void *state, uint64_t index, px_sample_memory *memory,
@@ -86,17 +123,10 @@ static px_status store_get(const void *state, uint64_t index, px_sample_memory *
     px_store_entry entry;
     PX_TRY(px_store_get(source->store, index, &entry, err));
     px_record_origin origin;
-    px_status status = px_record_parse(entry.value, &memory->payload, out, &origin, err);
+    px_status status = px_read_entry(&entry, source->raw_is_rgb, memory, out, &origin, err);
     if (!status && source->ours && !(origin.sealed && origin.position == index))
         status = px_fail(err, PX_ECORRUPT, "damaged, or not the record that was written here");
-    if (!source->ours && out->name.size == 0) {
-        /* Only in Caffe's stores is a key that starts with digits not all name. */
-        px_bytes name = name_from_key(entry.key);
-        out->name = name.size && origin.format == &px_record_image ? entry.key : name;
-    }
-    if (source->raw_is_rgb && !origin.sealed) out->payload.swap_red_blue ^= true;
-    if (!status) return PX_OK;
-    return px_fail_in_record(err, status, source->path, index, out->name);
+    return status ? px_fail_in_record(err, status, source->path, index, out->name) : PX_OK;
 }
 
 static void store_close(void *state) {

@@ -11,15 +11,35 @@ PX_BEGIN_DECLS
 
 typedef struct px_pack_options {
     size_t size;
-    const char *format; /* "lmdb" or "binfile"; default: by the ending, .lmdb or .bin */
-    int threads;        /* default: the CPUs that affinity and the cgroup quota allow */
+    /* "lmdb", "binfile", "webdataset", "recordio", "tfrecord" or "folder". By default the ending
+     * tells: .lmdb, .bin, .tar, .rec, .tfrecord or a slash. */
+    const char *format;
+    int threads; /* default: the CPUs that affinity and the cgroup quota allow */
     px_on_error on_error;
-    bool replace; /* an existing store may be replaced */
+    bool replace; /* an existing dataset may be replaced */
+    bool append;  /* add to an existing store, all or nothing; new classes take the next ids */
+    bool resume;  /* go on from an interrupted call; if its work is complete, do nothing */
+    bool shuffle; /* store the samples in an order drawn from `seed` */
+    bool trusted; /* the images have just been decoded, so do not decode them again to check */
+    int shards;   /* write a folder of this many files; fewer if one would be empty */
     px_observer observer;
+
+    /* "keep" (default), "jpeg", "jpeg:Q", "png", "raw" or "zlib". An image that "keep" must change
+     * stays a JPEG or bare pixels if it was, and else becomes a PNG. */
+    const char *encode;
+    int channels;      /* 1, 3 or 4; default: unchanged with "keep", else as for loading */
+    int shorter_side;  /* resize to this, keeping the proportions; or... */
+    int height, width; /* ...stretch to these */
+    int max_side;      /* then shrink what is still longer than this */
+
+    uint64_t seed;
+    const px_dataset *classes_from; /* take its class ids; PX_EMISMATCH for a class that it lacks */
+    const char *const *exclude;     /* the names, or the files' paths, of samples to leave out */
+    size_t exclude_count;
 } px_pack_options;
 
-/* Copies every sample of `source` into a new store, after decoding it whole to check it. Image
- * files keep their bytes. `options` may be NULL.
+/* Copies every sample of `source` into a dataset, after decoding it whole to check it. Image files
+ * keep their bytes unless the options say otherwise. `options` may be NULL.
  * PX_EEXIST: the destination exists. PX_EBUSY: another process is writing it. */
 PX_API px_status px_pack(const px_dataset *source, const char *destination,
                          const px_pack_options *options, px_error *err);

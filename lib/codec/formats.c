@@ -114,3 +114,9 @@ void px_append_extension(px_buffer *name, const px_payload *payload) {
     }
     if (*extensions) px_buffer_printf(name, ".%.*s", (int)strcspn(extensions, " "), extensions);
 }
+
+bool px_extension_fits(const char *name, px_bytes file) {
+    const px_codec *codec = px_codec_for(file);
+    const char *dot = strrchr(name, '.');
+    return codec && dot && lists(codec->extensions, dot + 1);
+}

@@ -19,6 +19,8 @@ px_status px_read_image_file(const char *path, const px_limits *limits, px_buffe
                              px_payload *out, px_error *err);
 
 const char *px_format_name(px_format_id format);
+/* Whether `name` ends as files of this one's format do. */
+bool px_extension_fits(const char *name, px_bytes file);
 /* Appends the dot and extension of the file that the payload unpacks to, if it has one. */
 void px_append_extension(px_buffer *name, const px_payload *payload);
 

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "lib/core/base.h"
@@ -96,6 +97,36 @@ px_status px_replace_file(const char *path, px_bytes bytes, px_error *err) {
     if (status && fd >= 0) unlink(draft);
     free(draft);
     return status ? status : px_sync_parent(path, err);
+}
+
+static px_status copy_contents(int from, int to, const char *path, px_error *err) {
+    enum { AT_ONCE = 1 << 30 };
+    for (ssize_t copied = 1; copied != 0;) {
+        copied = copy_file_range(from, NULL, to, NULL, AT_ONCE, 0);
+        if (copied < 0) copied = sendfile(to, from, NULL, AT_ONCE); /* which any file system has */
+        if (copied < 0 && errno != EINTR) return px_fail_errno(err, "%s: cannot write", path);
+    }
+    return fsync(to) == 0 ? PX_OK : px_fail_errno(err, "%s: cannot write", path);
+}
+
+px_status px_copy_file(const char *from, const char *to, px_error *err) {
+    struct stat info;
+    int source = open(from, O_RDONLY | O_CLOEXEC);
+    if (source < 0) return px_fail_errno(err, "%s", from);
+    int copy = fstat(source, &info) ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    px_status status = copy < 0 ? px_fail_errno(err, "%s: cannot write", to)
+                                : copy_contents(source, copy, to, err);
+    if (copy >= 0) {
+        fchmod(copy, info.st_mode & 0777); /* not every file system has modes */
+        close(copy);
+    }
+    close(source);
+    return status;
+}
+
+px_status px_move_file(const char *from, const char *to, px_error *err) {
+    if (rename(from, to) != 0) return px_fail_errno(err, "%s: cannot put it in place", to);
+    return px_sync_parent(to, err);
 }
 
 px_status px_sync_parent(const char *path, px_error *err) {

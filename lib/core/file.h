@@ -26,6 +26,10 @@ void px_unmap(px_mapping *mapping);
 px_status px_write_all(int fd, px_bytes bytes, const char *path, px_error *err);
 /* Writes a whole file and waits until it is on the disk. A crash leaves the old file or the new. */
 px_status px_replace_file(const char *path, px_bytes bytes, px_error *err);
+/* Makes `to`, which does not exist. File systems that can will share the blocks. */
+px_status px_copy_file(const char *from, const char *to, px_error *err);
+/* Renames, and waits until that is on the disk. */
+px_status px_move_file(const char *from, const char *to, px_error *err);
 /* Waits until the entry for `path` in its folder is on the disk. */
 px_status px_sync_parent(const char *path, px_error *err);
 

@@ -1,5 +1,6 @@
 #include "lib/core/staging.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,13 +10,15 @@
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 
+#define LOCK_NAME "pixmill.lock"
+
 static bool exists(const char *path) {
     struct stat info;
     return lstat(path, &info) == 0;
 }
 
-static px_status refuse_existing(const px_staging *staging, px_error *err) {
-    return px_fail(err, PX_EEXIST, "%s exists already; --force replaces it", staging->destination);
+static px_status refuse_existing(const char *destination, px_error *err) {
+    return px_fail(err, PX_EEXIST, "%s exists already; --force replaces it", destination);
 }
 
 /* One attempt. Leaves staging->lock at -1 if the previous owner removed the folder meanwhile. */
@@ -43,7 +46,7 @@ static px_status try_lock(px_staging *staging, const char *lock_path, px_error *
 
 static px_status take_lock(px_staging *staging, px_error *err) {
     enum { ATTEMPTS = 8 };
-    char *lock_path = px_format("%s/pixmill.lock", staging->folder);
+    char *lock_path = px_format("%s/" LOCK_NAME, staging->folder);
     px_status status = lock_path ? PX_OK : px_fail_memory(err);
     for (int i = 0; i < ATTEMPTS && !status && staging->lock < 0; i++)
         status = try_lock(staging, lock_path, err);
@@ -66,25 +69,56 @@ static char *follow_link(const char *destination) {
     return target;
 }
 
-px_status px_staging_begin(px_staging *staging, const char *destination, bool replace,
-                           px_error *err) {
+px_status px_staging_lock(px_staging *staging, const char *destination, bool replace,
+                          px_error *err) {
     char *target = follow_link(destination);
     *staging = (px_staging){
         .destination = target,
         .folder = target ? px_format("%s.partial", target) : NULL,
         .draft = target ? px_format("%s.partial/draft", target) : NULL,
+        .notes = target ? px_format("%s.partial/notes", target) : NULL,
         .lock = -1,
         .replace = replace,
     };
-    if (!staging->destination || !staging->folder || !staging->draft) return px_fail_memory(err);
+    if (!staging->destination || !staging->folder || !staging->draft || !staging->notes)
+        return px_fail_memory(err);
     const char *name = px_base_name(staging->destination);
     if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return px_fail(err, PX_EINVAL, "'%s' cannot be a destination; name a new one", destination);
-    if (!replace && exists(staging->destination) && !px_is_empty_folder(staging->destination))
-        return refuse_existing(staging, err);
     PX_TRY(px_make_parents(staging->destination, err));
-    PX_TRY(take_lock(staging, err));
-    return px_remove_tree(staging->draft, err);
+    return take_lock(staging, err);
+}
+
+/* The lock file stays: it marks whatever a kill leaves of the folder as ours. */
+px_status px_staging_clear(px_staging *staging, px_error *err) {
+    PX_TRY(px_remove_tree(staging->notes, err));
+    DIR *folder = opendir(staging->folder);
+    if (!folder) return px_fail_errno(err, "%s", staging->folder);
+    px_status status = PX_OK;
+    for (struct dirent *entry; !status && (entry = readdir(folder));) {
+        if (entry->d_name[0] == '.' || strcmp(entry->d_name, LOCK_NAME) == 0) continue;
+        char *path = px_format("%s/%s", staging->folder, entry->d_name);
+        status = path ? px_remove_tree(path, err) : px_fail_memory(err);
+        free(path);
+    }
+    closedir(folder);
+    return status;
+}
+
+px_status px_staging_begin(px_staging *staging, const char *destination, bool replace,
+                           px_error *err) {
+    *staging = (px_staging){0};
+    if (!replace && access(destination, F_OK) == 0 && !px_is_empty_folder(destination))
+        return refuse_existing(destination, err);
+    PX_TRY(px_staging_lock(staging, destination, replace, err));
+    return px_staging_clear(staging, err);
+}
+
+bool px_is_staging_folder(const char *path) {
+    char *lock_path = px_format("%s/" LOCK_NAME, path);
+    bool found = lock_path && exists(lock_path);
+    free(lock_path);
+    return found;
 }
 
 /* Afterwards the old destination lies in the staging folder, and goes with it. */
@@ -108,7 +142,7 @@ static int swap_with_existing(const px_staging *staging) {
 px_status px_staging_publish(px_staging *staging, px_error *err) {
     rmdir(staging->destination); /* an empty folder holds nothing to lose */
     bool occupied = exists(staging->destination);
-    if (occupied && !staging->replace) return refuse_existing(staging, err);
+    if (occupied && !staging->replace) return refuse_existing(staging->destination, err);
     if ((occupied ? swap_with_existing(staging) : rename(staging->draft, staging->destination)))
         return px_fail_errno(err, "%s: cannot put it in place", staging->destination);
     return px_sync_parent(staging->destination, err);
@@ -116,14 +150,14 @@ px_status px_staging_publish(px_staging *staging, px_error *err) {
 
 void px_staging_end(px_staging *staging) {
     if (staging->folder && staging->lock >= 0) {
-        /* The lock file goes last: it marks what a kill leaves of the folder as ours. */
-        px_remove_tree(staging->draft, NULL);
-        px_remove_tree(staging->folder, NULL);
+        if (!staging->keep && !px_staging_clear(staging, NULL))
+            px_remove_tree(staging->folder, NULL);
         close(staging->lock);
     }
     free(staging->destination);
     free(staging->folder);
     free(staging->draft);
+    free(staging->notes);
     *staging = (px_staging){0};
 }
 

@@ -9,18 +9,27 @@ typedef struct px_staging {
     char *destination;
     char *folder; /* DESTINATION.partial */
     char *draft;  /* within it: the file or folder for the caller to create */
+    char *notes;  /* within it: a file for what the caller needs to resume */
     int lock;
     bool replace;
+    bool keep; /* set this to leave the folder for a later run */
 } px_staging;
 
 /* Clears what a killed run left behind. PX_EEXIST unless `replace`; PX_EBUSY if another writer is
  * at work. Whatever the outcome, call px_staging_end(). */
 px_status px_staging_begin(px_staging *staging, const char *destination, bool replace,
                            px_error *err);
+/* The two halves of that, for a caller that may go on from what was left. */
+px_status px_staging_lock(px_staging *staging, const char *destination, bool replace,
+                          px_error *err);
+px_status px_staging_clear(px_staging *staging, px_error *err);
 /* The caller has synced the draft's contents. */
 px_status px_staging_publish(px_staging *staging, px_error *err);
 /* Removes whatever was not published. Accepts a zeroed struct. */
 void px_staging_end(px_staging *staging);
+
+/* Whether `path` is a staging folder. */
+bool px_is_staging_folder(const char *path);
 
 /* Whether both exist, and `inner` is `outer` or lies in it. */
 bool px_lies_within(const char *inner, const char *outer);

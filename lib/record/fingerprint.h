@@ -20,6 +20,10 @@ px_digest px_digest_of(const px_record *record);
 /* Makes `run` the digest of its records followed by the `count` records of `next`. */
 void px_digest_extend(px_digest *run, px_digest next, uint64_t count);
 
+static inline bool px_digests_equal(px_digest a, px_digest b) {
+    return a.lanes[0] == b.lanes[0] && a.lanes[1] == b.lanes[1];
+}
+
 void px_fingerprint(px_digest run, uint64_t count, const px_classes *classes,
                     char out[PX_FINGERPRINT_SIZE]);
 

@@ -25,7 +25,10 @@ static const number_field numbers[] = {
     NUMBER(13, summary.min_channels), NUMBER(14, summary.max_channels),
     NUMBER(15, summary.formats),      NUMBER(16, summary.total_bytes),
     NUMBER(17, summary.max_bytes),    NUMBER(18, summary.multi_labelled),
-    NUMBER(19, summary.max_targets),
+    NUMBER(19, summary.max_targets),  NUMBER(20, shard),
+    NUMBER(21, shard_count),          NUMBER(22, before.lanes[0]),
+    NUMBER(23, before.lanes[1]),      NUMBER(24, job.recipe),
+    NUMBER(25, job.input.lanes[0]),   NUMBER(26, job.input.lanes[1]),
 };
 
 void px_manifest_write(px_buffer *out, const px_manifest *manifest) {

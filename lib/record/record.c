@@ -74,6 +74,13 @@ bool px_record_looks_sealed(px_bytes message) {
     return origin.sealed;
 }
 
+px_bytes px_record_cut_at_seal(px_bytes bytes) {
+    px_bytes rest = bytes;
+    for (px_field field; px_take_field(&rest, &field);)
+        if (field.tag == CHECKSUM) return px_bytes_of(bytes.data, bytes.size - rest.size);
+    return (px_bytes){0};
+}
+
 px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out,
                           px_record_origin *origin, px_error *err) {
     bool well_formed = survey(message, out, origin);
@@ -117,6 +124,15 @@ px_status px_record_seal(px_buffer *out, px_bytes manifest, px_error *err) {
     }
     px_put_number(out, CHECKSUM, XXH3_64bits(out->data, out->size));
     return px_buffer_check(out, err);
+}
+
+px_bytes px_record_unsealed(px_bytes message) {
+    px_bytes rest = message;
+    size_t size = 0;
+    for (px_field field;
+         px_take_field(&rest, &field) && field.tag != MANIFEST && field.tag != CHECKSUM;)
+        size = message.size - rest.size;
+    return px_bytes_of(message.data, size);
 }
 
 bool px_record_find_manifest(px_bytes message, px_bytes *manifest) {

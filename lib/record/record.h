@@ -49,11 +49,17 @@ px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out,
 /* Whether a message has any field of ours, however damaged it is otherwise. */
 bool px_record_looks_sealed(px_bytes message);
 
+/* The message of ours that `bytes` start with, up to its checksum; empty if there is none. */
+px_bytes px_record_cut_at_seal(px_bytes bytes);
+
 /* Starts a message in `out`. PX_ELIMIT if the label or the payload does not fit. */
 px_status px_record_write(px_buffer *out, const px_record_format *format, const px_record *record,
                           uint64_t position, px_error *err);
 /* Ends it with the manifest, unless that is empty, and the checksum. */
 px_status px_record_seal(px_buffer *out, px_bytes manifest, px_error *err);
+
+/* A sound message of ours, as it was before it was sealed. */
+px_bytes px_record_unsealed(px_bytes message);
 
 /* Finds a manifest from the end of a message, so that damage to the image does not hide it. False
  * if there is none with a matching checksum. */

@@ -1,6 +1,7 @@
 /* SINGA's binfile: "sg", a has-key flag and a zero; then the key, if any, and the value, each
  * after its length as 8 bytes. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "lib/core/base.h"
 #include "lib/store/appender.h"
@@ -57,13 +58,17 @@ static px_status read_record(px_bytes file, uint64_t offset, px_store_entry *out
                    offset);
 }
 
+static uint64_t end_of(const px_store_entry *entry, px_bytes file) {
+    return (uint64_t)(entry->value.data + entry->value.size - file.data);
+}
+
 static px_status walk(px_bytes file, const char *path, offset_list *offsets, px_error *err) {
     for (uint64_t offset = 0; offset < file.size;) {
         px_store_entry entry;
         px_status status = read_record(file, offset, &entry, err);
         if (status) return px_fail_within(err, status, "%s: record %zu", path, offsets->count);
         PX_TRY(add_offset(offsets, offset, err));
-        offset = (uint64_t)(entry.value.data + entry.value.size - file.data);
+        offset = end_of(&entry, file);
     }
     return PX_OK;
 }
@@ -141,6 +146,35 @@ static void writer_close(void *state) {
     free(writer->offsets.items);
 }
 
+static px_status binfile_truncate(const char *path, uint64_t count, px_error *err) {
+    px_mapping file;
+    px_status status = px_map_file(path, &file, err);
+    uint64_t offset = 0;
+    for (px_store_entry entry; count && !status; count--) {
+        status = read_record(file.bytes, offset, &entry, err);
+        if (!status) offset = end_of(&entry, file.bytes);
+    }
+    px_unmap(&file);
+    if (!status && truncate(path, (off_t)offset) != 0) return px_fail_errno(err, "%s", path);
+    return status;
+}
+
+/* A wrong length could swallow the records that follow, so only a sound record is stepped over. */
+static px_status binfile_salvage(const char *path, px_mapping *mapping, px_salvage_judge *judge,
+                                 void *user, px_error *err) {
+    PX_TRY(px_map_file(path, mapping, err));
+    const px_bytes file = mapping->bytes;
+    for (uint64_t offset = 0; offset < file.size;) {
+        const uint8_t *magic = memmem(file.data + offset, file.size - offset, "sg", 2);
+        if (!magic) break;
+        px_store_entry entry;
+        offset = (uint64_t)(magic - file.data);
+        bool sound = !read_record(file, offset, &entry, NULL) && judge(user, entry, true);
+        offset = sound ? end_of(&entry, file) : offset + 1;
+    }
+    return PX_OK;
+}
+
 static bool binfile_matches(const char *path) {
     uint8_t head[4];
     return starts_record(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
@@ -150,6 +184,8 @@ const px_store_format px_store_binfile = {
     .name = "binfile",
     .extensions = {".bin"},
     .matches = binfile_matches,
+    .truncate = binfile_truncate,
+    .salvage = binfile_salvage,
     .reader =
         &(const px_store_reader_ops){sizeof(binfile_reader), reader_open, reader_get, reader_close},
     .writer = &(const px_store_writer_ops){sizeof(binfile_writer), writer_open, writer_put,

@@ -4,7 +4,7 @@
 
 #include <pixmill/store.h>
 
-#include "lib/core/error.h"
+#include "lib/core/file.h"
 
 /* Both kinds of state start as zeros, and are closed even if opening failed. The `path` that they
  * are given outlives them. */
@@ -25,6 +25,10 @@ typedef struct px_store_writer_ops {
     void (*close)(void *state);
 } px_store_writer_ops;
 
+/* Says whether something found in a damaged store is a sound record. Unless `exact`, its key is
+ * lost and its value runs on past its end. */
+typedef bool px_salvage_judge(void *user, px_store_entry entry, bool exact);
+
 typedef struct px_store_format {
     const char *name;
     const char *extensions[2];
@@ -32,6 +36,14 @@ typedef struct px_store_format {
     bool (*matches)(const char *path); /* by content; NULL if it cannot be told */
     const px_store_reader_ops *reader;
     const px_store_writer_ops *writer;
+
+    /* These two are for the formats that hold datasets. */
+    /* Drops all after the first `count` records, which an interrupted writer had flushed. */
+    px_status (*truncate)(const char *path, uint64_t count, px_error *err);
+    /* Maps the store into `file`, for the caller to unmap, and offers all that may be a record,
+     * trusting none of the structure. */
+    px_status (*salvage)(const char *path, px_mapping *file, px_salvage_judge *judge, void *user,
+                         px_error *err);
 } px_store_format;
 
 extern const px_store_format px_store_lmdb, px_store_binfile, px_store_text;

@@ -15,5 +15,6 @@ static inline void px_lmdb_key_prefix(uint64_t position, uint8_t prefix[PX_LMDB_
 }
 
 extern const px_store_writer_ops px_lmdb_writer;
+px_status px_lmdb_truncate(const char *path, uint64_t count, px_error *err);
 
 #endif

@@ -144,10 +144,22 @@ px_status px_lmdb_entry(const px_lmdb_tree *tree, const px_lmdb_page *leaf, size
     if (flags & NODE_IS_BIG) { /* the value lies in a run of pages of its own */
         if (room.size < sizeof(uint64_t)) return fail_page(leaf->number, err);
         uint64_t first = px_load_le64(room.data);
-        if (!page_at(tree, first, PAGE_IS_OVERFLOW)) return fail_page(first, err);
-        room = px_bytes_from(tree->file, first * tree->page_size + PAGE_HEADER_SIZE);
+        room = px_lmdb_overflow_at(tree, first);
+        if (room.size == 0) return fail_page(first, err);
     }
     if (size > room.size) return fail_page(leaf->number, err);
     out->value = px_bytes_of(room.data, size);
     return PX_OK;
+}
+
+px_bytes px_lmdb_overflow_at(const px_lmdb_tree *tree, uint64_t number) {
+    if (!page_at(tree, number, PAGE_IS_OVERFLOW)) return (px_bytes){0};
+    return px_bytes_from(tree->file, number * tree->page_size + PAGE_HEADER_SIZE);
+}
+
+size_t px_lmdb_guess_page_size(px_bytes file) {
+    enum { USUAL = 4096, LARGEST = 65536 };
+    for (size_t size = USUAL; size <= LARGEST && size < file.size; size *= 2)
+        if (px_lmdb_has_magic(px_bytes_from(file, size))) return size; /* the second header */
+    return USUAL;
 }

@@ -41,4 +41,9 @@ px_status px_lmdb_child(const px_lmdb_tree *tree, const px_lmdb_page *branch, si
 px_status px_lmdb_entry(const px_lmdb_tree *tree, const px_lmdb_page *leaf, size_t node,
                         px_store_entry *out, px_error *err);
 
+/* From the start of the large value on this page to the end of the file; empty if there is none. */
+px_bytes px_lmdb_overflow_at(const px_lmdb_tree *tree, uint64_t number);
+/* For a file whose headers may be damaged. */
+size_t px_lmdb_guess_page_size(px_bytes file);
+
 #endif

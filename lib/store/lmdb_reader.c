@@ -98,13 +98,17 @@ static char *data_path(const char *path) {
     return px_format("%s%s", path, px_is_folder(path) ? "/data.mdb" : "");
 }
 
+static px_status map_data(const char *path, px_mapping *file, px_error *err) {
+    char *data = data_path(path);
+    px_status status = data ? px_map_file(data, file, err) : px_fail_memory(err);
+    free(data);
+    return status;
+}
+
 static px_status reader_open(void *state, const char *path, uint64_t *count, px_error *err) {
     lmdb_reader *reader = state;
-    char *data = data_path(path);
-    px_status status = data ? px_map_file(data, &reader->file, err) : px_fail_memory(err);
-    free(data);
-    if (status) return status;
-    status = open_tree(reader, err);
+    PX_TRY(map_data(path, &reader->file, err));
+    px_status status = open_tree(reader, err);
     *count = reader->tree.entries;
     return status ? px_fail_within(err, status, "%s", path) : PX_OK;
 }
@@ -132,6 +136,22 @@ static void reader_close(void *state) {
     free(reader->leaves);
 }
 
+/* Each page knows its own number and kind, so leaves and values can be found without the tree. */
+static px_status lmdb_salvage(const char *path, px_mapping *file, px_salvage_judge *judge,
+                              void *user, px_error *err) {
+    PX_TRY(map_data(path, file, err));
+    const px_lmdb_tree tree = {file->bytes, .page_size = px_lmdb_guess_page_size(file->bytes)};
+    for (uint64_t number = 0; number < file->bytes.size / tree.page_size; number++) {
+        px_store_entry entry = {.value = px_lmdb_overflow_at(&tree, number)};
+        if (entry.value.size) judge(user, entry, false);
+        px_lmdb_page leaf;
+        if (px_lmdb_load_page(&tree, number, true, &leaf, NULL)) continue;
+        for (size_t node = 0; node < leaf.node_count; node++)
+            if (!px_lmdb_entry(&tree, &leaf, node, &entry, NULL)) judge(user, entry, true);
+    }
+    return PX_OK;
+}
+
 /* Any folder with a data.mdb counts, so that a damaged one is not taken for a folder of images. */
 static bool lmdb_matches(const char *path) {
     uint8_t head[PX_LMDB_HEAD_SIZE];
@@ -151,4 +171,6 @@ const px_store_format px_store_lmdb = {
     .reader =
         &(const px_store_reader_ops){sizeof(lmdb_reader), reader_open, reader_get, reader_close},
     .writer = &px_lmdb_writer,
+    .truncate = px_lmdb_truncate,
+    .salvage = lmdb_salvage,
 };

@@ -1,5 +1,6 @@
 /* Writing an LMDB with liblmdb, in transactions of bounded size, growing the map as it fills. */
 #include <errno.h>
+#include <unistd.h>
 
 #include <lmdb.h>
 
@@ -32,13 +33,15 @@ static void abort_transaction(lmdb_writer *writer) {
     writer->transaction = NULL;
 }
 
+static int begin(lmdb_writer *writer) {
+    if (writer->transaction) return MDB_SUCCESS;
+    int code = mdb_txn_begin(writer->env, NULL, 0, &writer->transaction);
+    return code ? code : mdb_dbi_open(writer->transaction, NULL, 0, &writer->database);
+}
+
 static int put(lmdb_writer *writer, px_bytes key, px_bytes value) {
-    int code = MDB_SUCCESS;
-    if (!writer->transaction) {
-        code = mdb_txn_begin(writer->env, NULL, 0, &writer->transaction);
-        if (!code) code = mdb_dbi_open(writer->transaction, NULL, 0, &writer->database);
-        if (code) return code;
-    }
+    int code = begin(writer);
+    if (code) return code;
     /* Appending fills pages to the brim, but takes only a key above all others. */
     static const unsigned ways[] = {MDB_APPEND, MDB_NOOVERWRITE};
     for (size_t i = 0; i < PX_COUNT(ways); i++) {
@@ -70,6 +73,19 @@ static int grow_and_replay(lmdb_writer *writer) {
     return code;
 }
 
+/* liblmdb does not write a last page that it freed again, and the file would look cut off. */
+static int fill_last_page(MDB_env *env) {
+    MDB_envinfo info;
+    MDB_stat tree;
+    struct stat file;
+    int fd, code = mdb_env_info(env, &info);
+    if (!code) code = mdb_env_stat(env, &tree);
+    if (!code) code = mdb_env_get_fd(env, &fd);
+    if (code) return code;
+    off_t size = (off_t)((info.me_last_pgno + 1) * tree.ms_psize);
+    return fstat(fd, &file) || (file.st_size < size && ftruncate(fd, size)) ? errno : MDB_SUCCESS;
+}
+
 static px_status writer_flush(void *state, px_error *err) {
     lmdb_writer *writer = state;
     int code = MDB_SUCCESS;
@@ -78,6 +94,7 @@ static px_status writer_flush(void *state, px_error *err) {
         writer->transaction = NULL;
         if (needs_larger_map(code)) code = grow_and_replay(writer);
     }
+    if (!code) code = fill_last_page(writer->env);
     px_buffer_clear(&writer->log);
     return check(writer, code, err);
 }
@@ -139,3 +156,33 @@ static void writer_close(void *state) {
 
 const px_store_writer_ops px_lmdb_writer = {sizeof(lmdb_writer), writer_open, writer_put,
                                             writer_flush, writer_close};
+
+static int drop_after(lmdb_writer *writer, uint64_t count) {
+    MDB_envinfo info;
+    MDB_stat tree;
+    MDB_cursor *cursor;
+    int code = mdb_env_info(writer->env, &info);
+    /* Deleting copies pages too, though never more than there are. */
+    if (!code) code = mdb_env_set_mapsize(writer->env, 2 * info.me_mapsize);
+    if (!code) code = begin(writer);
+    if (!code) code = mdb_stat(writer->transaction, writer->database, &tree);
+    if (!code) code = mdb_cursor_open(writer->transaction, writer->database, &cursor);
+    if (code || tree.ms_entries < count) return code ? code : MDB_NOTFOUND;
+    for (uint64_t left = tree.ms_entries; left > count && !code; left--) {
+        MDB_val key, value;
+        code = mdb_cursor_get(cursor, &key, &value, MDB_LAST);
+        if (!code) code = mdb_cursor_del(cursor, 0);
+    }
+    if (code) return code;
+    code = mdb_txn_commit(writer->transaction);
+    writer->transaction = NULL;
+    return code ? code : fill_last_page(writer->env);
+}
+
+px_status px_lmdb_truncate(const char *path, uint64_t count, px_error *err) {
+    lmdb_writer writer = {0};
+    px_status status = writer_open(&writer, path, PX_STORE_APPEND, err);
+    if (!status) status = check(&writer, drop_after(&writer, count), err);
+    writer_close(&writer);
+    return status;
+}

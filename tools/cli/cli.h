@@ -54,6 +54,7 @@ typedef struct cli {
     px_dataset_options source;
     int channel_order;
     bool force, json, quiet, help;
+    bool only_checks; /* finding bad records is the command's purpose */
     bool no_progress; /* for a command whose results would mix with the bar */
 
     /* To pass to the library. The observer draws progress, names bad records and sees Ctrl-C. */
@@ -77,6 +78,9 @@ typedef struct cli_command {
 
 /* Opens a source, passing on its warnings. --labels applies only if `path` is the first operand. */
 px_status cli_open_dataset(cli *run, const char *path, px_dataset **out, px_error *err);
+
+/* Opens the first `count` operands as one. */
+px_status cli_open_datasets(cli *run, size_t count, px_dataset **out, px_error *err);
 
 /* --- options.c --- */
 

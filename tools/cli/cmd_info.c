@@ -27,7 +27,7 @@ static json_t *json_info(const px_dataset *dataset, const px_description *about)
     const px_summary *s = &about->summary;
     const px_source_facts *facts = &dataset->facts;
     /* clang-format off */
-    return json_pack("{ss ss? so sI sI so so so so si so sI ss so sI}",
+    return json_pack("{ss ss? so sI sI so so so so si so sI ss so sI sI sI sI}",
         "format", facts->format,
         "record_type", facts->records ? facts->records->name : NULL,
         "version", facts->manifest ? json_integer(PX_DATASET_VERSION) : json_null(),
@@ -42,7 +42,10 @@ static json_t *json_info(const px_dataset *dataset, const px_description *about)
         "image_bytes", (json_int_t)s->total_bytes,
         "fingerprint", about->fingerprint,
         "readable_by", json_readers(about),
-        "ignored", (json_int_t)facts->ignored);
+        "ignored", (json_int_t)facts->ignored,
+        "multi_labelled", (json_int_t)s->multi_labelled,
+        "targets", (json_int_t)s->max_targets,
+        "shards", (json_int_t)(facts->manifest ? facts->manifest->shard_count : 0));
     /* clang-format on */
 }
 
@@ -76,7 +79,16 @@ static void print_info(const px_dataset *dataset, const px_description *about) {
     else
         cli_print("format       %s", facts->format);
     cli_print("records      %" PRIu64, s->count);
-    if (s->labelled < s->count) cli_print("unlabelled   %" PRIu64, s->count - s->labelled);
+    const px_manifest *manifest = facts->manifest;
+    if (manifest && facts->part_count)
+        cli_print("shards       %" PRIu64, manifest->shard_count);
+    else if (manifest && manifest->shard_count)
+        cli_print("shard        %" PRIu64 " of 0 to %" PRIu64, manifest->shard,
+                  manifest->shard_count - 1);
+    if (s->multi_labelled) cli_print("multi-label  %" PRIu64, s->multi_labelled);
+    if (s->max_targets) cli_print("targets      %" PRIu64 " numbers", s->max_targets);
+    if (s->labelled < s->count && !s->max_targets)
+        cli_print("unlabelled   %" PRIu64, s->count - s->labelled);
     print_list("classes", cli_json_classes(dataset, s), true);
     if (s->labelled) print_range("labels", s->min_label, s->max_label);
     print_range("width", s->min_width, s->max_width);

@@ -1,70 +1,107 @@
-#include <inttypes.h>
-
 #include <pixmill/pack.h>
 
-#include "datasets/describe.h"
-#include "tools/cli/classes.h"
+#include "datasets/dataset.h"
+#include "datasets/tables/name_list.h"
+#include "lib/core/text.h"
+#include "tools/cli/writing.h"
 
 typedef struct pack_arguments {
-    const char *format;
+    const char *format, *encode, *resize, *classes_from, *exclude;
+    int max_side, shards;
+    bool append, resume, shuffle;
 } pack_arguments;
 
 static const cli_option options[] = {
-    {"format", "lmdb|binfile", CLI_TEXT, offsetof(pack_arguments, format),
-     .help = "default: by DST's ending, .lmdb or .bin"},
+    {"classes-from", "DATASET", CLI_TEXT, offsetof(pack_arguments, classes_from),
+     .help = "use its class ids, matched by name"},
+    {"encode", "MODE", CLI_TEXT, offsetof(pack_arguments, encode),
+     .help = "keep (default), jpeg[:Q], png, raw or zlib"},
+    {"resize", "N|HxW", CLI_TEXT, offsetof(pack_arguments, resize),
+     .help = "the shorter side, or both"},
+    {"max-side", "N", CLI_INT, offsetof(pack_arguments, max_side),
+     .help = "shrink only larger images", .min = 1, .max = 65500},
+    {"exclude", "LIST", CLI_TEXT, offsetof(pack_arguments, exclude),
+     .help = "a file of names to leave out"},
+    {"shuffle", NULL, CLI_FLAG, offsetof(pack_arguments, shuffle),
+     .help = "store in an order drawn from --seed"},
+    CLI_OUTPUT_OPTIONS(pack_arguments),
     {0},
 };
 
-/* Says what is in the destination as a reader finds it. */
-static px_status report(cli *run, const px_dataset *packed, uint64_t ignored, double seconds,
-                        px_error *err) {
-    px_description about;
-    PX_TRY(px_describe(packed, run->threads, run->on_error, &run->observer, &about, err));
-    if (run->json)
-        return cli_print_json(
-            run,
-            json_pack("{sI so ss sI sf}", "records", (json_int_t)about.summary.count, "classes",
-                      cli_json_classes(packed, &about.summary), "fingerprint", about.fingerprint,
-                      "ignored", (json_int_t)ignored, "seconds", seconds),
-            err);
-    if (run->quiet) return PX_OK;
-    cli_print("%s: %" PRIu64 " records, %zu classes, %.1f MB, in %.1f s", packed->path,
-              about.summary.count, cli_class_count(packed, &about.summary),
-              (double)about.summary.total_bytes / 1e6, seconds);
-    if (ignored) cli_print("ignored %" PRIu64 " files or folders that are no images", ignored);
-    return PX_OK;
+static bool parse_side(px_bytes text, int *out) {
+    int64_t value;
+    if (!px_parse_int(text, &value) || value < 1 || value > INT32_MAX) return false;
+    *out = (int)value;
+    return true;
 }
 
-static px_status run_pack(cli *run, const void *arguments, px_error *err) {
-    const char *destination = run->operands[1];
-    px_pack_options pack = PX_INIT(px_pack_options);
-    pack.format = ((const pack_arguments *)arguments)->format;
-    pack.threads = run->threads;
-    pack.on_error = run->on_error;
-    pack.replace = run->force;
-    pack.observer = run->observer;
+static px_status parse_resize(const char *text, px_pack_options *pack, px_error *err) {
+    px_bytes rest = px_bytes_of_text(text);
+    bool valid = strchr(text, 'x') ? parse_side(px_take_until(&rest, 'x'), &pack->height) &&
+                                         parse_side(rest, &pack->width)
+                                   : parse_side(rest, &pack->shorter_side);
+    return valid ? PX_OK : px_fail(err, PX_EINVAL, "--resize takes N or HxW, not '%s'", text);
+}
 
-    double start = px_now();
-    px_dataset *source, *packed = NULL;
-    PX_TRY(cli_open_dataset(run, run->operands[0], &source, err));
-    px_status status = px_pack(source, destination, &pack, err);
-    if (!status) status = cli_open_dataset(run, destination, &packed, err);
-    if (!status) status = report(run, packed, source->facts.ignored, px_now() - start, err);
-    px_dataset_close(packed);
+static px_status pack_sources(cli *run, const px_pack_options *pack, px_error *err) {
+    const size_t count = (size_t)run->operand_count - 1;
+    const char *destination = run->operands[count];
+    const double start = px_now();
+    run->source.rescue = run->on_error == PX_ON_ERROR_SKIP;
+    px_dataset *source;
+    PX_TRY(cli_open_datasets(run, count, &source, err));
+    uint64_t ignored = source->facts.ignored;
+    px_status status = px_pack(source, destination, pack, err);
     px_dataset_close(source);
+    return status ? status : cli_report_written(run, destination, ignored, start, err);
+}
+
+static px_status run_pack(cli *run, const void *given, px_error *err) {
+    const pack_arguments *arguments = given;
+    px_pack_options pack = {
+        .size = sizeof pack,
+        .format = arguments->format,
+        .threads = run->threads,
+        .on_error = run->on_error,
+        .replace = run->force,
+        .append = arguments->append,
+        .resume = arguments->resume,
+        .shuffle = arguments->shuffle,
+        .shards = arguments->shards,
+        .observer = run->observer,
+        .encode = arguments->encode,
+        .channels = run->channels,
+        .max_side = arguments->max_side,
+        .seed = run->seed,
+    };
+    if (arguments->resize) PX_TRY(parse_resize(arguments->resize, &pack, err));
+    px_classes excluded = {0};
+    px_dataset *reference = NULL;
+    px_status status =
+        arguments->exclude ? px_read_name_list(arguments->exclude, &excluded, err) : PX_OK;
+    if (!status && arguments->classes_from)
+        status = px_dataset_open(arguments->classes_from, NULL, &reference, err);
+    pack.exclude = (const char *const *)excluded.names;
+    pack.exclude_count = excluded.count;
+    pack.classes_from = reference;
+    if (!status) status = pack_sources(run, &pack, err);
+    px_dataset_close(reference);
+    px_classes_free(&excluded);
     return status;
 }
 
 const cli_command cli_pack = {
     .name = "pack",
-    .operands = "SRC DST",
-    .summary = "Check every image of a source and write an LMDB or a binfile",
-    .details = "SRC is a folder with a folder for each class, an IDX file or another dataset.\n"
-               "Image files keep their bytes. DST appears only when it is complete.",
-    .example = "pixmill pack photos/train train.lmdb",
+    .operands = "SRC... DST",
+    .summary = "Check every image of the sources, and write them as one dataset",
+    .details =
+        "SRC is a folder of class folders, a label file, an archive or a dataset. DST ends in\n"
+        ".lmdb, .bin, .tar, .rec, .tfrecord or /, and appears only when it is complete.",
+    .example = "pixmill pack photos/val val.lmdb --classes-from train.lmdb",
     .min_operands = 2,
-    .max_operands = 2,
-    .shared = CLI_SOURCE | CLI_THREADS | CLI_ON_ERROR | CLI_FORCE | CLI_JSON,
+    .max_operands = -1,
+    .shared =
+        CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE | CLI_JSON,
     .options = options,
     .arguments_size = sizeof(pack_arguments),
     .run = run_pack,

@@ -11,6 +11,7 @@
     X(info)                                                                                        \
     X(ls)                                                                                          \
     X(unpack)                                                                                      \
+    X(verify)                                                                                      \
     X(bench)                                                                                       \
     X(train)                                                                                       \
     X(eval)                                                                                        \
@@ -58,7 +59,7 @@ static void on_bad_record(void *user, const char *name, const px_error *cause) {
         json_array_append_new(run->bad, json_pack("{so so}", "name", cli_json_text(name), "error",
                                                   cli_json_text(cause->message)));
     if (!run->quiet || run->on_error_choice != CLI_SKIP)
-        cli_say("pixmill: left out: %s", cause->message);
+        cli_say("pixmill: %s: %s", run->only_checks ? "bad" : "left out", cause->message);
 }
 
 static void on_warning(void *user, const char *message) {
@@ -66,14 +67,27 @@ static void on_warning(void *user, const char *message) {
     cli_say("pixmill: warning: %s", message);
 }
 
-px_status cli_open_dataset(cli *run, const char *path, px_dataset **out, px_error *err) {
+static px_dataset_options source_options(const cli *run) {
     enum { RGB = 2 };
     px_dataset_options options = run->source;
     options.size = sizeof options;
     options.raw_is_rgb = run->channel_order == RGB;
-    if (path != run->operands[0]) options.labels = NULL;
     options.observer = run->observer;
+    return options;
+}
+
+px_status cli_open_dataset(cli *run, const char *path, px_dataset **out, px_error *err) {
+    px_dataset_options options = source_options(run);
+    if (path != run->operands[0]) options.labels = NULL;
     return px_dataset_open(path, &options, out, err);
+}
+
+px_status cli_open_datasets(cli *run, size_t count, px_dataset **out, px_error *err) {
+    px_dataset_options options = source_options(run);
+    if (count > 1 && options.labels)
+        return px_fail(err, PX_EINVAL,
+                       "--labels goes with one source; --append can add the others");
+    return px_dataset_open_all((const char *const *)run->operands, count, &options, out, err);
 }
 
 static void print_overview(FILE *to) {
@@ -131,6 +145,7 @@ static int run_command(const cli_command *command, int argc, char **argv) {
         return status == PX_EINVAL ? EXIT_USAGE : EXIT_FAILURE;
     }
     if (run.bad_count == 0 || run.on_error_choice == CLI_SKIP) return EXIT_SUCCESS;
+    if (run.only_checks) return EXIT_BAD_RECORDS;
     cli_say("pixmill %s: done, but %" PRIu64 " bad %s left out", command->name, run.bad_count,
             run.bad_count == 1 ? "record was" : "records were");
     return EXIT_BAD_RECORDS;

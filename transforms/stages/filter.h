@@ -10,6 +10,8 @@ typedef struct px_filter {
     double (*weight)(double distance);
 } px_filter;
 
+enum { PX_BILINEAR = 0 }; /* the first in the list */
+
 const px_filter *px_filter_at(int index);
 /* NULL past the last. */
 const char *px_filter_name(int index);

@@ -1,4 +1,4 @@
-#include "datasets/file_tree.h"
+#include "datasets/writing/file_tree.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,6 +13,12 @@
 
 enum { LONGEST_PART = 255, LONGEST_EXTENSION = 16, DEEPEST = 64 };
 
+static px_status create_root(px_file_tree *tree, const char *path, px_error *err) {
+    tree->root = mkdir(path, 0777) ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    tree->is_open = tree->root >= 0;
+    return tree->is_open ? PX_OK : px_fail_errno(err, "%s: cannot create it", tree->folder);
+}
+
 px_status px_file_tree_open(px_file_tree *tree, const char *folder, bool merge, px_error *err) {
     tree->folder = folder;
     tree->merge = px_is_folder(folder) && (merge || px_is_empty_folder(folder));
@@ -21,13 +27,12 @@ px_status px_file_tree_open(px_file_tree *tree, const char *folder, bool merge, 
     if (tree->merge && !inside) return px_fail_memory(err);
     px_status status = px_staging_begin(&tree->staging, inside ? inside : folder, false, err);
     free(inside);
-    if (status) return status;
-    if (mkdir(tree->staging.draft, 0777) == 0)
-        tree->root = open(tree->staging.draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    else
-        tree->root = -1;
-    tree->is_open = tree->root >= 0;
-    return tree->is_open ? PX_OK : px_fail_errno(err, "%s: cannot create it", folder);
+    return status ? status : create_root(tree, tree->staging.draft, err);
+}
+
+px_status px_file_tree_create(px_file_tree *tree, const char *folder, px_error *err) {
+    tree->folder = folder;
+    return create_root(tree, folder, err);
 }
 
 /* Appends one part of a path, with `suffix` before its extension, cut to what file systems take. */
@@ -105,6 +110,14 @@ px_status px_file_tree_add(px_file_tree *tree, px_bytes name, uint64_t unique, p
     return status ? px_fail_within(err, status, "%s", tree->folder) : PX_OK;
 }
 
+px_status px_file_tree_add_folder(px_file_tree *tree, px_bytes name, px_error *err) {
+    px_buffer_clear(&tree->path);
+    int fd = name.size ? open_part(tree, tree->root, name, false, 0) : dup(tree->root);
+    if (fd < 0) return px_fail_errno(err, "%s: cannot create a folder in it", tree->folder);
+    close(fd);
+    return PX_OK;
+}
+
 /* Moves all of `from`, which it closes, into `to`. Links in `to` are never followed. */
 static px_status merge_into(int from, int to, const char *destination, px_error *err) {
     DIR *folder = from < 0 ? NULL : fdopendir(from);
@@ -134,6 +147,7 @@ px_status px_file_tree_finish(px_file_tree *tree, px_error *err) {
     const char *destination = tree->folder;
     /* One sync of the file system costs far less than one for each file. */
     if (syncfs(tree->root) != 0) return px_fail_errno(err, "%s: cannot write", destination);
+    if (!tree->staging.draft) return PX_OK;
     if (!tree->merge) return px_staging_publish(&tree->staging, err);
     int existing = open(destination, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (existing < 0) return px_fail_errno(err, "%s", destination);

@@ -1,0 +1,59 @@
+#include "datasets/exclusion.h"
+
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+
+static const char *without_dot(const char *path) {
+    return strncmp(path, "./", 2) == 0 ? path + 2 : path;
+}
+
+/* The rest of `path`, if it starts with the folder of the source or of one of its parts. */
+static const char *within_source(const char *path, const px_dataset *source) {
+    const char *root = source->facts.root ? without_dot(source->facts.root) : "", *rest = NULL;
+    if (*root && strncmp(path, root, strlen(root)) == 0) return path + strlen(root);
+    for (size_t i = 0; i < source->facts.part_count && !rest; i++)
+        rest = within_source(path, source->facts.parts[i]);
+    return rest;
+}
+
+px_status px_exclusion_start(px_exclusion *exclusion, const char *const *names, size_t count,
+                             const px_dataset *source, px_error *err) {
+    exclusion->used = calloc(count + 1, sizeof *exclusion->used);
+    if (!exclusion->used) return px_fail_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        if (px_name_table_find(&exclusion->table, px_bytes_of_text(names[i])) != PX_NO_NAME)
+            continue;
+        size_t number = exclusion->names.count;
+        PX_TRY(px_classes_add(&exclusion->names, px_bytes_of_text(names[i]), err));
+        /* Lists from Windows have backslashes, but so may a name; both spellings count. */
+        char *path = exclusion->names.names[number];
+        for (char *c = path; (c = strchr(c, '\\'));) *c = '/';
+        const char *forms[] = {names[i], without_dot(path),
+                               within_source(without_dot(path), source)};
+        for (size_t form = 0; form < PX_COUNT(forms) && forms[form]; form++)
+            PX_TRY(
+                px_name_table_add(&exclusion->table, px_bytes_of_text(forms[form]), number, err));
+    }
+    return PX_OK;
+}
+
+bool px_exclusion_has(const px_exclusion *exclusion, const char *name) {
+    size_t number = px_name_table_find(&exclusion->table, px_bytes_of_text(name));
+    if (number != PX_NO_NAME) exclusion->used[number] = true;
+    return number != PX_NO_NAME;
+}
+
+void px_exclusion_warn_of_unused(const px_exclusion *exclusion, const px_observer *observer) {
+    size_t unused = 0, first = 0;
+    for (size_t i = exclusion->names.count; i--;)
+        if (!exclusion->used[i]) unused++, first = i;
+    if (unused)
+        px_report_warning(observer, "%zu of the names to exclude matched no record, such as '%s'",
+                          unused, exclusion->names.names[first]);
+}
+
+void px_exclusion_free(px_exclusion *exclusion) {
+    px_classes_free(&exclusion->names);
+    px_name_table_free(&exclusion->table);
+    free(exclusion->used);
+}

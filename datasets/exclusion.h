@@ -1,0 +1,25 @@
+/* A list of samples to leave out, by name or by the path of their file. */
+#ifndef PX_DATASETS_EXCLUSION_H
+#define PX_DATASETS_EXCLUSION_H
+
+#include <stdatomic.h>
+
+#include "datasets/dataset.h"
+#include "lib/core/name_table.h"
+
+/* Starts as {0}. */
+typedef struct px_exclusion {
+    px_classes names; /* as the source has them */
+    px_name_table table;
+    atomic_bool *used;
+} px_exclusion;
+
+px_status px_exclusion_start(px_exclusion *exclusion, const char *const *names, size_t count,
+                             const px_dataset *source, px_error *err);
+/* Any thread may ask. */
+bool px_exclusion_has(const px_exclusion *exclusion, const char *name);
+/* A name that matched nothing was probably meant to. */
+void px_exclusion_warn_of_unused(const px_exclusion *exclusion, const px_observer *observer);
+void px_exclusion_free(px_exclusion *exclusion);
+
+#endif

@@ -1,0 +1,30 @@
+/* Where a dataset is to be written, and whether it may be. */
+#ifndef PX_DATASETS_OUTPUT_H
+#define PX_DATASETS_OUTPUT_H
+
+#include "datasets/dataset.h"
+#include "datasets/sink.h"
+#include "lib/store/format.h"
+
+/* One of the two is set. */
+typedef struct px_output_format {
+    const px_store_format *store;
+    const px_sink_def *sink;
+} px_output_format;
+
+/* The format called `name` or, if that is NULL, the one that `destination` ends like. */
+px_status px_output_format_for(const char *destination, const char *name, px_output_format *out,
+                               px_error *err);
+
+/* Refuses an unknown format, a destination that exists unless `replace`, a folder that holds more
+ * than a dataset, and one that would take any part of `source` with it. */
+px_status px_check_destination(const char *destination, const char *format, bool replace,
+                               const px_dataset *source, px_error *err);
+
+/* Only the last of those checks. */
+px_status px_check_spares_dataset(const char *destination, const px_dataset *source, px_error *err);
+
+/* Where a sink's side file with this extension goes. For free(). */
+char *px_side_file_path(const char *destination, const px_sink_def *sink, const char *extension);
+
+#endif

@@ -1,0 +1,12 @@
+#include "datasets/sink.h"
+#include "lib/core/base.h"
+
+extern const px_sink_def px_sink_folder;
+
+static const px_sink_def *const sinks[] = {
+    &px_sink_folder,
+};
+
+const px_sink_def *px_sink_at(size_t index) {
+    return index < PX_COUNT(sinks) ? sinks[index] : NULL;
+}

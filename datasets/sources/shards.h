@@ -1,0 +1,16 @@
+/* A folder of stores that open as one dataset: shard-00000.lmdb, shard-00001.lmdb and so on. */
+#ifndef PX_DATASETS_SOURCES_SHARDS_H
+#define PX_DATASETS_SOURCES_SHARDS_H
+
+#include "datasets/source.h"
+
+enum { PX_MAX_SHARDS = 50000 }; /* each takes a mapping, of which Linux allows 65,530 */
+
+extern const px_source_def px_source_shards;
+
+/* For free(). */
+char *px_shard_path(const char *folder, uint64_t index, const char *extension);
+/* If `name` is a shard's, or that of a file beside one: its rest, from the dot. Else NULL. */
+const char *px_shard_extension(const char *name);
+
+#endif

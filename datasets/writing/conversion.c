@@ -1,0 +1,270 @@
+#include "datasets/writing/conversion.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include <xxhash.h>
+
+#include "datasets/output.h"
+#include "datasets/sources/shards.h"
+#include "datasets/views.h"
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+#include "lib/core/text.h"
+
+/* Bytes read and written between checkpoints. Going by the clock would make an LMDB's pages, and so
+ * its bytes, differ from run to run. */
+enum { CHECKPOINT_BYTES = 64 << 20 };
+
+/* A checkpoint's notes start with this. The bad records so far follow, as name\0message\0. */
+typedef struct position {
+    px_job_mark job; /* of the samples before `next` */
+    uint64_t next;
+} position;
+
+typedef struct converter {
+    const px_conversion *conversion;
+    const px_dataset *source; /* with the destination's class ids */
+    px_writer *writer;
+    position at;
+    px_buffer notes;
+    uint64_t unsaved_bytes;
+} converter;
+
+/* Before what a sample produced, which is samples, or a px_error and a name. */
+typedef struct product_header {
+    px_digest input;
+    uint64_t input_size;
+    bool failed;
+} product_header;
+
+static bool leaves_out(const void *user, const char *name) {
+    const px_conversion *conversion = ((const converter *)user)->conversion;
+    return conversion->leaves_out && conversion->leaves_out(conversion->user, name);
+}
+
+static px_status digest_input(const void *user, px_scan_worker *worker, px_error *err) {
+    (void)user;
+    const px_record *record = &worker->reader->record;
+    product_header header = {px_digest_of(record), record->payload.bytes.size, false};
+    px_buffer_append(worker->result, &header, sizeof header);
+    return px_buffer_check(worker->result, err);
+}
+
+static px_status take_digest(void *user, uint64_t index, px_bytes result, px_error *err) {
+    (void)index, (void)err;
+    px_digest_extend(&((converter *)user)->at.job.input,
+                     ((const product_header *)result.data)->input, 1);
+    return PX_OK;
+}
+
+/* A sample that does not decode must still count in the input's digest, as it does when resuming
+ * reads it without decoding. So its failure travels as a result. */
+static px_status produce(const void *user, px_scan_worker *worker, px_error *err) {
+    const px_conversion *conversion = ((const converter *)user)->conversion;
+    px_buffer *result = worker->result;
+    PX_TRY(digest_input(user, worker, err));
+    const size_t start = result->size;
+    px_status status = conversion->produce(conversion->user, worker, err);
+    if (!px_is_bad_record(status) || conversion->on_error == PX_ON_ERROR_FAIL) return status;
+    result->size = start;
+    ((product_header *)(result->data + start) - 1)->failed = true;
+    px_buffer_append(result, err, sizeof *err);
+    px_buffer_append(result, worker->reader->info.name, worker->reader->record.name.size + 1);
+    return PX_OK;
+}
+
+static void note_bad_record(void *user, const char *name, const px_error *cause) {
+    converter *self = user;
+    px_buffer_printf(&self->notes, "%s%c%s%c", name, 0, cause->message, 0);
+    px_report_bad_record(self->conversion->observer, name, cause);
+}
+
+static bool pass_on_progress(void *user, const char *stage, uint64_t done, uint64_t total) {
+    const converter *self = user;
+    return px_report_progress(self->conversion->observer, stage, done, total, NULL) == PX_OK;
+}
+
+static px_status take_product(void *user, uint64_t index, px_bytes result, px_error *err) {
+    converter *self = user;
+    const product_header *header = (const product_header *)result.data;
+    px_digest_extend(&self->at.job.input, header->input, 1);
+    self->unsaved_bytes += header->input_size;
+    px_bytes rest = px_bytes_from(result, sizeof *header);
+    if (header->failed) {
+        note_bad_record(self, (const char *)rest.data + sizeof(px_error),
+                        (const px_error *)rest.data);
+        return PX_OK;
+    }
+    self->unsaved_bytes += rest.size;
+    double progress = ((double)index + 0.5) / (double)self->source->facts.count;
+    while (rest.size) {
+        px_stored_sample sample = px_take_stored_sample(&rest);
+        PX_TRY(px_writer_add(self->writer, &sample, progress, err));
+    }
+    if (self->unsaved_bytes < CHECKPOINT_BYTES) return PX_OK;
+    self->unsaved_bytes = 0;
+    self->at.next = index + 1;
+    PX_TRY(px_buffer_check(&self->notes, err));
+    memcpy(self->notes.data, &self->at, sizeof self->at);
+    return px_writer_checkpoint(self->writer, px_buffer_bytes(&self->notes), err);
+}
+
+/* Whether the source, up to `claimed->next`, is what an earlier run read. If so, goes there. */
+static px_status check_claim(converter *self, const position *claimed, bool *holds, px_error *err) {
+    *holds = false;
+    if (claimed->job.recipe != self->at.job.recipe) return PX_OK;
+    px_observer observer = {self, .progress = pass_on_progress};
+    px_scan scan = {self->source,
+                    self->conversion->threads,
+                    PX_ON_ERROR_SKIP,
+                    &observer,
+                    "checking earlier work",
+                    self,
+                    digest_input,
+                    take_digest,
+                    .leaves_out = leaves_out,
+                    .end = claimed->next};
+    PX_TRY(px_scan_run(&scan, err));
+    *holds = px_digests_equal(self->at.job.input, claimed->job.input);
+    self->at.job.input = *holds ? claimed->job.input : (px_digest){0};
+    return PX_OK;
+}
+
+static px_status repeat_bad_records(converter *self, px_bytes log, px_error *err) {
+    while (log.size) {
+        const char *name = (const char *)px_take_until(&log, 0).data;
+        px_error cause;
+        px_error_set(&cause, PX_ECORRUPT, "%s", (const char *)px_take_until(&log, 0).data);
+        if (self->conversion->on_error == PX_ON_ERROR_FAIL) return px_error_copy(err, &cause);
+        note_bad_record(self, name, &cause);
+    }
+    return PX_OK;
+}
+
+static px_status try_to_resume(converter *self, px_error *err) {
+    const px_conversion *conversion = self->conversion;
+    px_bytes notes = px_writer_notes(self->writer);
+    position saved;
+    bool holds;
+    if (notes.size < sizeof saved) return PX_OK;
+    memcpy(&saved, notes.data, sizeof saved);
+    PX_TRY(check_claim(self, &saved, &holds, err));
+    px_error cause = {.message = "the source or the options have changed"};
+    if (!holds || px_writer_restore(self->writer, &cause)) {
+        px_report_warning(conversion->observer, "%s: starting afresh: %s", conversion->destination,
+                          cause.message);
+        self->at.job.input = (px_digest){0};
+        return PX_OK;
+    }
+    self->at = saved;
+    px_report_warning(conversion->observer, "%s: resuming after %" PRIu64 " of %" PRIu64 " samples",
+                      conversion->destination, saved.next, self->source->facts.count);
+    return repeat_bad_records(self, px_bytes_from(notes, sizeof saved), err);
+}
+
+/* Sets `*complete` if the destination is what this very job would make. */
+static px_status look_at_destination(converter *self, bool *complete, px_error *err) {
+    const px_conversion *conversion = self->conversion;
+    const char *path = conversion->destination;
+    const px_dataset *existing = px_writer_existing(self->writer);
+    if (access(path, F_OK) != 0 || px_is_empty_folder(path)) return PX_OK;
+    if (existing)
+        PX_TRY(check_claim(self, &(position){existing->facts.manifest->job, 0}, complete, err));
+    if (*complete || conversion->output.replace || conversion->output.append) return PX_OK;
+    px_output_format format;
+    PX_TRY(px_output_format_for(path, conversion->output.format, &format, err));
+    *complete = format.sink != NULL;
+    if (*complete) {
+        px_report_warning(conversion->observer,
+                          "%s exists, and is taken to be complete: its format does not say what "
+                          "it was made from",
+                          path);
+        return PX_OK;
+    }
+    return px_fail(err, PX_EEXIST,
+                   "%s exists, but is not what this source and these options make; --force "
+                   "replaces it",
+                   path);
+}
+
+static px_status hash_recipe(converter *self, px_error *err) {
+    const px_conversion *conversion = self->conversion;
+    const px_classes *classes = self->source->facts.classes;
+    const px_limits *limits = &self->source->options.limits;
+    px_buffer text = {0};
+    px_buffer_append(&text, conversion->recipe.data, conversion->recipe.size);
+    px_buffer_printf(&text, "|%" PRIu64 " %d %d %d", self->source->facts.count,
+                     conversion->output.shards, conversion->output.append,
+                     self->source->options.raw_is_rgb);
+    px_buffer_append(&text, limits, sizeof *limits);
+    for (size_t i = 0; i < classes->count; i++)
+        px_buffer_printf(&text, "%s%c", classes->names[i], 0);
+    self->at.job.recipe = XXH3_64bits(text.data, text.size);
+    px_status status = px_buffer_check(&text, err);
+    px_buffer_free(&text);
+    return status;
+}
+
+static px_status run(converter *self, px_error *err) {
+    const px_conversion *conversion = self->conversion;
+    PX_TRY(hash_recipe(self, err));
+    if (!px_buffer_extend(&self->notes, sizeof self->at)) return px_fail_memory(err);
+    if (conversion->resume) {
+        bool complete = false;
+        PX_TRY(look_at_destination(self, &complete, err));
+        if (complete) return PX_OK;
+        PX_TRY(try_to_resume(self, err));
+    }
+    if (self->at.next == 0) PX_TRY(px_writer_start(self->writer, self->source->facts.classes, err));
+
+    px_observer observer = {self, pass_on_progress, .bad_record = note_bad_record};
+    px_scan scan = {self->source, conversion->threads,   conversion->on_error,
+                    &observer,    conversion->stage,     self,
+                    produce,      take_product,          conversion->end_worker,
+                    leaves_out,   .first = self->at.next};
+    PX_TRY(px_scan_run(&scan, err));
+    return px_writer_finish(self->writer, &self->at.job, err);
+}
+
+static px_status check_request(const px_conversion *conversion, px_error *err) {
+    const px_writer_options *output = &conversion->output;
+    const char *path = conversion->destination;
+    uint64_t most_shards = PX_MIN(conversion->source->facts.count, PX_MAX_SHARDS);
+    if (output->shards < 0 || (uint64_t)output->shards > most_shards)
+        return px_fail(err, PX_EINVAL, "shards must be 1 to %" PRIu64 " for this source, not %d",
+                       most_shards, output->shards);
+    bool exists = access(path, F_OK) == 0 && !px_is_empty_folder(path);
+    if (output->append && exists && output->shards)
+        return px_fail(err, PX_EINVAL, "an append goes into the last shard; leave out --shards");
+    /* Appending replaces only the data file, and resuming replaces nothing unless forced to. */
+    if (exists && (output->append || (conversion->resume && !output->replace)))
+        return px_check_spares_dataset(path, conversion->source, err);
+    return px_check_destination(path, output->format, output->replace, conversion->source, err);
+}
+
+px_status px_convert(const px_conversion *conversion, px_error *err) {
+    PX_TRY(check_request(conversion, err));
+    converter self = {conversion, .source = conversion->source};
+    PX_TRY(px_writer_open(conversion->destination, &conversion->output, &self.writer, err));
+
+    px_dataset *continued = NULL;
+    const px_dataset *existing = px_writer_existing(self.writer);
+    px_status status = PX_OK;
+    if (existing && conversion->output.append)
+        status = px_dataset_continue(self.source, existing, conversion->observer, &continued, err);
+    if (continued) self.source = continued;
+    if (!status) status = run(&self, err);
+
+    bool resumable = status && px_writer_notes(self.writer).size;
+    if (resumable && err) {
+        px_error cause = *err;
+        px_error_set(err, status, "%s; the work so far is kept in %s.partial for --resume",
+                     cause.message, conversion->destination);
+    }
+    px_writer_close(self.writer, resumable);
+    px_dataset_close(continued);
+    px_buffer_free(&self.notes);
+    return status;
+}

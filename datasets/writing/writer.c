@@ -1,0 +1,257 @@
+#include "datasets/writing/writer.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "datasets/sources/shards.h"
+#include "datasets/writing/checkpoint.h"
+#include "datasets/writing/part.h"
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+#include "lib/core/staging.h"
+#include "lib/store/offset_cache.h"
+
+struct px_writer {
+    px_writer_options options;
+    px_staging staging;
+    px_dataset *existing;
+    const px_dataset *target; /* the store of `existing` that an append replaces; else NULL */
+    px_part part;
+    uint64_t added;
+    px_checkpoint checkpoint;
+};
+
+static px_status choose_target(px_writer *writer, px_error *err) {
+    const px_dataset *existing = writer->existing;
+    if (!existing)
+        return px_fail(err, PX_EUNSUPPORTED,
+                       "%s: only an LMDB or a binfile that Pixmill wrote can be appended to",
+                       writer->staging.destination);
+    size_t shards = existing->facts.part_count;
+    if (!shards && existing->facts.manifest->shard_count)
+        return px_fail(err, PX_EINVAL, "%s is a shard; append to its folder", existing->path);
+    writer->target = shards ? existing->facts.parts[shards - 1] : existing;
+    writer->part.format = (px_output_format){.store = px_store_format_at(writer->target->path)};
+    writer->options.shards = 0;
+    return writer->part.format.store ? PX_OK : px_fail_errno(err, "%s", writer->target->path);
+}
+
+static px_status open_existing(px_writer *writer, px_error *err) {
+    const char *path = writer->staging.destination;
+    if (access(path, F_OK) != 0 || px_is_empty_folder(path)) return PX_OK;
+    px_status status = PX_OK;
+    if (px_store_format_at(path) || px_source_shards.matches(path))
+        status = px_dataset_open(path, NULL, &writer->existing, err);
+    if (writer->existing && !writer->existing->facts.manifest) {
+        px_dataset_close(writer->existing);
+        writer->existing = NULL;
+    }
+    if (!writer->options.append) return PX_OK;
+    return status ? status : choose_target(writer, err);
+}
+
+static px_status prepare(px_writer *writer, const char *destination, px_error *err) {
+    const px_writer_options *options = &writer->options;
+    PX_TRY(
+        px_staging_lock(&writer->staging, destination, options->replace || options->append, err));
+    PX_TRY(open_existing(writer, err));
+    if (!writer->target)
+        PX_TRY(px_output_format_for(destination, options->format, &writer->part.format, err));
+    if (options->shards && writer->part.format.sink && !writer->part.format.sink->extension)
+        return px_fail(err, PX_EINVAL, "class folders cannot be written in shards");
+    px_checkpoint_load(&writer->checkpoint, writer->staging.notes);
+    return PX_OK;
+}
+
+px_status px_writer_open(const char *destination, const px_writer_options *options, px_writer **out,
+                         px_error *err) {
+    px_writer *writer = calloc(1, sizeof *writer);
+    if (!writer) return px_fail_memory(err);
+    writer->options = *options;
+    px_status status = prepare(writer, destination, err);
+    if (status)
+        px_writer_close(writer, writer->staging.notes && !access(writer->staging.notes, F_OK));
+    *out = status ? NULL : writer;
+    return status;
+}
+
+void px_writer_close(px_writer *writer, bool keep) {
+    if (!writer) return;
+    px_part_free(&writer->part);
+    px_dataset_close(writer->existing);
+    px_checkpoint_free(&writer->checkpoint);
+    writer->staging.keep = keep;
+    px_staging_end(&writer->staging);
+    free(writer);
+}
+
+const px_dataset *px_writer_existing(const px_writer *writer) {
+    return writer->existing;
+}
+
+/* Of the part with this number, in the draft. For free(). */
+static char *part_path(const px_writer *writer, uint64_t shard) {
+    const px_output_format *format = &writer->part.format;
+    if (!writer->options.shards) return strdup(writer->staging.draft);
+    return px_shard_path(writer->staging.draft, shard,
+                         format->store ? format->store->extensions[0] : format->sink->extension);
+}
+
+static void reset_part(px_writer *writer) {
+    px_part_free(&writer->part);
+    writer->part = (px_part){.format = writer->part.format};
+    writer->added = 0;
+}
+
+/* Does `step` from the file that holds one store's records to that of another. */
+static px_status on_data_files(const px_writer *writer, const char *from, const char *to,
+                               px_status (*step)(const char *, const char *, px_error *),
+                               px_error *err) {
+    const char *inside = px_is_folder(writer->target->path) ? "/data.mdb" : "";
+    char *source = px_format("%s%s", from, inside), *copy = px_format("%s%s", to, inside);
+    px_status status = source && copy ? px_make_parents(copy, err) : px_fail_memory(err);
+    if (!status) status = step(source, copy, err);
+    free(source);
+    free(copy);
+    return status;
+}
+
+px_status px_writer_start(px_writer *writer, const px_classes *classes, px_error *err) {
+    px_part *part = &writer->part;
+    const char *draft = writer->staging.draft;
+    reset_part(writer);
+    px_checkpoint_free(&writer->checkpoint);
+    PX_TRY(px_staging_clear(&writer->staging, err));
+    part->manifest.shard_count = (uint64_t)writer->options.shards;
+    if (writer->target) {
+        part->manifest = *writer->target->facts.manifest;
+        part->manifest.classes = (px_classes){0};
+        PX_TRY(on_data_files(writer, writer->target->path, draft, px_copy_file, err));
+        PX_TRY(px_part_take_back_last(part, draft, err));
+    } else if (writer->options.shards && mkdir(draft, 0777) != 0) {
+        return px_fail_errno(err, "%s: cannot create it", draft);
+    }
+    PX_TRY(px_classes_copy(&part->manifest.classes, classes, err));
+    return px_part_open(part, part_path(writer, 0),
+                        writer->target ? PX_STORE_APPEND : PX_STORE_CREATE, err);
+}
+
+/* What a checkpoint is valid for, apart from the caller's own notes. */
+static px_digest checkpoint_basis(const px_writer *writer) {
+    px_digest basis = writer->target ? writer->existing->facts.manifest->digest : (px_digest){0};
+    px_digest layout = {
+        {(uint64_t)writer->options.shards, writer->part.format.store == &px_store_lmdb}};
+    px_digest_extend(&basis, layout, 1);
+    return basis;
+}
+
+px_status px_writer_checkpoint(px_writer *writer, px_bytes notes, px_error *err) {
+    px_part *part = &writer->part;
+    if (!part->store || part->message.size == 0) return PX_OK;
+    PX_TRY(px_store_flush(part->store, err));
+    return px_checkpoint_save(&writer->checkpoint, writer->staging.notes, checkpoint_basis(writer),
+                              part, notes, err);
+}
+
+px_bytes px_writer_notes(const px_writer *writer) {
+    bool valid = writer->part.format.store &&
+                 px_digests_equal(writer->checkpoint.basis, checkpoint_basis(writer));
+    return valid ? writer->checkpoint.notes : (px_bytes){0};
+}
+
+static px_status remove_later_shards(const px_writer *writer, px_error *err) {
+    px_status status = PX_OK;
+    for (uint64_t shard = writer->part.manifest.shard + 1;
+         shard < (uint64_t)writer->options.shards && !status; shard++) {
+        char *path = part_path(writer, shard);
+        status = path ? px_remove_tree(path, err) : px_fail_memory(err);
+        free(path);
+    }
+    return status;
+}
+
+px_status px_writer_restore(px_writer *writer, px_error *err) {
+    px_part *part = &writer->part;
+    reset_part(writer);
+    PX_TRY(px_checkpoint_restore(&writer->checkpoint, part, err));
+    PX_TRY(remove_later_shards(writer, err));
+    writer->added = part->manifest.summary.count;
+    char *path = part_path(writer, part->manifest.shard);
+    px_status status = path ? part->format.store->truncate(path, writer->added - 1, err) : PX_OK;
+    if (!status) return px_part_open(part, path, PX_STORE_APPEND, err);
+    free(path);
+    return status;
+}
+
+static px_status start_next_shard(px_writer *writer, px_error *err) {
+    px_manifest *manifest = &writer->part.manifest;
+    PX_TRY(px_part_finish(&writer->part, err));
+    px_digest_extend(&manifest->before, manifest->digest, manifest->summary.count);
+    manifest->summary = (px_summary){0};
+    manifest->digest = (px_digest){0};
+    manifest->shard++;
+    return px_part_open(&writer->part, part_path(writer, manifest->shard), PX_STORE_CREATE, err);
+}
+
+px_status px_writer_add(px_writer *writer, const px_stored_sample *sample, double progress,
+                        px_error *err) {
+    const px_manifest *manifest = &writer->part.manifest;
+    if ((uint64_t)(progress * writer->options.shards) > manifest->shard && manifest->summary.count)
+        PX_TRY(start_next_shard(writer, err));
+    return px_part_add(&writer->part, sample, writer->added++, err);
+}
+
+static px_status move_side_files(const px_writer *writer, const char *from, const char *to,
+                                 px_error *err) {
+    const px_sink_def *sink = writer->part.format.sink;
+    px_status status = PX_OK;
+    for (size_t i = 0; !status && sink && sink->side_extensions[i]; i++) {
+        char *draft = px_format("%s%s", from, sink->side_extensions[i]);
+        char *final = px_side_file_path(to, sink, sink->side_extensions[i]);
+        status = draft && final ? px_move_file(draft, final, err) : px_fail_memory(err);
+        free(draft);
+        free(final);
+    }
+    return status;
+}
+
+static px_status publish_new(px_writer *writer, px_error *err) {
+    px_staging *staging = &writer->staging;
+    px_status status = PX_OK;
+    for (uint64_t i = 0; writer->options.shards && i <= writer->part.manifest.shard && !status;
+         i++) {
+        char *shard = part_path(writer, i);
+        status = shard ? move_side_files(writer, shard, shard, err) : px_fail_memory(err);
+        free(shard);
+    }
+    if (!status) status = px_staging_publish(staging, err);
+    if (status || writer->options.shards) return status;
+    px_offset_cache_move(staging->draft, staging->destination);
+    return move_side_files(writer, staging->draft, staging->destination, err);
+}
+
+static px_status publish_append(px_writer *writer, px_error *err) {
+    const char *draft = writer->staging.draft, *target = writer->target->path;
+    /* A reader's lock file would go on naming a transaction of the old data. */
+    char *lock = px_format("%s/lock.mdb", target);
+    if (!lock) return px_fail_memory(err);
+    px_status status = on_data_files(writer, draft, target, px_move_file, err);
+    if (!status) unlink(lock), px_offset_cache_move(draft, target);
+    free(lock);
+    return status;
+}
+
+px_status px_writer_finish(px_writer *writer, const px_job_mark *job, px_error *err) {
+    px_manifest *manifest = &writer->part.manifest;
+    if (writer->added == 0)
+        return px_fail(err, PX_ENOTFOUND, "%s was not written: no image could be read",
+                       writer->staging.destination);
+    manifest->job = *job;
+    /* There are fewer shards than were asked for if a whole one would have been empty. */
+    if (manifest->shard_count) manifest->shard_count = manifest->shard + 1;
+    PX_TRY(px_part_finish(&writer->part, err));
+    /* Publishing moves the draft away, or puts the old dataset in its place. */
+    PX_TRY(px_remove_tree(writer->staging.notes, err));
+    px_checkpoint_free(&writer->checkpoint);
+    return writer->target ? publish_append(writer, err) : publish_new(writer, err);
+}

@@ -1,0 +1,68 @@
+#include <inttypes.h>
+
+#include "datasets/audit/verify.h"
+#include "tools/cli/cli.h"
+
+typedef struct verification {
+    cli *run;
+    px_dataset *reference; /* the first that has named classes */
+    uint64_t records;
+    bool classes_match;
+} verification;
+
+static void compare_with_reference(verification *self, const px_dataset *dataset) {
+    px_error difference;
+    if (!self->reference || !px_compare_classes(self->reference, dataset, &difference)) return;
+    self->classes_match = false;
+    self->run->observer.bad_record(self->run, dataset->path, &difference);
+}
+
+static px_status verify_one(verification *self, const char *path, px_error *err) {
+    cli *run = self->run;
+    px_dataset *dataset;
+    PX_TRY(cli_open_dataset(run, path, &dataset, err));
+    uint64_t bad_before = run->bad_count, count = px_dataset_count(dataset);
+    px_status status = px_verify(dataset, run->threads, &run->observer, err);
+    self->records += count;
+    if (!status && !run->json && run->bad_count > bad_before)
+        cli_print("%s: %" PRIu64 " records, %" PRIu64 " faults", path, count,
+                  run->bad_count - bad_before);
+    else if (!status && !run->json)
+        cli_print("%s: %" PRIu64 " records, all good", path, count);
+    if (!status) compare_with_reference(self, dataset);
+    if (!self->reference && px_dataset_class_count(dataset))
+        self->reference = dataset;
+    else
+        px_dataset_close(dataset);
+    return status;
+}
+
+static px_status run_verify(cli *run, const void *arguments, px_error *err) {
+    (void)arguments;
+    run->source.rescue = true;
+    run->only_checks = true;
+    if (run->json && !(run->bad = json_array())) return px_fail_memory(err);
+    verification self = {run, .classes_match = true};
+    px_status status = PX_OK;
+    for (int i = 0; i < run->operand_count && !status; i++)
+        status = verify_one(&self, run->operands[i], err);
+    px_dataset_close(self.reference);
+    if (status || !run->json) return status;
+    return cli_print_json(run,
+                          json_pack("{sI sb}", "records", (json_int_t)self.records, "classes_match",
+                                    self.classes_match),
+                          err);
+}
+
+const cli_command cli_verify = {
+    .name = "verify",
+    .operands = "SRC...",
+    .summary = "Check structure, checksums and every image, and name each fault",
+    .details =
+        "Several sources must also give each class the same id. Exits with 3 after any fault.",
+    .example = "pixmill verify train.lmdb val.lmdb",
+    .min_operands = 1,
+    .max_operands = -1,
+    .shared = CLI_SOURCE | CLI_THREADS | CLI_JSON,
+    .run = run_verify,
+};
