@@ -8,11 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 import loading
+import packing
 from harness import THREADS, Bench
 
 JOBS: dict[str, Callable[[Bench], None]] = {
     "load": loading.photo_job,
     "memory": loading.memory,
+    "pack": packing.pack_photos,
+    "scale": packing.scale,
 }
 
 

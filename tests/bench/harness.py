@@ -1,10 +1,12 @@
 """What the benchmarks share: the data, running each side in its own process, and the tables."""
 
 import json
+import re
 import shutil
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +24,21 @@ def json_of(*command: object) -> Any:
     if done.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def private_memory(*command: object) -> list[float]:
+    """Runs a command, and samples its memory in MB, mapped files aside."""
+    samples = [0.0]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen([str(word) for word in command], stdout=quiet, stderr=quiet) as process:
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            if found := re.search(r"RssAnon:\s*(\d+) kB", status):
+                samples.append(int(found[1]) * 1024 / 1e6)
+            time.sleep(0.005)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return samples
 
 
 @dataclass

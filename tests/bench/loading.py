@@ -1,13 +1,10 @@
 """The photo job: random resized crop to 224, flip, normalise, float32 NCHW, batch 64."""
 
-import re
-import subprocess
-import time
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import THREADS, Bench, compare
+from harness import THREADS, Bench, compare, private_memory
 
 PIPELINE = "random_resized_crop(224), hflip(0.5), normalize(imagenet)"
 EPOCHS = 3
@@ -35,17 +32,8 @@ def photo_job(bench: Bench) -> None:
 
 def memory(bench: Bench) -> None:
     epochs = 30
-    command = [bench.command, "bench", bench.lmdb, "-t", PIPELINE, "--quiet"]
-    command += [f"--threads={THREADS}", f"--epochs={epochs}"]
-    samples = []
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            if found := re.search(r"RssAnon:\s*(\d+) kB", status):
-                samples.append(int(found[1]) * 1024 / 1e6)
-            time.sleep(0.02)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
+    options = [f"--threads={THREADS}", f"--epochs={epochs}"]
+    samples = private_memory(bench.command, "bench", bench.lmdb, "-t", PIPELINE, *options)
     print(f"\n| Photo job, {epochs} epochs | Peak private memory, MB |\n|---|--:|")
     for part, name in enumerate(("First", "Middle", "Last")):
         third = samples[part * len(samples) // 3 : (part + 1) * len(samples) // 3]
