@@ -1,7 +1,7 @@
 # The libraries and the command. Every .c file in a layer's folder is built; there are no lists.
 
 SONAME := libpixmill.so.0
-PACKAGES := libjpeg libpng lmdb zlib libxxhash jansson
+PACKAGES := libjpeg libpng libwebp libwebpdemux libtiff-4 lmdb zlib libxxhash jansson
 
 find_sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -29,7 +29,8 @@ PX_CPPFLAGS = -D_GNU_SOURCE -Iinclude -I. $(PACKAGE_CFLAGS) $(CPPFLAGS)
 PX_CFLAGS = -std=c11 -pthread -fPIC -fvisibility=hidden -ffp-contract=off $(WARNINGS) \
     $(SANITIZE_$(SANITIZE)) $(CFLAGS)
 PX_LDFLAGS = -pthread $(SANITIZE_$(SANITIZE)) $(LDFLAGS)
-PX_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -ldl -lm
+# giflib comes without a file for pkg-config.
+PX_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lgif -ldl -lm
 
 # V=1 shows the commands.
 say = $(if $(V),,@echo '  $(1)' $@;)

@@ -27,7 +27,7 @@ typedef struct px_codec {
      * whichever is natural; `channels` says what the caller will convert that to. */
     px_status (*read)(void *state, px_rect window, int channels, px_buffer *memory, px_image *out,
                       px_error *err);
-    /* Frees what the state holds. */
+    /* Frees what the state holds. NULL if it holds nothing. */
     void (*end)(void *state);
 } px_codec;
 

@@ -37,7 +37,8 @@ void px_decoder_set_limits(px_decoder *decoder, const px_limits *limits) {
 void px_decoder_free(px_decoder *decoder) {
     if (!decoder) return;
     for (size_t i = 0; i < PX_COUNT(decoder->used); i++) {
-        if (decoder->used[i].state) decoder->used[i].codec->end(decoder->used[i].state);
+        const px_codec *codec = decoder->used[i].codec;
+        if (codec && codec->end) codec->end(decoder->used[i].state);
         free(decoder->used[i].state);
     }
     px_buffer_free(&decoder->inflated);

@@ -6,29 +6,27 @@
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 
-extern const px_codec px_codec_jpeg, px_codec_png;
+extern const px_codec px_codec_jpeg, px_codec_png, px_codec_webp, px_codec_tiff, px_codec_gif,
+    px_codec_bmp, px_codec_pnm;
 
 static const px_codec *const codecs[] = {
-    &px_codec_jpeg,
-    &px_codec_png,
+    &px_codec_jpeg, &px_codec_png, &px_codec_webp, &px_codec_tiff,
+    &px_codec_gif,  &px_codec_bmp, &px_codec_pnm,
 };
 
 typedef struct foreign_format {
     const char *name, *extensions;
-    size_t offset;
-    const char *magic;
+    const char *box;    /* the type of the file's first box */
+    const char *brands; /* four letters each, of which that box must list one, if there are any */
 } foreign_format;
 
+/* HEIC and AVIF files also list the brands of HEIF, their container, so that comes after them. */
 static const foreign_format foreign_formats[] = {
-    {"WebP", "webp ", 8, "WEBPVP8"},
-    {"TIFF", "tif tiff ", 0, "II*"},
-    {"GIF", "gif ", 0, "GIF8"},
-    {"BMP", "bmp ", 0, NULL},
-    {"PNM", "pnm ppm pgm pbm ", 0, NULL},
-    {"HEIC", "heic heif ", 4, "ftyphei"},
-    {"AVIF", "avif ", 4, "ftypavi"},
-    {"JPEG XL", "jxl ", 4, "JXL \r\n"},
-    {"JPEG 2000", "jp2 j2k ", 4, "jP  \r\n"},
+    {"AVIF", "avif ", "ftyp", "avifavisavio"},
+    {"HEIC", "heic ", "ftyp", "heicheixheimheishevchevxhevmhevs"},
+    {"HEIF (HEIC or AVIF)", "heif hif ", "ftyp", "mif1mif2msf1"},
+    {"JPEG XL", "jxl ", "JXL \r\n", NULL},
+    {"JPEG 2000", "jp2 j2k ", "jP  \r\n", NULL},
 };
 
 const px_codec *px_codec_for(px_bytes head) {
@@ -37,12 +35,20 @@ const px_codec *px_codec_for(px_bytes head) {
     return NULL;
 }
 
+static bool lists_a_brand(px_bytes head, const char *brands) {
+    size_t end = PX_MIN(head.size, px_load_be32(head.data));
+    for (size_t at = 8; at + 4 <= end; at += 4)
+        for (const char *brand = brands; *brand; brand += 4)
+            if (memcmp(head.data + at, brand, 4) == 0) return true;
+    return false;
+}
+
 static const foreign_format *foreign_format_for(px_bytes head) {
+    if (head.size < 8) return NULL;
     for (size_t i = 0; i < PX_COUNT(foreign_formats); i++) {
         const foreign_format *format = &foreign_formats[i];
-        if (format->magic && head.size > format->offset &&
-            px_bytes_start_with(px_bytes_from(head, format->offset), format->magic,
-                                strlen(format->magic)))
+        if (px_bytes_start_with(px_bytes_from(head, 4), format->box, strlen(format->box)) &&
+            (!format->brands || lists_a_brand(head, format->brands)))
             return format;
     }
     return NULL;
@@ -66,7 +72,7 @@ bool px_looks_like_image(px_bytes head) {
 }
 
 bool px_file_looks_like_image(const char *path) {
-    uint8_t head[32];
+    uint8_t head[1024]; /* a PNM header may hold comments */
     return px_looks_like_image(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
 }
 

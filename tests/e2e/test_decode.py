@@ -60,7 +60,7 @@ def test_odd_images_are_right_or_refused(pixmill, shared, tmp_path):
     folder = shared / "odd-images"
     result = pixmill.json("unpack", folder / "files", "out", "--as", "png", "--on-error", "skip")
     refused = {bad["name"] for bad in result["bad"]}
-    assert {name for name in refused if name.endswith((".jpg", ".png", ".mpo"))} == {"monkey12.jpg"}
+    assert refused <= {"monkey12.jpg"}
     for file in (folder / "files").iterdir():
         if file.name not in refused:
             ours = pixels(tmp_path / f"out/{file.name}.png").astype(int)

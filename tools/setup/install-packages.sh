@@ -10,6 +10,9 @@ build-essential|all|${CC:-cc} --version|a C11 compiler and GNU make
 pkg-config|all|pkg-config --version|pkg-config
 libjpeg-dev|all|pkg-config --exists libjpeg|libjpeg-turbo
 libpng-dev|all|pkg-config --exists libpng|libpng
+libwebp-dev|all|pkg-config --exists libwebp libwebpdemux|libwebp
+libtiff-dev|all|pkg-config --exists libtiff-4|libtiff
+libgif-dev|all|${CC:-cc} ${CPPFLAGS:-} -E -include gif_lib.h -x c /dev/null|giflib 5.1 or later
 liblmdb-dev|all|pkg-config --exists lmdb|LMDB
 zlib1g-dev|all|pkg-config --exists zlib|zlib
 libxxhash-dev|all|pkg-config --exists libxxhash|xxHash
