@@ -83,8 +83,8 @@ static px_status start_bare_values(px_decoder *decoder, px_error *err) {
 }
 
 static px_format_id format_of(const px_decoder *decoder) {
+    if (decoder->codec) return decoder->codec->id;
     switch (decoder->payload.encoding) {
-    case PX_ENCODING_FILE: return decoder->codec->id;
     case PX_ENCODING_ZLIB: return PX_FORMAT_ZLIB;
     case PX_ENCODING_FLOATS: return PX_FORMAT_FLOATS;
     default: return PX_FORMAT_RAW;

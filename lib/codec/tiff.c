@@ -1,5 +1,7 @@
 /* TIFF through libtiff: the first page. libtiff only decompresses, since its own conversion to RGBA
  * rounds 16 bits, multiplies by alpha and misses several layouts. */
+#include <zlib.h>
+
 #include "lib/codec/channels.h"
 #include "lib/codec/codec.h"
 #include "lib/codec/palette.h"
@@ -165,6 +167,10 @@ static px_status tiff_start(void *opaque, px_bytes file, const px_limits *limits
     return PX_OK;
 }
 
+static tmsize_t block_size_of(TIFF *tiff) {
+    return TIFFIsTiled(tiff) ? TIFFTileSize(tiff) : TIFFStripSize(tiff);
+}
+
 /* Of the pixels that copy_samples() writes. */
 static size_t gathered_channels(const tiff_layout *layout) {
     return (layout->palette[0] ? 3 : layout->colours) + layout->alpha;
@@ -204,6 +210,24 @@ static void copy_samples(const tiff_layout *layout, unsigned plane, const uint8_
     }
 }
 
+/* libtiff accepts a deflated block that overflows, as damage often makes one do, without reaching
+ * its checksum. So the block is inflated here first, into `scratch`. */
+static px_status check_deflated(const px_tiff_file *file, uint32_t index, uint8_t *scratch,
+                                px_error *err) {
+    TIFF *tiff = file->tiff;
+    uint16_t compression = short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    if ((compression != COMPRESSION_ADOBE_DEFLATE && compression != COMPRESSION_DEFLATE) ||
+        short_tag(tiff, TIFFTAG_FILLORDER, 0) == FILLORDER_LSB2MSB)
+        return PX_OK;
+    uint64_t offset = TIFFGetStrileOffset(tiff, index), count = TIFFGetStrileByteCount(tiff, index);
+    if (offset > file->bytes.size || count > file->bytes.size - offset)
+        return px_fail(err, PX_ECORRUPT, "the TIFF is cut off");
+    uLongf size = (uLongf)block_size_of(tiff);
+    int code = uncompress(scratch, &size, file->bytes.data + offset, count);
+    if (code == Z_MEM_ERROR) return px_fail_memory(err);
+    return code == Z_OK ? PX_OK : damaged("its deflated pixels are not valid", err);
+}
+
 /* Decodes the block whose corner is at `left` and `top`, and copies its share of the window. */
 static px_status gather_block(tiff_state *state, unsigned plane, size_t left, size_t top,
                               uint8_t *block, px_rect window, uint8_t *pixels, px_error *err) {
@@ -213,6 +237,7 @@ static px_status gather_block(tiff_state *state, unsigned plane, size_t left, si
     const uint32_t index =
         tiled ? TIFFComputeTile(tiff, (uint32_t)left, (uint32_t)top, 0, (uint16_t)plane)
               : TIFFComputeStrip(tiff, (uint32_t)top, (uint16_t)plane);
+    PX_TRY(check_deflated(&state->file, index, block, err));
     const tmsize_t size =
         (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, block, -1);
 
@@ -266,7 +291,7 @@ static px_status read_samples(tiff_state *state, px_rect window, px_buffer *memo
     const tiff_layout *layout = &state->layout;
     TIFF *tiff = state->file.tiff;
     const size_t channels = gathered_channels(layout);
-    tmsize_t block_size = TIFFIsTiled(tiff) ? TIFFTileSize(tiff) : TIFFStripSize(tiff);
+    tmsize_t block_size = block_size_of(tiff);
     PX_TRY(px_tiff_check(&state->file, block_size > 0, err));
     uint8_t *pixels = px_image_alloc(memory, window.width, window.height, (int)channels, out);
     /* Zeroed, so that a decompressor that stops early cannot show another image's pixels. */
