@@ -1,9 +1,13 @@
 /* Windows against whole decodes, and damage. Whole decodes meet Pillow in the end-to-end tests. */
 #include "tests/support/check.h"
 
+#include <glob.h>
+
 #include "lib/codec/channels.h"
 #include "lib/codec/decoder.h"
 #include "lib/codec/encoder.h"
+#include "lib/codec/limits.h"
+#include "lib/core/file.h"
 #include "tests/support/images.h"
 
 static px_decoder *decoder, *whole_decoder;
@@ -125,6 +129,83 @@ TEST(a_cut_off_file_never_gives_other_pixels) {
     check_every_cut(err);
 }
 
+/* Runs `check` with each sample of the other formats in `file`. */
+static void for_each_sample(void (*check)(px_error *), px_error *err) {
+    glob_t found;
+    require(glob("tests/data/images/*", 0, NULL, &found) == 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        print_message("%s\n", found.gl_pathv[i]);
+        assert_ok(px_read_file(found.gl_pathv[i], 1 << 20, &file, err));
+        check(err);
+    }
+    globfree(&found);
+}
+
+static void check_many_windows(px_error *err) {
+    px_rng rng = {file.size};
+    for (int i = 0; i < 20; i++)
+        check_windows(&rng, &(px_payload){.bytes = px_buffer_bytes(&file)}, err);
+}
+
+static void check_changed_bytes(px_error *err) {
+    px_rng rng = {file.size};
+    int refused = 0;
+    px_buffer_clear(&pixels);
+    px_buffer_append(&pixels, file.data, file.size);
+    for (int trial = 0; trial < 600; trial++) {
+        /* Headers lie at either end. */
+        int size = (int)file.size, reach = trial % 3 ? PX_MIN(size, 150) : size;
+        for (int changes = 1 + below(&rng, 3); changes--;) {
+            int at = below(&rng, reach);
+            file.data[trial % 2 ? at : size - 1 - at] ^= (uint8_t)(1 + below(&rng, 255));
+        }
+        px_image image;
+        px_status status = decode_file(file.size, &image, err);
+        require(status == PX_OK || px_is_bad_record(status));
+        refused += status != PX_OK;
+        memcpy(file.data, pixels.data, file.size);
+    }
+    require(refused > 0);
+}
+
+TEST(windows_of_other_formats_equal_the_whole_decode) {
+    for_each_sample(check_many_windows, err);
+}
+
+TEST(cut_off_files_of_other_formats_never_give_other_pixels) {
+    for_each_sample(check_every_cut, err);
+}
+
+TEST(changed_bytes_give_an_image_or_a_bad_record) {
+    px_limits limits = px_default_limits;
+    limits.pixels = 1 << 20;
+    px_decoder_set_limits(decoder, &limits);
+    for_each_sample(check_changed_bytes, err);
+    px_decoder_set_limits(decoder, &px_default_limits);
+}
+
+TEST(deflated_pixels_come_back_exactly) {
+    px_rng rng = {15};
+    px_image image = noise_image(&rng, 33, 20, 4, &pixels), decoded;
+    px_buffer_clear(&file);
+    assert_ok(px_encode_zlib(&image, &file, err));
+    px_payload payload = {PX_ENCODING_ZLIB, px_buffer_bytes(&file), 33, 20, .channels = 4};
+    assert_ok(decode(decoder, &payload, 4, &decoded, err));
+    require(same_pixels(&decoded, &image));
+}
+
+TEST(the_jpeg_encoder_writes_pillows_bytes) {
+    px_image image;
+    assert_ok(px_read_file("tests/data/images/RGB.pnm", 1 << 20, &file, err));
+    assert_ok(decode_file(file.size, &image, err));
+    px_buffer_clear(&pixels);
+    assert_ok(px_encode_jpeg(&image, 90, &pixels, err));
+    assert_ok(px_read_file("tests/data/images/quality90.jpg", 1 << 20, &file, err));
+    require(px_bytes_equal(px_buffer_bytes(&pixels), px_buffer_bytes(&file)));
+    image.width = 65501;
+    assert_fails(px_encode_jpeg(&image, 90, &pixels, err), PX_ELIMIT, "65500");
+}
+
 TEST(a_jpeg_may_lack_only_its_end_marker) {
     px_rng rng = {10};
     px_image image = noise_image(&rng, 24, 20, 3, &pixels);
@@ -197,6 +278,11 @@ int main(void) {
         cmocka_unit_test(a_jpeg_window_equals_the_whole_decode),
         cmocka_unit_test(png_and_bare_pixels_come_back_exactly),
         cmocka_unit_test(a_cut_off_file_never_gives_other_pixels),
+        cmocka_unit_test(windows_of_other_formats_equal_the_whole_decode),
+        cmocka_unit_test(cut_off_files_of_other_formats_never_give_other_pixels),
+        cmocka_unit_test(changed_bytes_give_an_image_or_a_bad_record),
+        cmocka_unit_test(deflated_pixels_come_back_exactly),
+        cmocka_unit_test(the_jpeg_encoder_writes_pillows_bytes),
         cmocka_unit_test(a_jpeg_may_lack_only_its_end_marker),
         cmocka_unit_test(leftover_data_is_damage_but_padding_is_not),
         cmocka_unit_test(a_png_window_notices_damage_below_it),
