@@ -1,0 +1,24 @@
+/* A table whose rows are samples themselves: numbers, and perhaps a label and an id. */
+#ifndef PX_DATASETS_TABLES_NUMBERS_H
+#define PX_DATASETS_TABLES_NUMBERS_H
+
+#include "datasets/tables/sheet.h"
+
+/* Starts as {0}. */
+typedef struct px_numbers {
+    const px_sheet *sheet;
+    bool *is_feature; /* for each column */
+    size_t features;
+} px_numbers;
+
+/* False if it is more likely to name images. */
+bool px_sheet_holds_numbers(const px_sheet *sheet);
+
+/* These three work as the functions of a px_source_def do. `sheet` must outlive them. */
+px_status px_numbers_open(px_numbers *numbers, px_sheet *sheet, const px_dataset_options *options,
+                          px_source_facts *facts, px_error *err);
+px_status px_numbers_get(const px_numbers *numbers, uint64_t index, px_sample_memory *memory,
+                         px_record *out, px_error *err);
+void px_numbers_close(px_numbers *numbers);
+
+#endif
