@@ -19,6 +19,26 @@ static void *alloc_images(size_t count, size_t image_size) {
     return memory;
 }
 
+px_status px_batch_spec_of_numbers(const px_dataset *dataset, const px_summary *summary,
+                                   const px_pipeline *pipeline, px_output_spec *out,
+                                   px_error *err) {
+    if (summary->formats != 1u << PX_FORMAT_FLOATS)
+        return px_fail(err, PX_EMISMATCH, "%s holds both images and numbers, and a batch cannot",
+                       dataset->path);
+    if (!px_summary_has_one_size(summary) || summary->min_channels != summary->max_channels)
+        return px_fail(
+            err, PX_EMISMATCH,
+            "%s: its samples are %dx%dx%d to %dx%dx%d numbers, and a batch needs one shape",
+            dataset->path, summary->min_channels, summary->min_height, summary->min_width,
+            summary->max_channels, summary->max_height, summary->max_width);
+    if (*px_pipeline_text(pipeline))
+        return px_fail(err, PX_EINVAL,
+                       "%s holds numbers, not images, so its pipeline must be empty, not '%s'",
+                       dataset->path, px_pipeline_text(pipeline));
+    *out = (px_output_spec){summary->max_channels, summary->max_height, summary->max_width, PX_F32};
+    return PX_OK;
+}
+
 px_status px_batch_slot_new(const px_output_spec *spec, int capacity, px_batch_slot **out,
                             px_error *err) {
     px_batch_slot *slot = calloc(1, sizeof *slot);

@@ -26,6 +26,11 @@ typedef struct px_batch_slot {
     struct px_batch_slot *next_allocated, *next_spare;
 } px_batch_slot;
 
+/* What a batch of samples that are numbers holds. PX_EMISMATCH if they differ in shape or lie
+ * among images; PX_EINVAL unless `pipeline` is empty. */
+px_status px_batch_spec_of_numbers(const px_dataset *dataset, const px_summary *summary,
+                                   const px_pipeline *pipeline, px_output_spec *out, px_error *err);
+
 px_status px_batch_slot_new(const px_output_spec *spec, int capacity, px_batch_slot **out,
                             px_error *err);
 void px_batch_slot_free(px_batch_slot *slot);

@@ -27,6 +27,7 @@ struct px_loader {
     const px_dataset *dataset;
     px_loader_options options;
     px_output_spec spec;
+    bool numbers; /* the samples are not images, and are copied as they are */
     uint64_t batches_per_epoch;
     loader_worker *workers;
     px_team team;
@@ -43,6 +44,15 @@ struct px_loader {
     atomic_bool stop;
 };
 
+static px_status copy_numbers(const px_reader *reader, px_batch_slot *slot, int place,
+                              px_error *err) {
+    if (!reader->info.values || reader->record.payload.bytes.size != slot->image_size)
+        return px_fail(err, PX_EMISMATCH, "it is not %zu numbers, as the other samples are",
+                       slot->image_size / sizeof(float));
+    memcpy(px_batch_image(slot, place), reader->info.values, slot->image_size);
+    return PX_OK;
+}
+
 static px_status load_sample(loader_worker *worker, px_batch_slot *slot, int place, px_error *err) {
     const px_loader *loader = worker->loader;
     const uint64_t seed = loader->options.seed, epoch = slot->batch.epoch;
@@ -55,9 +65,11 @@ static px_status load_sample(loader_worker *worker, px_batch_slot *slot, int pla
     px_reader *reader = worker->reader;
     PX_TRY(px_reader_seek(reader, index, NULL, err));
     slot->labels[place] = reader->info.label;
-    px_status status = px_runner_run(worker->runner, reader->decoder, &reader->header,
-                                     px_rng_at(PX_RNG_TRANSFORM, seed, epoch, index),
-                                     px_batch_image(slot, place), err);
+    px_status status = loader->numbers
+                           ? copy_numbers(reader, slot, place, err)
+                           : px_runner_run(worker->runner, reader->decoder, &reader->header,
+                                           px_rng_at(PX_RNG_TRANSFORM, seed, epoch, index),
+                                           px_batch_image(slot, place), err);
     return status ? px_reader_blame(reader, status, err) : PX_OK;
 }
 
@@ -196,8 +208,6 @@ static px_status settle_options(px_loader *loader, px_error *err) {
     if (options->batch_size < 0 || options->batch_size > MAX_BATCH_SIZE)
         return px_fail(err, PX_EINVAL, "the batch size must be 1 to %d, not %d", MAX_BATCH_SIZE,
                        options->batch_size);
-    if (options->channels == 0) options->channels = px_dataset_channels(loader->dataset);
-    PX_TRY(px_check_channels(options->channels, err));
 
     uint64_t count = loader->dataset->facts.count, size = (uint64_t)options->batch_size;
     loader->batches_per_epoch = options->drop_last ? count / size : (count + size - 1) / size;
@@ -210,11 +220,18 @@ static px_status settle_options(px_loader *loader, px_error *err) {
 }
 
 static px_status settle_output(px_loader *loader, const px_pipeline *pipeline, px_error *err) {
-    const px_loader_options *options = &loader->options;
-    PX_TRY(px_pipeline_output(pipeline, 0, 0, options->channels, &loader->spec, err));
-    if (loader->spec.width) return PX_OK;
+    px_loader_options *options = &loader->options;
+    loader->numbers = px_dataset_holds_numbers(loader->dataset);
+    if (!loader->numbers) {
+        if (options->channels == 0) options->channels = px_dataset_channels(loader->dataset);
+        PX_TRY(px_check_channels(options->channels, err));
+        PX_TRY(px_pipeline_output(pipeline, 0, 0, options->channels, &loader->spec, err));
+        if (loader->spec.width) return PX_OK;
+    }
     px_summary sizes;
     PX_TRY(px_dataset_summary(loader->dataset, options->threads, &options->observer, &sizes, err));
+    if (sizes.formats & 1u << PX_FORMAT_FLOATS)
+        return px_batch_spec_of_numbers(loader->dataset, &sizes, pipeline, &loader->spec, err);
     if (!px_summary_has_one_size(&sizes))
         return px_fail(
             err, PX_EINVAL,
@@ -236,7 +253,7 @@ static px_status start(px_loader *loader, const px_pipeline *pipeline, px_error 
     for (loader_worker *worker = loader->workers; worker < loader->workers + threads; worker++) {
         worker->loader = loader;
         PX_TRY(px_reader_open(loader->dataset, &worker->reader, err));
-        PX_TRY(px_runner_new(pipeline, &loader->spec, &worker->runner, err));
+        if (!loader->numbers) PX_TRY(px_runner_new(pipeline, &loader->spec, &worker->runner, err));
     }
     PX_TRY(keep_queued(loader, loader->depth, err));
     return px_team_start(&loader->team, threads, run_worker, loader->workers,

@@ -6,6 +6,8 @@
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 
+extern const px_source_def px_source_labelled;
+
 px_status px_dataset_open(const char *path, const px_dataset_options *given, px_dataset **out,
                           px_error *err) {
     px_dataset_options options;
@@ -13,6 +15,7 @@ px_status px_dataset_open(const char *path, const px_dataset_options *given, px_
     *out = NULL;
     PX_TRY(px_take_options(&options, sizeof options, given, err));
     PX_TRY(px_source_for(path, &source, err));
+    if (options.labels && !source->reads_labels) source = &px_source_labelled;
     if (source == &px_source_store) return px_open_store(path, &options, out, err);
     return px_dataset_open_as(source, path, &options, out, err);
 }

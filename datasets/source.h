@@ -30,6 +30,7 @@ typedef struct px_sample_memory {
 typedef struct px_source_def {
     const char *name;
     size_t state_size; /* the state starts as zeros, and is closed even if opening failed */
+    bool reads_labels; /* `options->labels` is in a format of its own, not a table */
 
     bool (*matches)(const char *path);
     /* `path` and the resolved `options->limits` outlive the state; the other options do not. */

@@ -67,6 +67,18 @@ int px_dataset_channels(const px_dataset *dataset) {
     return grey && !colour ? 1 : 3;
 }
 
+bool px_dataset_holds_numbers(const px_dataset *dataset) {
+    px_summary summary;
+    if (known_summary(dataset, &summary)) return summary.formats & 1u << PX_FORMAT_FLOATS;
+    px_reader *reader;
+    if (px_reader_open(dataset, &reader, NULL)) return false;
+    for (uint64_t i = 0; i < dataset->facts.count && !reader->ready; i++)
+        px_reader_seek(reader, i, NULL, NULL);
+    bool numbers = reader->ready && reader->info.values;
+    px_reader_close(reader);
+    return numbers;
+}
+
 const char *px_dataset_path(const px_dataset *dataset) {
     return dataset->path;
 }

@@ -14,6 +14,9 @@ px_status px_dataset_summary(const px_dataset *dataset, int threads, const px_ob
 /* The default number of channels: 1 if every image is grey, else 3. */
 int px_dataset_channels(const px_dataset *dataset);
 
+/* Whether its samples are numbers, not images; told by the first good one. */
+bool px_dataset_holds_numbers(const px_dataset *dataset);
+
 /* The path that it was opened by, for messages. */
 const char *px_dataset_path(const px_dataset *dataset);
 

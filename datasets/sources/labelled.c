@@ -60,10 +60,9 @@ static px_status warn_of_unnamed(const labelled_source *source, px_reader *reade
     free(has_row);
     const char *name;
     PX_TRY(name_at(reader, first, &name, err));
-    px_report_warning(observer,
-                      "%s: images left out because no row of %s names them: %" PRIu64
-                      ", such as %s",
-                      source->inner->path, source->sheet.table.path, unnamed, name);
+    px_report_warning(
+        observer, "%s: images left out because no row of %s names them: %" PRIu64 ", such as %s",
+        source->inner->path, source->sheet.table.path, unnamed, name);
     return PX_OK;
 }
 

@@ -96,8 +96,8 @@ static px_status refuse_possible_lists(walk start, char separator, px_error *err
     }
     px_name_table_free(&seen);
     if (status || !example.row || 3 * suspects < lists) return status;
-    return fail_unclear(&example, "could be one class or several; give --label-type class or classes",
-                        err);
+    return fail_unclear(&example,
+                        "could be one class or several; give --label-type class or classes", err);
 }
 
 static px_status tell_type_of_text(px_labels *labels, walk start, const census *whole,

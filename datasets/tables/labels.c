@@ -73,7 +73,8 @@ static px_status find_class(const px_labels *labels, const px_label_values *valu
         *out = (int64_t)id;
         return id == PX_NO_NAME ? fail_value(value, "a class", err) : PX_OK;
     }
-    if (px_label_integer(labels, value, out) && *out >= INT32_MIN && *out <= INT32_MAX) return PX_OK;
+    if (px_label_integer(labels, value, out) && *out >= INT32_MIN && *out <= INT32_MAX)
+        return PX_OK;
     return fail_value(value, "an integer of 32 bits", err);
 }
 

@@ -1,7 +1,8 @@
 /* The threaded batch loader.
  *
  * Workers decode and transform ahead of the caller, across the ends of epochs. A sample's pixels
- * are a function of (seed, epoch, sample), so batches are the same at any thread count. */
+ * are a function of (seed, epoch, sample), so batches are the same at any thread count.
+ * Samples that are numbers arrive as they are, in PX_F32; their pipeline must be empty. */
 #ifndef PIXMILL_LOADER_H
 #define PIXMILL_LOADER_H
 
@@ -28,7 +29,7 @@ typedef struct px_loader_options {
 /* The library owns batches, and later releases may add members. */
 typedef struct px_batch {
     void *images;   /* count x channels x height x width, aligned to 64 bytes */
-    px_dtype dtype; /* PX_F32 if the pipeline normalises, else PX_U8 */
+    px_dtype dtype; /* PX_F32 for numbers, or if the pipeline normalises; else PX_U8 */
     int count;      /* 0 only if every sample was bad and skipped */
     int channels, height, width;
     const int64_t *labels;
@@ -38,7 +39,8 @@ typedef struct px_batch {
 } px_batch;
 
 /* Starts the workers. `dataset` and `pipeline` must outlive the loader; `options` may be NULL.
- * PX_EINVAL: the pipeline does not bring all images to one size. */
+ * PX_EINVAL: the pipeline does not bring all images to one size, or is not empty for numbers.
+ * PX_EMISMATCH: images and numbers are mixed, or numbers differ in shape. */
 PX_API px_status px_loader_open(const px_dataset *dataset, const px_pipeline *pipeline,
                                 const px_loader_options *options, px_loader **out, px_error *err);
 /* Stops the workers and frees all batches, including those not yet released. */

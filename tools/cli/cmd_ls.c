@@ -1,7 +1,45 @@
 #include <inttypes.h>
+#include <math.h>
 
 #include "datasets/scan.h"
+#include "lib/core/text.h"
 #include "tools/cli/classes.h"
+
+/* Classes are joined by |. Floats are joined by spaces, and always have a point or an exponent. */
+static void append_label(px_buffer *row, const px_sample_info *info) {
+    if (info->label != PX_NO_LABEL) px_buffer_printf(row, "%" PRId64, info->label);
+    for (size_t i = 1; i < info->label_count; i++)
+        px_buffer_printf(row, "|%" PRId32, info->labels[i]);
+    for (size_t i = 0; info->label == PX_NO_LABEL && i < info->target_count; i++) {
+        if (i) px_buffer_append(row, " ", 1);
+        const size_t start = row->size;
+        px_append_float(row, info->targets[i]);
+        if (!row->failed && !strpbrk(px_buffer_text(row) + start, ".en"))
+            px_buffer_append(row, ".0", 2);
+    }
+}
+
+static json_t *labels_json(const px_sample_info *info) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < info->label_count; i++) {
+        if (!json_array_append_new(list, json_integer(i ? info->labels[i] : info->label))) continue;
+        json_decref(list);
+        return NULL;
+    }
+    return list;
+}
+
+static json_t *targets_json(const px_sample_info *info) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < info->target_count; i++) {
+        const float target = info->targets[i];
+        if (!json_array_append_new(list, isfinite(target) ? json_real(target) : json_null()))
+            continue;
+        json_decref(list);
+        return NULL;
+    }
+    return list;
+}
 
 static px_status make_row(const void *user, px_scan_worker *worker, px_error *err) {
     (void)user, (void)err;
@@ -12,9 +50,13 @@ static px_status make_row(const void *user, px_scan_worker *worker, px_error *er
     px_buffer_printf(row, "%" PRIu64 "\t", reader->index);
     cli_append_cell(row, info->name);
     px_buffer_append(row, "\t", 1);
-    if (info->label != PX_NO_LABEL) px_buffer_printf(row, "%" PRId64, info->label);
+    append_label(row, info);
     px_buffer_append(row, "\t", 1);
     cli_append_cell(row, cli_class_name(reader->dataset, info->label, digits));
+    for (size_t i = 1; i < info->label_count; i++) {
+        px_buffer_append(row, "|", 1);
+        cli_append_cell(row, cli_class_name(reader->dataset, info->labels[i], digits));
+    }
     px_buffer_printf(row, "\t%d\t%d\t%d\n", info->width, info->height, info->channels);
     return PX_OK;
 }
@@ -26,11 +68,12 @@ static px_status make_object(const void *user, px_scan_worker *worker, px_error 
     char digits[24];
     bool labelled = info->label != PX_NO_LABEL;
     json_t *object = json_pack(
-        "{sI so so so si si si}", "index", (json_int_t)reader->index, "name",
+        "{sI so so so si si si so so}", "index", (json_int_t)reader->index, "name",
         cli_json_text(info->name), "label", labelled ? json_integer(info->label) : json_null(),
         "class",
         cli_json_text(labelled ? cli_class_name(reader->dataset, info->label, digits) : NULL),
-        "width", info->width, "height", info->height, "channels", info->channels);
+        "width", info->width, "height", info->height, "channels", info->channels, "labels",
+        labels_json(info), "targets", targets_json(info));
     return cli_append_json(worker->result, object, err);
 }
 
@@ -88,7 +131,8 @@ const cli_command cli_ls = {
     .operands = "SRC",
     .summary = "List every record, as tab-separated values",
     .details = "The columns are index, name, label, class, width, height and channels. Control\n"
-               "characters, and a first character that would start a formula, are escaped.",
+               "characters, and a first character that would start a formula, are escaped.\n"
+               "Several classes are joined by |, and a label that is floats by spaces.",
     .example = "pixmill ls train.lmdb | head",
     .min_operands = 1,
     .max_operands = 1,

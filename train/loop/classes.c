@@ -9,6 +9,19 @@
 static px_status count_classes(const px_dataset *dataset, const px_summary *summary, size_t *out,
                                px_error *err) {
     const char *path = px_dataset_path(dataset);
+    if (summary->multi_labelled)
+        return px_fail(
+            err, PX_EUNSUPPORTED,
+            "%s: %" PRIu64
+            " of its samples have several classes, and a model learns one class for each",
+            path, summary->multi_labelled);
+    if (summary->max_targets && summary->labelled < summary->count)
+        return px_fail(err, PX_EUNSUPPORTED,
+                       "%s: its labels are floats, and a model learns one class for each sample",
+                       path);
+    if (summary->labelled == 0 && px_dataset_holds_numbers(dataset))
+        return px_fail(err, PX_EMISMATCH, "%s has no labels; name their column with --label-column",
+                       path);
     if (summary->labelled == 0)
         return px_fail(err, PX_EMISMATCH, "%s has no labels; put each class in a folder of its own",
                        path);

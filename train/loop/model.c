@@ -39,6 +39,7 @@ void px_model_close(px_model *model) {
     px_device_close(model->device);
     px_model_classes_free(&model->classes);
     px_pipeline_free(model->pipeline);
+    free(model->standardizer.features);
     free(model);
 }
 
@@ -55,8 +56,8 @@ static px_status open_loader(const px_model *model, const px_dataset *dataset, p
     const px_classifier_spec *spec = &model->classifier.spec;
     const px_model_options *options = &model->options;
     px_output_spec input = {spec->channels, spec->height, spec->width, PX_F32};
-    PX_TRY(px_preprocessing_check(model->pipeline, &input, dataset, options->threads,
-                                  &options->observer, err));
+    PX_TRY(px_preprocessing_check(model->pipeline, &input, model->standardizer.count > 0, dataset,
+                                  options->threads, &options->observer, err));
     px_loader_options loading = PX_INIT(px_loader_options);
     loading.batch_size = options->batch_size;
     loading.threads = (int)PX_MIN((uint64_t)options->threads, px_dataset_count(dataset));
@@ -89,6 +90,7 @@ static px_status score_batch(void *user, const px_batch *batch, px_error *err) {
     float *scores =
         (float *)px_buffer_reset(&self->scores, sizeof *scores * classes * batch->count);
     if (!scores) return px_fail_memory(err);
+    px_standardizer_apply(&self->model->standardizer, batch);
     PX_TRY(px_classifier_score(&self->model->classifier, batch->images, batch->count, scores, err));
     for (int i = 0; i < batch->count; i++, scores += classes) {
         verdict one = {

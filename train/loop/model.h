@@ -5,6 +5,7 @@
 #include <pixmill/train.h>
 
 #include "train/loop/classes.h"
+#include "train/loop/standardize.h"
 #include "train/models/classifier.h"
 
 struct px_model {
@@ -13,6 +14,7 @@ struct px_model {
     px_classifier classifier;
     px_model_classes classes;
     px_pipeline *pipeline; /* for evaluation */
+    px_standardizer standardizer;
 };
 
 /* A model with only its options and its device. */

@@ -1,8 +1,10 @@
 #include "train/loop/preprocessing.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
+#include "datasets/batch.h"
 #include "lib/core/base.h"
 #include "lib/core/text.h"
 #include "train/loop/epoch.h"
@@ -150,9 +152,20 @@ static px_status check_given_evaluation(const px_preprocessing *self, px_error *
     return PX_OK;
 }
 
+static px_status settle_for_numbers(px_preprocessing *self, const px_dataset *dataset,
+                                    const px_summary *summary, px_error *err) {
+    px_pipeline **pipelines[] = {&self->training, &self->evaluation};
+    for (size_t i = 0; i < PX_COUNT(pipelines); i++) {
+        if (!*pipelines[i]) PX_TRY(px_pipeline_parse("", pipelines[i], err));
+        PX_TRY(px_batch_spec_of_numbers(dataset, summary, *pipelines[i], &self->input, err));
+    }
+    return PX_OK;
+}
+
 px_status px_preprocessing_settle(px_preprocessing *self, const px_dataset *dataset,
                                   const px_summary *summary, const px_train_options *options,
                                   int photo_size, px_error *err) {
+    if (px_dataset_holds_numbers(dataset)) return settle_for_numbers(self, dataset, summary, err);
     if (!self->training) PX_TRY(choose_training(self, summary, photo_size, err));
     PX_TRY(find_input(self, dataset, summary, options->channels, err));
     if (self->evaluation) PX_TRY(check_given_evaluation(self, err));
@@ -160,9 +173,29 @@ px_status px_preprocessing_settle(px_preprocessing *self, const px_dataset *data
     return self->evaluation ? PX_OK : derive_evaluation(self, summary, &self->evaluation, err);
 }
 
+static px_status check_numbers(const px_pipeline *pipeline, const px_output_spec *input,
+                               const px_dataset *dataset, int threads, const px_observer *observer,
+                               px_error *err) {
+    px_summary summary;
+    px_output_spec got;
+    PX_TRY(px_dataset_summary(dataset, threads, observer, &summary, err));
+    PX_TRY(px_batch_spec_of_numbers(dataset, &summary, pipeline, &got, err));
+    const int64_t has = (int64_t)got.channels * got.height * got.width,
+                  needs = (int64_t)input->channels * input->height * input->width;
+    if (has == needs) return PX_OK;
+    return px_fail(err, PX_EMISMATCH,
+                   "%s has %" PRId64 " numbers in a sample, and the model needs %" PRId64 "%s",
+                   px_dataset_path(dataset), has, needs,
+                   has == needs + 1 ? "; if one is a label, name it with --label-column" : "");
+}
+
 px_status px_preprocessing_check(const px_pipeline *pipeline, const px_output_spec *input,
-                                 const px_dataset *dataset, int threads,
+                                 bool numbers, const px_dataset *dataset, int threads,
                                  const px_observer *observer, px_error *err) {
+    if (numbers != px_dataset_holds_numbers(dataset))
+        return px_fail(err, PX_EMISMATCH, "%s: the model needs %s", px_dataset_path(dataset),
+                       numbers ? "numbers, not images" : "images, not numbers");
+    if (numbers) return check_numbers(pipeline, input, dataset, threads, observer, err);
     px_output_spec got;
     PX_TRY(px_pipeline_output(pipeline, 0, 0, input->channels, &got, err));
     if (!got.width) {

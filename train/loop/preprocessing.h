@@ -18,9 +18,10 @@ px_status px_preprocessing_settle(px_preprocessing *self, const px_dataset *data
                                   const px_summary *summary, const px_train_options *options,
                                   int photo_size, px_error *err);
 
-/* PX_EMISMATCH unless `pipeline` gives `input` for all the images of a dataset. */
+/* PX_EMISMATCH unless `pipeline` gives `input` for all the samples of a dataset, and those are
+ * numbers if and only if the model takes `numbers`. */
 px_status px_preprocessing_check(const px_pipeline *pipeline, const px_output_spec *input,
-                                 const px_dataset *dataset, int threads,
+                                 bool numbers, const px_dataset *dataset, int threads,
                                  const px_observer *observer, px_error *err);
 
 #endif

@@ -58,7 +58,10 @@ static px_status write_description(const char *folder, const px_model *model, ch
                   "written_by", PX_VERSION, "model", spec->architecture->name, "input", "channels",
                   spec->channels, "height", spec->height, "width", spec->width, "transform",
                   px_pipeline_text(model->pipeline), "classes", classes, "weights_xxh3", sum.hex);
-    char *json = json_object_update(root, record)
+    bool failed =
+        model->standardizer.count &&
+        json_object_set_new(root, "standardize", px_standardizer_json(&model->standardizer));
+    char *json = failed || json_object_update(root, record)
                      ? NULL
                      : json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     char *text = json ? px_format("%s\n", json) : NULL;
@@ -147,6 +150,13 @@ static px_status read_classes(const json_t *list, px_model_classes *out, px_erro
     return PX_OK;
 }
 
+static bool is_possible_input(json_int_t channels, json_int_t height, json_int_t width,
+                              bool numbers) {
+    if (PX_MIN(channels, PX_MIN(height, width)) < 1) return false;
+    if (numbers) return (double)channels * (double)height * (double)width <= INT32_MAX;
+    return channels != 2 && channels <= 4 && PX_MAX(height, width) <= MAX_SIDE;
+}
+
 static px_status build_model(json_t *root, px_model *model, const char **sum, px_error *err) {
     json_int_t version = json_integer_value(json_object_get(root, "version")), channels, height,
                width;
@@ -160,9 +170,12 @@ static px_status build_model(json_t *root, px_model *model, const char **sum, px
                        "model", &name, "input", "channels", &channels, "height", &height, "width",
                        &width, "transform", &transform, "classes", &classes, "weights_xxh3", sum))
         return px_fail(err, PX_ECORRUPT, "%s", cause.text);
-    if ((channels != 1 && channels != 3 && channels != 4) || PX_MIN(height, width) < 1 ||
-        PX_MAX(height, width) > MAX_SIDE)
+    const json_t *scales = json_object_get(root, "standardize");
+    if (!is_possible_input(channels, height, width, scales != NULL))
         return px_fail(err, PX_ECORRUPT, "the input size is impossible");
+    if (scales)
+        PX_TRY(px_standardizer_read(&model->standardizer, scales,
+                                    (size_t)(channels * height * width), err));
     /* A run may come from anyone, so it does not get to name files to read. */
     if (*transform == '@') return px_fail(err, PX_ECORRUPT, "the transform must be written out");
     PX_TRY(read_classes(classes, &model->classes, err));

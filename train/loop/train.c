@@ -102,6 +102,10 @@ static px_status build_model(trainer *self, px_error *err) {
     model->pipeline = self->pipelines.evaluation;
     self->pipelines.evaluation = NULL;
     const px_output_spec *input = &self->pipelines.input;
+    if (px_dataset_holds_numbers(self->dataset) && strcmp(self->architecture->name, "mlp") != 0 &&
+        input->height * input->width == 1)
+        return px_fail(err, PX_EINVAL, "%s holds rows of numbers, not images; use --model mlp",
+                       px_dataset_path(self->dataset));
     px_classifier_spec spec = {self->architecture,   input->channels,      input->height,
                                input->width,         model->classes.count, options->seed,
                                options->weight_decay};
@@ -110,15 +114,18 @@ static px_status build_model(trainer *self, px_error *err) {
 
 static px_status open_data(trainer *self, px_error *err) {
     const px_train_options *options = &self->options;
-    if (self->validation) PX_TRY(px_exam_open(&self->exam, self->model, self->validation, err));
     px_loader_options loading = PX_INIT(px_loader_options);
     loading.batch_size = options->batch_size;
     loading.threads = options->threads;
     loading.channels = options->channels;
     loading.on_error = options->on_error;
+    loading.observer = options->observer;
+    if (px_dataset_holds_numbers(self->dataset))
+        PX_TRY(px_standardizer_fit(&self->model->standardizer, self->dataset,
+                                   self->pipelines.training, &loading, err));
+    if (self->validation) PX_TRY(px_exam_open(&self->exam, self->model, self->validation, err));
     loading.shuffle = true;
     loading.seed = options->seed;
-    loading.observer = options->observer;
     return px_loader_open(self->dataset, self->pipelines.training, &loading, &self->loader, err);
 }
 
@@ -128,6 +135,7 @@ static px_status train_batch(void *user, const px_batch *batch, px_error *err) {
     double steps = (double)px_loader_batches_per_epoch(self->loader) * self->options.epochs;
     px_pace pace = self->schedule->at((double)classifier->steps, steps);
     float loss, rate = (float)(self->options.learning_rate * pace.rate);
+    px_standardizer_apply(&self->model->standardizer, batch);
     PX_TRY(px_classifier_train(classifier, batch->images, batch->labels, batch->count, rate,
                                (float)pace.momentum, &loss, err));
     if (!isfinite(loss))
