@@ -10,7 +10,7 @@ typedef struct px_sink_def {
     const char *extension; /* with its dot; NULL if it writes a folder */
     /* Files that it writes beside PATH as PATH.idx and so on, up to a NULL. They are published
      * with these in place of the destination's extension. */
-    const char *side_extensions[3];
+    const char *side_extensions[4];
     size_t state_size; /* the state starts as zeros, and is closed even if opening failed */
 
     /* Creates `path`. Both arguments outlive the state. */

@@ -1,0 +1,164 @@
+#include "datasets/sources/webdataset_json.h"
+
+#include <math.h>
+
+#include <jansson.h>
+
+#include "lib/core/base.h"
+
+enum { VERSION = 1, FLOAT_DIGITS = 9 };
+
+/* Passes on a failure as NULL, as Jansson's constructors do. */
+static json_t *with_item(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0) return array;
+    json_decref(array);
+    return NULL;
+}
+
+/* A name that is not UTF-8 cannot be a JSON string, and becomes the list of its bytes. */
+static json_t *name_json(px_bytes name) {
+    json_t *json = json_stringn(name.size ? (const char *)name.data : "", name.size);
+    if (json) return json;
+    json = json_array();
+    for (size_t i = 0; i < name.size; i++) json = with_item(json, json_integer(name.data[i]));
+    return json;
+}
+
+static void append_name(px_buffer *out, const json_t *json) {
+    px_buffer_append(out, json_string_value(json), json_string_length(json));
+    for (size_t i = 0; i < json_array_size(json); i++)
+        px_buffer_append(out, &(uint8_t){(uint8_t)json_integer_value(json_array_get(json, i))}, 1);
+}
+
+static json_t *classes_json(const px_classes *classes) {
+    json_t *json = json_array();
+    for (size_t i = 0; i < classes->count; i++)
+        json = with_item(json, name_json(px_bytes_of_text(classes->names[i])));
+    return json;
+}
+
+static float float_at(px_bytes floats, size_t at) {
+    float value;
+    memcpy(&value, floats.data + at, sizeof value);
+    return value;
+}
+
+static json_t *numbers_json(px_bytes numbers, bool floats) {
+    json_t *json = json_array();
+    for (size_t at = 0; at < numbers.size; at += 4)
+        json = with_item(json, floats ? json_real(float_at(numbers, at))
+                                      : json_integer((int32_t)px_load_le32(numbers.data + at)));
+    return json;
+}
+
+static const char *class_of(const px_record *record, const px_classes *classes) {
+    bool named = record->has_label && (uint64_t)record->label < classes->count;
+    return named ? classes->names[record->label] : NULL;
+}
+
+static int append_piece(const char *piece, size_t size, void *out) {
+    px_buffer_append(out, piece, size);
+    return 0;
+}
+
+px_status px_webdataset_json_write(px_buffer *out, const px_record *record,
+                                   const px_classes *classes, bool first, px_error *err) {
+    for (size_t at = 0; at < record->targets.size; at += sizeof(float))
+        if (!isfinite(float_at(record->targets, at)))
+            return px_fail(err, PX_EMISMATCH, "JSON cannot hold a label that is not finite");
+    const char *class_name = class_of(record, classes);
+    json_t *json = json_pack("{siso}", "pixmill", VERSION, "name", name_json(record->name));
+    int failed = !json;
+    if (class_name)
+        failed |= json_object_set_new(json, "class", name_json(px_bytes_of_text(class_name)));
+    if (record->labels.size)
+        failed |= json_object_set_new(json, "labels", numbers_json(record->labels, false));
+    if (record->targets.size)
+        failed |= json_object_set_new(json, "targets", numbers_json(record->targets, true));
+    if (record->original.size)
+        failed |= json_object_set_new(json, "original", name_json(record->original));
+    if (first && classes->count)
+        failed |= json_object_set_new(json, "classes", classes_json(classes));
+    failed |= json_dump_callback(json, append_piece, out,
+                                 JSON_COMPACT | JSON_REAL_PRECISION(FLOAT_DIGITS));
+    json_decref(json);
+    return failed ? px_fail_memory(err) : px_buffer_check(out, err);
+}
+
+static bool is_ours(px_bytes text) {
+    static const char start[] = "{\"pixmill\":";
+    return px_bytes_start_with(text, start, strlen(start));
+}
+
+static json_t *parse(px_bytes text) {
+    return json_loadb((const char *)text.data, text.size, 0, NULL);
+}
+
+static px_bytes read_numbers(const json_t *json, bool floats, px_buffer *out) {
+    px_buffer_clear(out);
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        const json_t *item = json_array_get(json, i);
+        if (floats)
+            px_buffer_append(out, &(float){(float)json_number_value(item)}, sizeof(float));
+        else
+            px_buffer_append(out, &(int32_t){(int32_t)json_integer_value(item)}, sizeof(int32_t));
+    }
+    return px_buffer_bytes(out);
+}
+
+static px_status read_ours(const json_t *json, const px_classes *classes, px_sample_memory *memory,
+                           px_record *out, px_error *err) {
+    if (!json) return px_fail(err, PX_ECORRUPT, "its .json member is damaged");
+    if (json_integer_value(json_object_get(json, "pixmill")) != VERSION)
+        return px_fail(err, PX_EUNSUPPORTED, "a later release of Pixmill wrote it");
+    px_buffer *text = &memory->name;
+    px_buffer_clear(text);
+    append_name(text, json_object_get(json, "name"));
+    size_t name_end = text->size;
+    append_name(text, json_object_get(json, "original"));
+    size_t original_end = text->size;
+    append_name(text, json_object_get(json, "class"));
+    const char *texts = px_buffer_text(text), *class_name = class_of(out, classes);
+    PX_TRY(px_buffer_check(text, err));
+    out->name = px_bytes_of(texts, name_end);
+    out->original = px_bytes_of(texts + name_end, original_end - name_end);
+    if (class_name && strcmp(class_name, texts + original_end) != 0)
+        return px_fail(err, PX_ECORRUPT, "its label is that of '%s', but its class is '%s'",
+                       class_name, texts + original_end);
+    out->labels = read_numbers(json_object_get(json, "labels"), false, &memory->labels);
+    out->targets = read_numbers(json_object_get(json, "targets"), true, &memory->targets);
+    PX_TRY(px_buffer_check(&memory->labels, err));
+    return px_buffer_check(&memory->targets, err);
+}
+
+px_status px_webdataset_json_read(px_bytes text, const px_classes *classes,
+                                  px_sample_memory *memory, px_record *out, px_error *err) {
+    if (!is_ours(text) && out->has_label) return PX_OK;
+    json_t *json = parse(text);
+    const json_t *label = json_object_get(json, "label");
+    px_status status = PX_OK;
+    if (is_ours(text)) {
+        status = read_ours(json, classes, memory, out, err);
+    } else if (json_is_integer(label)) {
+        out->has_label = true;
+        out->label = json_integer_value(label);
+    }
+    json_decref(json);
+    return status;
+}
+
+px_status px_webdataset_json_classes(px_bytes text, px_classes *classes, px_error *err) {
+    json_t *json = is_ours(text) ? parse(text) : NULL;
+    const json_t *names = json_object_get(json, "classes");
+    px_buffer name = {0};
+    px_status status = PX_OK;
+    for (size_t i = 0; i < json_array_size(names) && !status; i++) {
+        px_buffer_clear(&name);
+        append_name(&name, json_array_get(names, i));
+        status = px_buffer_check(&name, err);
+        if (!status) status = px_classes_add(classes, px_buffer_bytes(&name), err);
+    }
+    px_buffer_free(&name);
+    json_decref(json);
+    return status;
+}
