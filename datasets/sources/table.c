@@ -3,6 +3,7 @@
 #include "datasets/tables/numbers.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
+#include "lib/core/text.h"
 
 typedef struct table_source {
     px_sheet sheet;
@@ -15,6 +16,7 @@ static bool table_matches(const char *path) {
     uint8_t head[512];
     const size_t size = px_peek_file(path, head, sizeof head);
     if (size < 2) return false;
+    if (px_ends_with(path, ".csv") || px_ends_with(path, ".tsv")) return true;
     if (px_load_le16(head) == 0xfeff || px_load_be16(head) == 0xfeff) return true;
     const size_t step = head[0] && head[1] ? 1 : 2;
     for (size_t i = head[0] == 0; i < size; i += step)

@@ -43,13 +43,20 @@ static const char *relative_to(const char *base, const char *name) {
     return size && strncmp(name, base, size) == 0 && name[size] == '/' ? name + size + 1 : name;
 }
 
+/* An id, or a name whose accents the disk may keep apart from their letters. */
+static bool may_be_spelt_otherwise(const char *name) {
+    for (const char *at = name; *at; at++)
+        if (*at & 0x80) return true;
+    return *name && !px_has_image_extension(name);
+}
+
 /* Takes rows at their word, which needs no walk. `*enough` is false if a search may find more. */
 static px_status find_as_written(px_file_list *list, bool *enough, px_error *err) {
     const size_t count = list->rows.sheet->table.count;
     char *base = realpath(list->root, NULL);
     px_name_table seen = {0};
     px_status status = PX_OK;
-    size_t found = 0, lost_ids = 0;
+    size_t found = 0, respelt = 0;
     for (size_t i = 0; i < count && !status; i++) {
         const char *name = relative_to(base, px_image_rows_path(&list->rows, i));
         full_path path;
@@ -61,11 +68,11 @@ static px_status find_as_written(px_file_list *list, bool *enough, px_error *err
         }
         list->rows.images[i] = image == PX_NO_NAME ? PX_NO_IMAGE : image;
         found += image != PX_NO_NAME;
-        lost_ids += image == PX_NO_NAME && *name && !px_has_image_extension(name);
+        respelt += image == PX_NO_NAME && may_be_spelt_otherwise(name);
     }
     px_name_table_free(&seen);
     free(base);
-    *enough = 2 * found > count && lost_ids == 0;
+    *enough = 2 * found > count && respelt == 0;
     return status;
 }
 

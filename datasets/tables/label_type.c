@@ -1,4 +1,5 @@
 /* Settling what a table's label cells mean, and naming the classes. */
+#include "datasets/tables/accents.h"
 #include "datasets/tables/labels.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -147,7 +148,11 @@ static px_status tell_type_of_columns(px_labels *labels, walk start, px_error *e
         return PX_OK;
     }
     if (labels->type == PX_LABELS_CLASSES) return PX_OK;
-    if (labels->type == PX_LABELS_AUTO && found.fraction.row && 2 * found.numbers > found.values) {
+    bool numeric = true;
+    for (const px_column *column = labels->columns + labels->first;
+         column < labels->columns + labels->end; column++)
+        numeric &= !column->is_label || px_holds_numbers(column);
+    if (labels->type == PX_LABELS_AUTO && found.fraction.row && numeric) {
         labels->type = PX_LABELS_FLOATS;
         return PX_OK;
     }
@@ -281,6 +286,43 @@ static px_status name_numbered_classes(px_labels *labels, walk start, const px_o
     return status;
 }
 
+/* Drops in place what slips of typing change: case, spaces, stops and the width of letters. */
+static px_bytes fold(char *name) {
+    px_compose_accents(name);
+    size_t size = 0;
+    for (const uint8_t *at = (uint8_t *)name; *at; at++) {
+        int c = *at;
+        if (c == 0xef && (at[1] == 0xbc || at[1] == 0xbd) && at[2]) { /* U+FF01 is a wide ! */
+            c = ' ' + (at[1] - 0xbc) * 64 + (at[2] & 0x3f);
+            at += 2;
+        }
+        if (!strchr(" ._-", c)) name[size++] = (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+    }
+    return px_bytes_of(name, size);
+}
+
+static px_status warn_of_lookalikes(const px_labels *labels, const px_observer *observer,
+                                    px_error *err) {
+    enum { MOST_WARNINGS = 5 };
+    px_classes folded = {0};
+    px_name_table seen = {0};
+    px_status status = px_classes_copy(&folded, &labels->classes, err);
+    for (size_t id = 0, warnings = 0; !status && id < folded.count && warnings < MOST_WARNINGS;
+         id++) {
+        const px_bytes key = fold(folded.names[id]);
+        const size_t twin = px_name_table_find(&seen, key);
+        status = px_name_table_add(&seen, key, id, err);
+        if (twin == PX_NO_NAME) continue;
+        px_report_warning(observer, "%s: '%s' and '%s' look alike, but are two classes",
+                          labels->table->path, labels->classes.names[twin],
+                          labels->classes.names[id]);
+        warnings++;
+    }
+    px_name_table_free(&seen);
+    px_classes_free(&folded);
+    return status;
+}
+
 px_status px_labels_settle(px_labels *labels, const bool *ignored, const px_observer *observer,
                            px_error *err) {
     for (size_t c = 0; c < labels->table->width; c++) {
@@ -300,5 +342,7 @@ px_status px_labels_settle(px_labels *labels, const bool *ignored, const px_obse
     if (labels->type == PX_LABELS_FLOATS) return PX_OK;
     if (labels->type == PX_LABELS_ONE_HOT) return name_classes_by_header(labels, err);
     const census found = take_census(start);
-    return found.integers == found.values ? PX_OK : name_classes_by_cells(labels, start, err);
+    if (found.integers == found.values) return PX_OK;
+    PX_TRY(name_classes_by_cells(labels, start, err));
+    return warn_of_lookalikes(labels, observer, err);
 }

@@ -1,5 +1,6 @@
 #include "datasets/tables/matcher.h"
 
+#include "datasets/tables/accents.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 
@@ -15,6 +16,7 @@ typedef struct px_match {
 
 size_t px_tidy_path(char *path) {
     char *kept = path;
+    px_compose_accents(path);
     for (char *at = path; (at = strchr(at, '\\'));) *at = '/';
     for (const char *at = path; *at; at++) {
         bool starts_part = kept == path || kept[-1] == '/';

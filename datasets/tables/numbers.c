@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "datasets/tables/label_columns.h"
+#include "lib/core/api.h"
 #include "lib/core/base.h"
 
 /* Ids differ from row to row, and class names do not. */
@@ -42,10 +43,17 @@ px_status px_numbers_open(px_numbers *numbers, px_sheet *sheet, const px_dataset
         const px_column *column = &sheet->columns[c];
         bool unnamed = !table->names || !*table->names[c];
         if (column->is_label || column->role || (unnamed && column->filled == 0)) continue;
+        if (column->text && !column->numbers &&
+            !strpbrk(px_cell_at(column->text, c), "0123456789")) {
+            px_report_warning(&options->observer, "%s: column %s holds text, and is left out",
+                              table->path, px_title_of(table, c).text);
+            continue;
+        }
         if (column->text && !px_holds_numbers(column))
             return px_fail(err, PX_EINVAL,
-                           "%s: line %u: '%.80s' in column %s is not a number; remove the column, "
-                           "or name it with --label-column or, for images, --path-column",
+                           "%s: line %u: '%.80s' in column %s is not a plain number; correct or "
+                           "remove the column, "
+                           "or name it with --label-column or --path-column",
                            table->path, column->text->line, px_cell_at(column->text, c),
                            px_title_of(table, c).text);
         numbers->is_feature[c] = true;

@@ -1,5 +1,7 @@
 """Label files, as the source and beside one."""
 
+import unicodedata
+
 import pytest
 from PIL import Image
 
@@ -57,6 +59,7 @@ SAVED = {
     "joined files": CLEAN.replace("wild", "image,label\nwild"),
     "list": CLEAN.split("\n", 1)[1].replace(",", " "),
     "backslashes": CLEAN.replace("pets/", ".\\pets\\"),
+    "accents apart": unicodedata.normalize("NFD", CLEAN),
     "no extension": CLEAN.replace(".png", ""),
     "bare ids": "id,breed\na 1,dog\ncafé,cat\n7,sea lion\n",
     "another machine": CLEAN.replace("\np", "\nC:\\images\\p").replace("\nw", "\n/x/images/w"),
@@ -112,6 +115,7 @@ UNCLEAR = {
     "spaces": (table("", "haze wood", "wood", "sea"), "line 2", "'haze wood'", "classes"),
     "comma": (table("", "1,5", 2, 3, delimiter=";"), "line 2", "'1,5'", "--label-type"),
     "columns": (table("image,w,h", "4,3", "4,3", "4,3"), "line 2", "'4'", "--label-column"),
+    "remarks": (table("image,x,y,z", *["0.5,1,ok"] * 3), "line 2", "'0.5'", "--label-column"),
     "two images": (table("a,b", *NAMES), "line 2", "'pets/a 1.png'", "--path-column"),
     "edited": (table("image,label,class", "0,a", "1,a", "0,a"), "line 3", "'a'", "--label-column"),
 }
@@ -143,6 +147,17 @@ def test_bad_rows_are_named(pixmill, source):
     wide, disputed = pixmill.json("ls", *arguments, status=3)["bad"]
     assert "line 4: it has 3 cells" in wide["error"]
     assert "line 5: 'pets/a 1.png' has another label on line 2" in disputed["error"]
+
+
+def test_names_from_macos_are_found(pixmill, source, images):
+    name = "pets/Žürich йогурт パン 한글.png"
+    add_image(images / unicodedata.normalize("NFD", name))
+    assert rows(pixmill, *source(f"{CLEAN}{name},cat\n"))[3][2] == "cat"
+
+
+@pytest.mark.parametrize("twin", ["CAFé", "café.", "cafe\u0301", "\uff43afé"])
+def test_classes_that_look_alike_are_warned_of(pixmill, source, twin):
+    assert "look alike" in pixmill("ls", *source(table("", "café", twin, "bar"))).stderr
 
 
 def test_an_open_quote_is_an_error(pixmill, source):

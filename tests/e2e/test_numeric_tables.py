@@ -32,6 +32,7 @@ FORMS = {
     "iris": lambda f: lines(f, "{x},{name}"),
     "names first": lambda f: lines(f, "{name},{x}"),
     "with ids": lambda f: "Id,a,b,c,d,Species\n" + lines(f, "{i},{x},{name}"),
+    "remarks": lambda f: "a,b,c,d,class,notes\n" + lines(f, "{x},{name},checked"),
     "german": lambda f: (
         "Blumen\n\na;b;c;d;Art\n" + lines(f, "{x},{name}").replace(",", ";").replace(".", ",")
     ),
@@ -84,3 +85,9 @@ def test_a_label_that_could_be_at_either_end_stops(pixmill, tmp_path):
     (tmp_path / "t.csv").write_text("6,0.5,1\n1,0.25,0\n8,0.75,1\n")
     assert "--label-column" in pixmill("ls", "t.csv", status=2).stderr
     assert [row["label"] for row in pixmill.ls("t.csv", "--label-column", 3)] == ["1", "0", "1"]
+
+
+def test_images_and_numbers_never_share_a_batch(pixmill, tmp_path, flowers, photos):
+    (tmp_path / "t.csv").write_text(FORMS["iris"](flowers))
+    pixmill("pack", "t.csv", photos, "both.lmdb")
+    assert "both images and numbers" in pixmill("train", "both.lmdb", *MLP, status=1).stderr
