@@ -11,6 +11,7 @@ typedef enum px_rng_purpose {
     PX_RNG_SHUFFLE = 2,
     PX_RNG_WEIGHTS = 3,
     PX_RNG_DROPOUT = 4,
+    PX_RNG_SPLIT = 5,
 } px_rng_purpose;
 
 /* A SplitMix64 sequence. */

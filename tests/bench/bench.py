@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import duplicates
 import loading
 import packing
 from harness import THREADS, Bench
@@ -16,6 +17,7 @@ JOBS: dict[str, Callable[[Bench], None]] = {
     "memory": loading.memory,
     "pack": packing.pack_photos,
     "scale": packing.scale,
+    "duplicates": duplicates.accuracy,
 }
 
 

@@ -12,6 +12,9 @@
     X(ls)                                                                                          \
     X(unpack)                                                                                      \
     X(verify)                                                                                      \
+    X(dedupe)                                                                                      \
+    X(split)                                                                                       \
+    X(stats)                                                                                       \
     X(bench)                                                                                       \
     X(train)                                                                                       \
     X(eval)                                                                                        \

@@ -1,0 +1,167 @@
+#include "datasets/audit/census.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include <xxhash.h>
+
+#include "datasets/audit/shrink.h"
+#include "lib/codec/channels.h"
+#include "lib/core/base.h"
+#include "lib/core/rng.h"
+
+px_status px_census_begin(px_census *census, uint64_t count, bool near, px_error *err) {
+    *census = (px_census){0};
+    if (count > INT32_MAX)
+        return px_fail(err, PX_ELIMIT,
+                       "%" PRIu64 " records are more than the %d that can be compared", count,
+                       INT32_MAX);
+    census->count = (uint32_t)count;
+    census->traits = calloc(count + 1, sizeof *census->traits);
+    if (near) census->sketches = calloc(count + 1, sizeof *census->sketches);
+    return census->traits && (!near || census->sketches) ? PX_OK : px_fail_memory(err);
+}
+
+void px_census_free(px_census *census) {
+    free(census->traits);
+    free(census->sketches);
+    *census = (px_census){0};
+}
+
+static uint64_t hash_or_zero(px_bytes bytes) {
+    return bytes.size ? XXH3_64bits(bytes.data, bytes.size) : 0;
+}
+
+/* Classes count by name, as ids differ between datasets, and in any order. */
+static uint64_t hash_meaning(const px_reader *reader) {
+    const px_sample_info *info = &reader->info;
+    uint64_t sum = hash_or_zero(reader->record.targets);
+    for (size_t i = 0; i < info->label_count; i++) {
+        int64_t label = i ? info->labels[i] : info->label;
+        char digits[24];
+        const char *name = px_dataset_class_name(reader->dataset, label);
+        if (!name) snprintf(digits, sizeof digits, "%" PRId64, label);
+        sum += hash_or_zero(px_bytes_of_text(name ? name : digits));
+    }
+    return sum;
+}
+
+static px_status hash_pixels(const px_image *image, px_buffer *scratch, XXH128_hash_t *out,
+                             px_error *err) {
+    const size_t row_size = px_image_row_size(image);
+    const uint8_t *pixels = image->pixels;
+    if (image->stride != row_size) {
+        px_buffer_clear(scratch);
+        for (int y = 0; y < image->height; y++)
+            px_buffer_append(scratch, px_image_row(image, y), row_size);
+        PX_TRY(px_buffer_check(scratch, err));
+        pixels = scratch->data;
+    }
+    *out = XXH3_128bits(pixels, row_size * (size_t)image->height);
+    return PX_OK;
+}
+
+static bool is_opaque(const px_image *rgba) {
+    for (int y = 0; y < rgba->height; y++)
+        for (size_t at = 3; at < px_image_row_size(rgba); at += 4)
+            if (px_image_row(rgba, y)[at] != 255) return false;
+    return true;
+}
+
+/* Grey and opaque images are hashed as RGB, so that how they were saved does not matter. */
+static px_status decode_and_hash(px_scan_worker *worker, px_image *rgb, XXH128_hash_t *hash,
+                                 px_error *err) {
+    px_reader *reader = worker->reader;
+    PX_TRY(px_reader_decode(reader, reader->header.alpha ? 4 : 3, rgb, err));
+    bool transparent = reader->header.alpha && !is_opaque(rgb);
+    if (transparent) PX_TRY(hash_pixels(rgb, &worker->scratch[0], hash, err));
+    if (reader->header.alpha) PX_TRY(px_convert_channels(rgb, 3, &worker->scratch[1], err));
+    return transparent ? PX_OK : hash_pixels(rgb, &worker->scratch[0], hash, err);
+}
+
+static px_status draw_sketch(const px_image *rgb, px_buffer *scratch, px_sketch *out,
+                             px_error *err) {
+    enum { BANDS = PX_COUNT(out->tint), BAND_CELLS = PX_SKETCH_CELLS / BANDS };
+    uint8_t small[PX_SKETCH_CELLS * 3];
+    PX_TRY(px_shrink(rgb, PX_SKETCH_SIDE, PX_SKETCH_SIDE, scratch, small, err));
+    const uint8_t *pixel = small;
+    for (int band = 0; band < BANDS; band++) {
+        int red = 0, blue = 0;
+        for (int cell = band * BAND_CELLS; cell < (band + 1) * BAND_CELLS; cell++, pixel += 3) {
+            int luma = (77 * pixel[0] + 150 * pixel[1] + 29 * pixel[2] + 128) >> 8;
+            out->luma[cell / PX_SKETCH_SIDE][cell % PX_SKETCH_SIDE] = (uint8_t)luma;
+            red += pixel[0] - luma;
+            blue += pixel[2] - luma;
+        }
+        out->tint[band][0] = (int8_t)(red / (2 * BAND_CELLS));
+        out->tint[band][1] = (int8_t)(blue / (2 * BAND_CELLS));
+    }
+    return PX_OK;
+}
+
+px_status px_census_measure(const px_census *census, px_scan_worker *worker, px_image *rgb,
+                            px_error *err) {
+    const px_reader *reader = worker->reader;
+    const px_record *record = &reader->record;
+    px_traits traits = {
+        .name = hash_or_zero(record->name),
+        .original = hash_or_zero(record->original),
+        .meaning = hash_meaning(reader),
+        .label = reader->info.label,
+        .width = reader->info.width,
+        .height = reader->info.height,
+        .good = true,
+        .is_image = record->payload.encoding != PX_ENCODING_FLOATS,
+    };
+    XXH128_hash_t hash;
+    px_sketch sketch = {0};
+    if (traits.is_image) {
+        PX_TRY(decode_and_hash(worker, rgb, &hash, err));
+        if (census->sketches) PX_TRY(draw_sketch(rgb, &worker->scratch[0], &sketch, err));
+    } else {
+        hash = XXH3_128bits(record->payload.bytes.data, record->payload.bytes.size);
+    }
+    uint64_t shape = (uint64_t)traits.width << 33 | (uint64_t)traits.height << 1 | traits.is_image;
+    traits.content[0] = hash.low64 ^ px_mix64(shape);
+    traits.content[1] = hash.high64;
+    px_buffer_append(worker->result, &traits, sizeof traits);
+    if (census->sketches) px_buffer_append(worker->result, &sketch, sizeof sketch);
+    return PX_OK;
+}
+
+void px_census_enter(px_census *census, uint32_t number, px_bytes *result) {
+    census->good++;
+    memcpy(&census->traits[number], result->data, sizeof(px_traits));
+    *result = px_bytes_from(*result, sizeof(px_traits));
+    if (!census->sketches) return;
+    memcpy(&census->sketches[number], result->data, sizeof(px_sketch));
+    *result = px_bytes_from(*result, sizeof(px_sketch));
+}
+
+typedef struct reading {
+    px_census *census;
+    uint32_t first;
+} reading;
+
+static px_status measure(const void *user, px_scan_worker *worker, px_error *err) {
+    px_image rgb;
+    return px_census_measure(((const reading *)user)->census, worker, &rgb, err);
+}
+
+static px_status enter(void *user, uint64_t index, px_bytes result, px_error *err) {
+    (void)err;
+    const reading *job = user;
+    px_census_enter(job->census, job->first + (uint32_t)index, &result);
+    return PX_OK;
+}
+
+px_status px_census_read(px_census *census, const px_dataset *dataset, uint32_t first,
+                         const px_audit_options *options, px_error *err) {
+    reading job = {census, first};
+    const uint32_t before = census->good;
+    px_scan scan = {dataset, options->threads, options->on_error, options->observer, "reading",
+                    &job,    measure,          .take = enter};
+    PX_TRY(px_scan_run(&scan, err));
+    if (census->good > before) return PX_OK;
+    return px_fail(err, PX_ECORRUPT, "%s: no record can be read", dataset->path);
+}

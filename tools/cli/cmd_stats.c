@@ -1,0 +1,190 @@
+#include <inttypes.h>
+
+#include "datasets/audit/stats.h"
+#include "lib/codec/formats.h"
+#include "tools/cli/audit.h"
+#include "tools/cli/classes.h"
+
+enum { CLASSES_PRINTED = 20, VALUES_PRINTED = 8, OUTLIERS_PRINTED = 5, OUTLIERS_IN_JSON = 10000 };
+
+typedef struct stats_arguments {
+    const char *html, *mean_image;
+    bool near;
+} stats_arguments;
+
+static const cli_option options[] = {
+    {"html", "FILE", CLI_TEXT, offsetof(stats_arguments, html),
+     .help = "write one page with charts and thumbnails"},
+    {"mean-image", "FILE", CLI_TEXT, offsetof(stats_arguments, mean_image),
+     .help = "write Caffe's mean.binaryproto, or a PNG if FILE ends in .png"},
+    CLI_NEAR_OPTION(stats_arguments),
+    {0},
+};
+
+/* The names of the first `most` outliers of a kind. */
+static px_status outlier_names(const px_stats *stats, int kind, size_t most, json_t **out,
+                               px_error *err) {
+    px_reader *reader;
+    PX_TRY(px_reader_open(stats->dataset, &reader, err));
+    json_t *names = json_array();
+    px_status status = PX_OK;
+    for (uint32_t i = 0; i < stats->census.count && json_array_size(names) < most && !status; i++) {
+        if (!(stats->outliers[i] >> kind & 1)) continue;
+        status = px_reader_seek(reader, i, NULL, err);
+        if (!status) cli_json_add(&names, cli_json_text(reader->info.name));
+    }
+    px_reader_close(reader);
+    if (status) json_decref(names);
+    *out = status ? NULL : names;
+    return status || names ? status : px_fail_memory(err);
+}
+
+static json_t *json_range(px_range range) {
+    return json_pack("{si si si}", "min", range.min, "median", range.median, "max", range.max);
+}
+
+static px_status print_json(cli *run, const px_stats *stats, px_error *err) {
+    json_t *outliers = json_object(), *formats = json_object();
+    px_status status = PX_OK;
+    for (int kind = 0; kind < PX_OUTLIER_KINDS && !status; kind++) {
+        json_t *names;
+        status = outlier_names(stats, kind, OUTLIERS_IN_JSON, &names, err);
+        if (!status &&
+            json_object_set_new(outliers, px_outlier_kinds[kind].name,
+                                json_pack("{sI so}", "count",
+                                          (json_int_t)stats->outlier_counts[kind], "names", names)))
+            status = px_fail_memory(err);
+    }
+    for (px_format_id format = 0; format < PX_FORMAT_COUNT && !status; format++)
+        if (stats->formats[format] &&
+            json_object_set_new(formats, px_format_name(format),
+                                json_integer((json_int_t)stats->formats[format])))
+            status = px_fail_memory(err);
+    json_t *mean = json_array(), *std = json_array(), *balance = json_array();
+    for (size_t i = 0; i < stats->moment_count; i++) {
+        const px_moments *moments = &stats->moments[i];
+        cli_json_add(&mean, moments->count > 0 ? json_real(moments->mean) : json_null());
+        cli_json_add(&std, moments->count > 0 ? json_real(px_deviation(moments)) : json_null());
+    }
+    for (size_t i = 0; i < stats->class_count; i++) {
+        const px_class_tally *tally = &stats->classes[i];
+        char digits[24];
+        cli_json_add(&balance,
+                     json_pack("{sI so sI}", "label", (json_int_t)tally->label, "class",
+                               cli_json_text(cli_class_name(stats->dataset, tally->label, digits)),
+                               "records", (json_int_t)tally->count));
+    }
+    json_t *result = json_pack(
+        "{sI sI so so so sI so so so so s{sI sI sI}}", "records", (json_int_t)stats->census.good,
+        "bytes", (json_int_t)stats->bytes, "mean", mean, "std", std, "balance", balance,
+        "unlabelled", (json_int_t)stats->unlabelled, "width", json_range(stats->width), "height",
+        json_range(stats->height), "formats", formats, "outliers", outliers, "duplicates", "groups",
+        (json_int_t)stats->duplicates.count, "copies", (json_int_t)stats->duplicates.copies,
+        "conflicts", (json_int_t)stats->conflicts);
+    if (!status) return cli_print_json(run, result, err);
+    json_decref(result);
+    return status;
+}
+
+static void print_classes(const px_stats *stats) {
+    if (stats->unlabelled) cli_print("unlabelled  %" PRIu64, stats->unlabelled);
+    if (stats->class_count == 0) return;
+    const px_class_tally *smallest = stats->classes, *largest = smallest;
+    for (size_t i = 0; i < stats->class_count; i++) {
+        if (stats->classes[i].count < smallest->count) smallest = &stats->classes[i];
+        if (stats->classes[i].count > largest->count) largest = &stats->classes[i];
+    }
+    cli_print("classes     %zu, of %" PRIu64 " to %" PRIu64 " records", stats->class_count,
+              smallest->count, largest->count);
+    const bool all = stats->class_count <= CLASSES_PRINTED;
+    for (size_t i = 0; i < stats->class_count; i++) {
+        const px_class_tally *tally = &stats->classes[i];
+        char digits[24];
+        if (all || tally == smallest || tally == largest)
+            cli_print("  %9" PRIu64 " %s", tally->count,
+                      cli_class_name(stats->dataset, tally->label, digits));
+    }
+}
+
+static px_status print_values(const px_stats *stats, px_error *err) {
+    px_buffer formats = {0}, mean = {0}, std = {0};
+    for (px_format_id format = 0; format < PX_FORMAT_COUNT; format++)
+        if (stats->formats[format])
+            px_buffer_printf(&formats, "%s%" PRIu64 " %s", formats.size ? ", " : "",
+                             stats->formats[format], px_format_name(format));
+    for (size_t i = 0; i < PX_MIN(stats->moment_count, VALUES_PRINTED); i++) {
+        px_buffer_printf(&mean, " %.4f", stats->moments[i].mean);
+        px_buffer_printf(&std, " %.4f", px_deviation(&stats->moments[i]));
+    }
+    const char *more = stats->moment_count > VALUES_PRINTED ? " ..." : "";
+    cli_print("formats     %s", px_buffer_text(&formats));
+    cli_print("mean       %s%s", px_buffer_text(&mean), more);
+    cli_print("std        %s%s", px_buffer_text(&std), more);
+    const bool failed = formats.failed || mean.failed || std.failed;
+    px_buffer_free(&formats);
+    px_buffer_free(&mean);
+    px_buffer_free(&std);
+    return failed ? px_fail_memory(err) : PX_OK;
+}
+
+static px_status print_text(const px_stats *stats, px_error *err) {
+    cli_print("records     %u, %.1f MB", stats->census.good, (double)stats->bytes / 1e6);
+    print_classes(stats);
+    PX_TRY(print_values(stats, err));
+    cli_print("duplicates  groups: %u, copies: %u, conflicts: %" PRIu64, stats->duplicates.count,
+              stats->duplicates.copies, stats->conflicts);
+    if (stats->is_table) return PX_OK;
+    const px_range width = stats->width, height = stats->height;
+    cli_print("width       %d to %d, median %d", width.min, width.max, width.median);
+    cli_print("height      %d to %d, median %d", height.min, height.max, height.median);
+    for (int kind = 0; kind < PX_OUTLIER_KINDS; kind++) {
+        json_t *names;
+        PX_TRY(outlier_names(stats, kind, OUTLIERS_PRINTED, &names, err));
+        cli_print("%-11s %" PRIu64, px_outlier_kinds[kind].name, stats->outlier_counts[kind]);
+        for (size_t i = 0; i < json_array_size(names); i++)
+            cli_print("            %s", json_string_value(json_array_get(names, i)));
+        if (stats->outlier_counts[kind] > OUTLIERS_PRINTED) cli_print("            ...");
+        json_decref(names);
+    }
+    return PX_OK;
+}
+
+static px_status examine(cli *run, const stats_arguments *given, const px_dataset *dataset,
+                         px_stats *stats, px_error *err) {
+    const char *html = given->html, *mean_image = given->mean_image;
+    if (html && mean_image && strcmp(html, mean_image) == 0)
+        return px_fail(err, PX_EINVAL, "--html and --mean-image need a file each");
+    if (html) PX_TRY(px_check_report_path(html, run->force, dataset, err));
+    if (mean_image) PX_TRY(px_check_report_path(mean_image, run->force, dataset, err));
+    px_stats_options wanted = {cli_audit_options(run, given->near), run->channels,
+                               mean_image != NULL};
+    PX_TRY(px_stats_of(dataset, &wanted, stats, err));
+    if (html) PX_TRY(px_write_stats_page(stats, html, err));
+    if (mean_image) PX_TRY(px_write_mean_image(stats, mean_image, err));
+    if (run->json) return print_json(run, stats, err);
+    return run->quiet && (html || mean_image) ? PX_OK : print_text(stats, err);
+}
+
+static px_status run_stats(cli *run, const void *arguments, px_error *err) {
+    px_dataset *dataset;
+    PX_TRY(cli_open_dataset(run, run->operands[0], &dataset, err));
+    px_stats stats = {0};
+    px_status status = examine(run, arguments, dataset, &stats, err);
+    px_stats_free(&stats);
+    px_dataset_close(dataset);
+    return status;
+}
+
+const cli_command cli_stats = {
+    .name = "stats",
+    .operands = "SRC",
+    .summary = "Show class balance, sizes, mean and std, outliers and duplicates",
+    .details = "Mean and std are over all pixels, for each channel, on a scale of 0 to 1.",
+    .example = "pixmill stats train.lmdb --html report.html",
+    .min_operands = 1,
+    .max_operands = 1,
+    .shared = CLI_SOURCE | CLI_THREADS | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE | CLI_JSON,
+    .options = options,
+    .arguments_size = sizeof(stats_arguments),
+    .run = run_stats,
+};
