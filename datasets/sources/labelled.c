@@ -14,6 +14,14 @@ typedef struct labelled_source {
 
 /* Valid until the reader's next use. A bad sample has a name too. */
 static px_status name_at(px_reader *reader, uint64_t index, const char **out, px_error *err) {
+    const px_dataset *inner = reader->dataset;
+    if (inner->source->name_at) {
+        const px_bytes name = inner->source->name_at(inner->state, index);
+        px_buffer_clear(&reader->name);
+        px_buffer_append(&reader->name, name.data, name.size);
+        *out = px_buffer_text(&reader->name);
+        if (name.size) return px_buffer_check(&reader->name, err);
+    }
     px_status status = px_reader_seek(reader, index, NULL, err);
     *out = reader->info.name;
     return px_is_bad_record(status) ? PX_OK : status;

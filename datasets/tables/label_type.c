@@ -27,7 +27,7 @@ typedef struct walk {
 
 static bool advance(walk *w) {
     const px_table *table = w->labels->table;
-    while (!w->row || !px_next_label_value(&w->values, &w->value)) {
+    while (!px_next_label_value(&w->values, &w->value)) {
         while (w->rows_taken < table->count && ((w->ignored && w->ignored[w->rows_taken]) ||
                                                 table->rows[w->rows_taken].count > table->width))
             w->rows_taken++;
@@ -229,8 +229,8 @@ static px_status name_classes_by_cells(px_labels *labels, walk start, px_error *
 /* Fills `given` with the integer that stands beside each class. */
 static px_status collect_ids(const px_labels *labels, walk w, int64_t *given, px_error *err) {
     px_bytes rest = {0};
-    for (const px_row *row = NULL; advance(&w); row = w.row) {
-        if (row != w.row) rest = px_bytes_of_text(px_cell_at(w.row, labels->id_column));
+    for (size_t row = 0; advance(&w); row = w.rows_taken) {
+        if (row != w.rows_taken) rest = px_bytes_of_text(px_cell_at(w.row, labels->id_column));
         int64_t id, *known = &given[px_name_table_find(&labels->ids, w.value)];
         if (!px_label_integer(labels, px_take_until(&rest, labels->separator), &id) ||
             (*known != PX_NO_LABEL && *known != id))
@@ -335,7 +335,7 @@ px_status px_labels_settle(px_labels *labels, const bool *ignored, const px_obse
                        labels->table->path);
     if (labels->count == 0) labels->type = PX_LABELS_NONE;
     if (labels->type == PX_LABELS_NONE) return PX_OK;
-    const walk start = {labels, .ignored = ignored};
+    const walk start = {labels, ignored, .values = {.labels = labels}};
     if (labels->id_column != PX_NO_COLUMN)
         return name_numbered_classes(labels, start, observer, err);
     PX_TRY(tell_type(labels, start, err));

@@ -11,7 +11,7 @@ px_label_values px_label_values_of(const px_labels *labels, const px_row *row) {
 }
 
 /* Python prints a list as ['a', 'b'] or [1 2]. */
-static px_bytes without_ends(px_bytes text, char open, char close) {
+static px_bytes without_ends(px_bytes text, uint8_t open, uint8_t close) {
     if (text.size < 2 || text.data[0] != open || text.data[text.size - 1] != close) return text;
     return px_trim(px_bytes_of(text.data + 1, text.size - 2));
 }

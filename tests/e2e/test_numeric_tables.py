@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from foreign import Datum, write_lmdb
 
 SPECIES = ["setosa", "versicolor", "virginica"]
 MLP = "--model", "mlp", "--out", "run", "--epochs", "8"
@@ -91,3 +92,14 @@ def test_images_and_numbers_never_share_a_batch(pixmill, tmp_path, flowers, phot
     (tmp_path / "t.csv").write_text(FORMS["iris"](flowers))
     pixmill("pack", "t.csv", photos, "both.lmdb")
     assert "both images and numbers" in pixmill("train", "both.lmdb", *MLP, status=1).stderr
+
+
+def test_trains_on_the_float_data_of_caffe(pixmill, tmp_path, flowers):
+    datums = [
+        Datum(channels=2, height=1, width=2, label=label, float_data=values)
+        for label, values in zip(*flowers, strict=True)
+    ]
+    entries = [(b"%08d" % i, datum.SerializeToString()) for i, datum in enumerate(datums)]
+    write_lmdb(tmp_path / "caffe", entries)
+    pixmill("train", "caffe", *MLP)
+    assert pixmill.json("eval", "run", "caffe")["accuracy"] > 0.98
