@@ -25,8 +25,8 @@ enum { PX_SKETCH_SIDE = 16, PX_SKETCH_CELLS = PX_SKETCH_SIDE * PX_SKETCH_SIDE };
 
 /* An image's looks, whatever its size. */
 typedef struct px_sketch {
-    uint8_t luma[PX_SKETCH_SIDE][PX_SKETCH_SIDE];
     int8_t tint[4][2]; /* half of red and of blue less luma, in four bands from the top */
+    uint8_t luma[PX_SKETCH_SIDE][PX_SKETCH_SIDE];
 } px_sketch;
 
 /* The records of one or more datasets, numbered in a row. A bad record's entries are zero. */

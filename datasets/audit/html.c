@@ -24,7 +24,7 @@ static const char style[] =
     ".grid{grid-template-columns:repeat(auto-fill,minmax(min(330px,100%),1fr))}"
     ".tiles{grid-template-columns:repeat(auto-fit,minmax(140px,1fr))}"
     ".card,.tile{background:var(--card);border:1px solid var(--line);border-radius:8px;"
-    "padding:14px;min-width:0}.card+.card{margin-top:12px}.grid>.card{margin:0}"
+    "padding:14px;min-width:0}"
     ".tile b{display:block;font-size:24px;color:var(--ink)}.warn,.warn b{color:var(--warn)}"
     ".bars{display:grid;grid-template-columns:fit-content(35%) 1fr auto;gap:5px 10px;"
     "align-items:center}.bars b{font-weight:400;text-align:right}"
@@ -35,7 +35,8 @@ static const char style[] =
     ".axis{display:flex;justify-content:space-between;font-size:13px}"
     ".pictures{display:flex;flex-wrap:wrap;gap:6px}figure{margin:0;width:96px;font-size:12px}"
     "img{display:block;width:96px;height:96px;object-fit:contain;background:var(--line);"
-    "border-radius:4px}table{width:100%;border-collapse:collapse}"
+    "border:1px solid var(--line);border-radius:4px}"
+    "table{width:100%;border-collapse:collapse}"
     "td,th{text-align:left;padding:3px 0;border-bottom:1px solid var(--line)}"
     "summary{cursor:pointer;margin:10px 0}";
 

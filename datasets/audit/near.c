@@ -97,6 +97,21 @@ static int tolerance(const px_traits *copy, float contrast, bool resized) {
     return (int)(deviation * deviation * PX_SKETCH_CELLS);
 }
 
+/* The chains are walked abreast, so that their cache misses overlap. */
+static size_t gather_candidates(const matcher *m, uint32_t *const heads[TABLES], uint32_t *out) {
+    uint32_t links[TABLES];
+    for (int t = 0; t < TABLES; t++) links[t] = *heads[t];
+    size_t count = 0;
+    for (int depth = 0; depth < CANDIDATES_PER_TABLE; depth++)
+        for (int t = 0; t < TABLES; t++) {
+            if (!links[t]) continue;
+            const uint32_t other = out[count++] = links[t] - 1;
+            __builtin_prefetch(&m->census->sketches[other]);
+            links[t] = m->tables[t].next[other];
+        }
+    return count;
+}
+
 /* The nearest leader within tolerance; failing that, the record itself, which becomes one. */
 static uint32_t find_leader(matcher *m, uint32_t record) {
     const px_traits *traits = m->census->traits, *own = &traits[record];
@@ -116,21 +131,18 @@ static uint32_t find_leader(matcher *m, uint32_t record) {
     }
     int limit = tolerance(own, contrast, true);
     const int same_size_limit = tolerance(own, contrast, false);
-    for (int t = 0; t < TABLES; t++) {
-        uint32_t link = *heads[t];
-        for (int tried = 0; link && tried < CANDIDATES_PER_TABLE; tried++) {
-            const uint32_t other = link - 1;
-            link = m->tables[t].next[other];
-            int straight = distance(sketch, &sketches[other], limit);
-            int flipped = distance(&mirrored, &sketches[other], limit);
-            int nearest = PX_MIN(straight, flipped);
-            if (nearest > limit) continue;
-            bool same_size =
-                traits[other].width == own->width && traits[other].height == own->height;
-            if (same_size && nearest > same_size_limit) continue;
-            leader = other;
-            limit = nearest - 1;
-        }
+    uint32_t candidates[TABLES * CANDIDATES_PER_TABLE];
+    const size_t count = gather_candidates(m, heads, candidates);
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t other = candidates[i];
+        int straight = distance(sketch, &sketches[other], limit);
+        int flipped = distance(&mirrored, &sketches[other], limit);
+        int nearest = PX_MIN(straight, flipped);
+        if (nearest > limit) continue;
+        bool same_size = traits[other].width == own->width && traits[other].height == own->height;
+        if (same_size && nearest > same_size_limit) continue;
+        leader = other;
+        limit = nearest - 1;
     }
     for (int t = 0; t < TABLES && leader == record; t++) {
         m->tables[t].next[record] = *heads[t];

@@ -15,7 +15,7 @@ enum {
     RANK_COLUMNS = 120,
     SIZE_COLUMNS = 24,
     MOST_MOMENTS = 12,
-    MOST_OUTLIERS = 20,
+    MOST_OUTLIERS = 12,
     MOST_GROUPS = 18,
     MOST_MEMBERS = 6,
 };
@@ -185,7 +185,7 @@ static void show_moments(page *p) {
             SAY(p, "<tr><td>column %zu", i + 1);
         else
             SAY(p, "<tr><td>%s", stats->moment_count == 1 ? "grey" : colours[i]);
-        SAY(p, "<td>%.4g<td>%.4g", stats->moments[i].mean, px_deviation(&stats->moments[i]));
+        SAY(p, "<td>%#.4g<td>%#.4g", stats->moments[i].mean, px_deviation(&stats->moments[i]));
     }
     SAY(p, "</table>");
     if (stats->moment_count > MOST_MOMENTS)
@@ -195,7 +195,7 @@ static void show_moments(page *p) {
 
 static px_status show_outliers(page *p, px_error *err) {
     const px_stats *stats = p->stats;
-    const char *heading = "<h2>Outliers</h2>";
+    const char *heading = "<h2>Outliers</h2><div class=grid>";
     for (int kind = 0; kind < PX_OUTLIER_KINDS; kind++) {
         const uint64_t count = stats->outlier_counts[kind];
         if (count == 0) continue;
@@ -212,6 +212,7 @@ static px_status show_outliers(page *p, px_error *err) {
         }
         SAY(p, "</div></div>\n");
     }
+    if (!*heading) SAY(p, "</div>\n");
     return PX_OK;
 }
 
