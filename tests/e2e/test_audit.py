@@ -63,6 +63,25 @@ def test_leaks_are_flagged_and_labels_compared_by_name(pixmill, photos, tmp_path
     assert "LEAK between datasets, CONFLICT" in pixmill("dedupe", "val", "photos").stdout
 
 
+@pytest.mark.parametrize(
+    ("kind", "cells", "conflicts"),
+    [
+        ("classes", ["a b", "b a", "a b", "a c"], [1]),
+        ("floats", ["1.5", "1.5", "2", "2.5"], [1]),
+        ("none", ["a", "b", "c", "d"], []),
+    ],
+)
+def test_conflicts_of_other_kinds_of_label(pixmill, tmp_path, kind, cells, conflicts):
+    for i in range(4):
+        save(tmp_path / f"set/{i}.png", picture(i // 2))
+    rows = [f"{i}.png,{cell}\n" for i, cell in enumerate(cells)]
+    (tmp_path / "labels.csv").write_text("file,label\n" + "".join(rows))
+    source = ("set", "--labels", "labels.csv", "--label-type", kind)
+    assert pixmill.json("dedupe", *source)["conflicts"] == conflicts
+    assert pixmill.json("stats", *source)["unlabelled"] == (4 if kind == "none" else 0)
+    assert pixmill.json("split", *source, "x.bin:0.5", "y.bin:0.5")["groups"] == 2
+
+
 def test_near_finds_altered_copies_and_keeps_the_largest(pixmill, tmp_path):
     for i in range(20):
         image, folder = picture(i, 200, 160), tmp_path / f"set/{i:02}"
