@@ -13,6 +13,7 @@
 typedef struct px_transform {
     const char *name, *doc;
     const char *torchvision; /* the class with the same meaning, or NULL */
+    const char *example;     /* a call that shows it well on a 128 x 96 image, for the manual */
     const px_param *params;
     /* Optional. Refuses arguments that are each in range but do not go together. */
     px_status (*check)(const px_arg *args, px_error *err);
