@@ -68,7 +68,7 @@ static px_status load_sample(loader_worker *worker, px_batch_slot *slot, int pla
     px_status status = loader->numbers
                            ? copy_numbers(reader, slot, place, err)
                            : px_runner_run(worker->runner, reader->decoder, &reader->header,
-                                           px_rng_at(PX_RNG_TRANSFORM, seed, epoch, index),
+                                           px_rng_at(PX_RNG_TRANSFORM, seed, epoch, index), 0,
                                            px_batch_image(slot, place), err);
     return status ? px_reader_blame(reader, status, err) : PX_OK;
 }

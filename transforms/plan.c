@@ -26,11 +26,14 @@ static px_status append(px_plan *plan, const px_stage *stage, px_error *err) {
     return PX_OK;
 }
 
+px_status px_plan_settle(px_plan *plan, px_error *err) {
+    if (!plan->finish.mirror) return PX_OK;
+    plan->finish.mirror = false;
+    return append(plan, &(px_stage){.kind = &px_stage_mirror, .output = plan->size}, err);
+}
+
 px_status px_plan_add(px_plan *plan, const px_stage *stage, px_error *err) {
-    if (plan->finish.mirror) { /* it can wait for the last pass no longer */
-        plan->finish.mirror = false;
-        PX_TRY(append(plan, &(px_stage){.kind = &px_stage_mirror, .output = plan->size}, err));
-    }
+    PX_TRY(px_plan_settle(plan, err));
     return append(plan, stage, err);
 }
 
@@ -46,14 +49,19 @@ static px_status level_of(const px_finish *finish, int channel, double value, ui
     return PX_OK;
 }
 
+static px_status levels_of(const px_plan *plan, const double *fill, uint8_t *out, px_error *err) {
+    for (int c = 0; c < plan->channels; c++)
+        PX_TRY(level_of(&plan->finish, c, fill ? fill[c] : 0, &out[c], err));
+    return PX_OK;
+}
+
 px_status px_plan_crop(px_plan *plan, px_rect rect, const double *fill, px_error *err) {
     if (plan->finish.mirror) rect.x = plan->size.width - rect.x - rect.width;
     px_stage stage = {.kind = &px_stage_crop,
                       .output = {rect.width, rect.height},
                       .crop = {.x = rect.x, .y = rect.y}};
     if (!px_rect_contains(px_rect_of(plan->size), rect))
-        for (int c = 0; c < plan->channels; c++)
-            PX_TRY(level_of(&plan->finish, c, fill ? fill[c] : 0, &stage.crop.fill[c], err));
+        PX_TRY(levels_of(plan, fill, stage.crop.fill, err));
     return append(plan, &stage, err);
 }
 
@@ -65,6 +73,20 @@ px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, p
 
 void px_plan_mirror(px_plan *plan) {
     plan->finish.mirror = !plan->finish.mirror;
+}
+
+px_status px_plan_warp(px_plan *plan, px_size size, const double m[8], bool bilinear,
+                       const double *fill, px_error *err) {
+    px_stage stage = {.kind = &px_stage_warp, .output = size, .warp.bilinear = bilinear};
+    memcpy(stage.warp.matrix, m, sizeof stage.warp.matrix);
+    PX_TRY(levels_of(plan, fill, stage.warp.fill, err));
+    return px_plan_add(plan, &stage, err);
+}
+
+px_status px_plan_affine(px_plan *plan, const double m[6], bool bilinear, const double *fill,
+                         px_error *err) {
+    double full[8] = {m[0], m[1], m[2], m[3], m[4], m[5]};
+    return px_plan_warp(plan, plan->size, full, bilinear, fill, err);
 }
 
 px_status px_plan_normalize(px_plan *plan, const double *mean, const double *std, px_error *err) {

@@ -16,12 +16,15 @@ typedef struct px_plan {
     int channels;
     px_stage *stages;
     size_t count, capacity;
+    int variant;      /* which of its images a one-to-many step is to plan */
     px_finish finish; /* what is left to the last pass */
 } px_plan;
 
 void px_plan_start(px_plan *plan, px_size size, int channels);
 void px_plan_free(px_plan *plan);
 
+/* Makes a stage of a mirroring that was left to the last pass. */
+px_status px_plan_settle(px_plan *plan, px_error *err);
 /* Appends a stage whose `kind`, `output` and own members are set. */
 px_status px_plan_add(px_plan *plan, const px_stage *stage, px_error *err);
 
@@ -30,6 +33,13 @@ px_status px_plan_add(px_plan *plan, const px_stage *stage, px_error *err);
 px_status px_plan_crop(px_plan *plan, px_rect rect, const double *fill, px_error *err);
 px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, px_error *err);
 void px_plan_mirror(px_plan *plan);
+/* The point (x, y) of the result, which has `size`, shows (m0 x + m1 y + m2, m3 x + m4 y + m5) /
+ * (m6 x + m7 y + 1), as in Pillow: (0, 0) is the image's corner. `fill` is as for a crop. */
+px_status px_plan_warp(px_plan *plan, px_size size, const double m[8], bool bilinear,
+                       const double *fill, px_error *err);
+/* Likewise, with the size kept and no division. */
+px_status px_plan_affine(px_plan *plan, const double m[6], bool bilinear, const double *fill,
+                         px_error *err);
 /* Each channel becomes (value - mean) / std, where 8-bit values count as 0 to 1. */
 px_status px_plan_normalize(px_plan *plan, const double *mean, const double *std, px_error *err);
 

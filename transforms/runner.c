@@ -60,6 +60,27 @@ px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height,
     return status;
 }
 
+int px_pipeline_variants(const px_pipeline *pipeline) {
+    int variants = 1;
+    for (const px_step *step = pipeline->steps; step < pipeline->steps + pipeline->count; step++)
+        if (step->transform->variants) variants *= step->transform->variants(step->args);
+    return variants;
+}
+
+static const char *first_with(const px_pipeline *pipeline, unsigned flags) {
+    for (size_t i = 0; i < pipeline->count; i++)
+        if (pipeline->steps[i].transform->flags & flags) return pipeline->steps[i].transform->name;
+    return NULL;
+}
+
+const char *px_pipeline_needs_floats(const px_pipeline *pipeline) {
+    return first_with(pipeline, PX_NEEDS_FLOATS);
+}
+
+const char *px_pipeline_needs_batches(const px_pipeline *pipeline) {
+    return first_with(pipeline, PX_NEEDS_BATCHES);
+}
+
 px_status px_runner_new(const px_pipeline *pipeline, const px_output_spec *spec, px_runner **out,
                         px_error *err) {
     *out = malloc(sizeof **out);
@@ -75,13 +96,28 @@ void px_runner_free(px_runner *runner) {
     free(runner);
 }
 
-px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_header *header,
-                        px_rng rng, void *slot, px_error *err) {
-    const px_output_spec *spec = &runner->spec;
+static px_status plan_sample(px_runner *runner, px_size size, px_rng rng, int variant,
+                             px_error *err) {
     px_plan *plan = &runner->plan;
-    px_plan_start(plan, (px_size){header->width, header->height}, spec->channels);
+    px_plan_start(plan, size, runner->spec.channels);
+    plan->variant = variant;
     for (size_t i = 0; i < runner->pipeline->count; i++)
         PX_TRY(plan_step(runner->pipeline, i, plan, rng, err));
+    return PX_OK;
+}
+
+static px_status run_stages(px_runner *runner, px_image *image, px_error *err) {
+    const px_plan *plan = &runner->plan;
+    for (size_t i = 0; i < plan->count; i++)
+        PX_TRY(plan->stages[i].kind->run(&plan->stages[i], &runner->workspace, image, err));
+    return PX_OK;
+}
+
+px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_header *header,
+                        px_rng rng, int variant, void *slot, px_error *err) {
+    const px_output_spec *spec = &runner->spec;
+    px_plan *plan = &runner->plan;
+    PX_TRY(plan_sample(runner, (px_size){header->width, header->height}, rng, variant, err));
     if (plan->size.width != spec->width || plan->size.height != spec->height)
         return px_fail(
             err, PX_EMISMATCH,
@@ -91,8 +127,17 @@ px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_h
 
     px_image image;
     PX_TRY(px_decoder_read(decoder, px_plan_windows(plan), spec->channels, &image, err));
-    for (size_t i = 0; i < plan->count; i++)
-        PX_TRY(plan->stages[i].kind->run(&plan->stages[i], &runner->workspace, &image, err));
+    PX_TRY(run_stages(runner, &image, err));
     px_write_output(&runner->workspace.kernels, &image, &plan->finish, slot);
     return PX_OK;
+}
+
+px_status px_runner_image(px_runner *runner, const px_image *whole, px_rng rng, int variant,
+                          px_image *out, px_error *err) {
+    const char *unfit = first_with(runner->pipeline, PX_NEEDS_FLOATS | PX_NEEDS_BATCHES);
+    if (unfit) return px_fail(err, PX_EINVAL, "%s does not give an 8-bit image", unfit);
+    PX_TRY(plan_sample(runner, (px_size){whole->width, whole->height}, rng, variant, err));
+    PX_TRY(px_plan_settle(&runner->plan, err));
+    *out = px_image_view(whole, px_plan_windows(&runner->plan));
+    return run_stages(runner, out, err);
 }

@@ -19,6 +19,12 @@ typedef struct px_output_spec {
 px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height, int channels,
                              px_output_spec *out, px_error *err);
 
+/* How many images the pipeline makes of one: 1 unless it has steps such as five_crop. */
+int px_pipeline_variants(const px_pipeline *pipeline);
+/* The name of the first step that needs floats, or whole batches; NULL if none does. */
+const char *px_pipeline_needs_floats(const px_pipeline *pipeline);
+const char *px_pipeline_needs_batches(const px_pipeline *pipeline);
+
 /* One thread's scratch memory for one pipeline, which must outlive it. */
 typedef struct px_runner px_runner;
 
@@ -28,8 +34,15 @@ px_status px_runner_new(const px_pipeline *pipeline, const px_output_spec *spec,
 void px_runner_free(px_runner *runner);
 
 /* Transforms the image that `decoder` has started into `slot`, which is aligned only to its
- * element type. PX_EMISMATCH if the result would not have the runner's size. */
+ * element type. PX_EMISMATCH if the result would not have the runner's size. All variants of
+ * a sample are given the same `rng`. */
 px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_header *header,
-                        px_rng rng, void *slot, px_error *err);
+                        px_rng rng, int variant, void *slot, px_error *err);
+
+/* The same pixels as an 8-bit image of any size, valid until the next call and while `whole` is.
+ * The runner's spec needs only its channels, which `whole` has too, as it has PX_IMAGE_SLACK.
+ * PX_EINVAL if a step needs floats or batches. */
+px_status px_runner_image(px_runner *runner, const px_image *whole, px_rng rng, int variant,
+                          px_image *out, px_error *err);
 
 #endif

@@ -9,17 +9,25 @@
 #include "lib/core/rng.h"
 #include "transforms/plan.h"
 
+enum {
+    PX_NEEDS_FLOATS = 1 << 0,  /* its result is no 8-bit image */
+    PX_NEEDS_BATCHES = 1 << 1, /* it mixes the samples of a batch */
+};
+
 /* In each hook, `args` has a value for each of `params`. */
 typedef struct px_transform {
     const char *name, *doc;
     const char *torchvision; /* the class with the same meaning, or NULL */
     const char *example;     /* a call that shows it well on a 128 x 96 image, for the manual */
     const px_param *params;
+    unsigned flags;
     /* Optional. Refuses arguments that are each in range but do not go together. */
     px_status (*check)(const px_arg *args, px_error *err);
     /* The size that it gives to every image, or 0 x 0 if that depends on the image. NULL if it
      * keeps the size, and then `plan` must accept an unknown size of 0 x 0. */
     px_size (*fixed_size)(const px_arg *args);
+    /* How many images it makes of one; `plan` is asked for each. NULL for 1. */
+    int (*variants)(const px_arg *args);
     px_status (*plan)(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err);
     /* Appends the steps, if any, that take its place in evaluation. NULL if it is not random. */
     void (*for_evaluation)(const px_arg *args, px_buffer *text);

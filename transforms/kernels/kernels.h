@@ -31,6 +31,8 @@ typedef struct px_finish {
     double scale[PX_MAX_CHANNELS], bias[PX_MAX_CHANNELS];
 } px_finish;
 
+struct px_warp_row;
+
 typedef struct px_kernels {
     /* Makes `taps->count` lines of `size` bytes, a multiple of PX_BLOCK, with no gaps between them,
      * from lines that lie `stride` bytes apart. Sums are rounded, and clamped to 0..255. */
@@ -40,6 +42,8 @@ typedef struct px_kernels {
     void (*turn)(uint8_t *out, const uint8_t *in, size_t stride, size_t size, int rows);
     /* The reverse, to rows of `size` bytes, a multiple of PX_BLOCK, with no gaps between them. */
     void (*turn_back)(uint8_t *out, const uint8_t *in, size_t size, int rows);
+    /* See warp.h. */
+    void (*warp)(uint8_t *out, const struct px_warp_row *row);
     /* The last pass, for each type. PX_IMAGE_SLACK holds for `image`. */
     void (*write_u8)(uint8_t *out, const px_image *image, const px_finish *finish);
     void (*write_f32)(float *out, const px_image *image, const px_finish *finish);

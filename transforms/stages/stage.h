@@ -29,10 +29,15 @@ struct px_stage {
             uint8_t fill[PX_MAX_CHANNELS];
         } crop;
         const px_filter *filter;
+        struct {
+            double matrix[8]; /* as for px_plan_warp() */
+            bool bilinear;
+            uint8_t fill[PX_MAX_CHANNELS];
+        } warp;
     };
 };
 
-extern const px_stage_kind px_stage_crop, px_stage_mirror, px_stage_resample;
+extern const px_stage_kind px_stage_crop, px_stage_mirror, px_stage_resample, px_stage_warp;
 
 static inline px_rect px_rect_of(px_size size) {
     return (px_rect){0, 0, size.width, size.height};

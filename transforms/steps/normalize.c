@@ -59,6 +59,7 @@ const px_transform px_transform_normalize = {
     .doc = "Gives float32: (value - mean) / std, where values run from 0 to 1.",
     .torchvision = "Normalize",
     .params = params,
+    .flags = PX_NEEDS_FLOATS,
     .check = check_normalize,
     .plan = plan_normalize,
 };

@@ -66,7 +66,7 @@ static inline px_status run_on(px_runner *runner, const picture *in, px_rng rng,
     px_image_header header;
     assert_ok(px_decoder_new(&decoder, err));
     assert_ok(px_decoder_start(decoder, &payload, &header, err));
-    px_status status = px_runner_run(runner, decoder, &header, rng, slot, err);
+    px_status status = px_runner_run(runner, decoder, &header, rng, 0, slot, err);
     px_decoder_free(decoder);
     return status;
 }

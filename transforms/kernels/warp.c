@@ -1,0 +1,55 @@
+#include "transforms/kernels/warp.h"
+
+#include "lib/core/base.h"
+
+/* Negative if the place is outside the input. */
+static inline int fixed_place(double place, int side) {
+    return place >= PX_WARP_ONE && place < (side + 1.0) * PX_WARP_ONE ? (int)place - PX_WARP_ONE
+                                                                      : -1;
+}
+
+static inline int within_part(int place, int origin, int side) {
+    return PX_MAX(0, PX_MIN(place - origin * PX_WARP_ONE, (side - 1) * PX_WARP_ONE));
+}
+
+/* Keeps 7 bits of the fraction, so that the result fits in 16. */
+static inline int mix_across(const uint8_t *left, size_t channels, int share) {
+    return (left[0] * (PX_WARP_ONE - share) + left[share ? channels : 0] * share) >> 7;
+}
+
+PX_SPECIALISED void warp_pixels(uint8_t *out, px_warp_row row, size_t channels) {
+    const px_image *part = &row.part;
+    int half = row.bilinear ? PX_WARP_ONE / 2 : 0;
+    for (int i = 0; i < row.columns.count; i++, out += channels) {
+        double column = row.columns.first + i;
+        double scale = row.projective ? 1 / (row.w[0] * column + row.w[1]) : 1;
+        int x = fixed_place((row.x[0] * column + row.x[1]) * scale, row.width);
+        int y = fixed_place((row.y[0] * column + row.y[1]) * scale, row.height);
+        if (x < 0 || y < 0) {
+            memcpy(out, row.fill, channels);
+            continue;
+        }
+        x = within_part(x - half, row.left, part->width);
+        y = within_part(y - half, row.top, part->height);
+        const uint8_t *upper =
+            px_image_row(part, y >> PX_WARP_BITS) + (size_t)(x >> PX_WARP_BITS) * channels;
+        if (!row.bilinear) {
+            memcpy(out, upper, channels);
+            continue;
+        }
+        int right = x % PX_WARP_ONE, down = y % PX_WARP_ONE;
+        const uint8_t *lower = down ? upper + part->stride : upper;
+        for (size_t c = 0; c < channels; c++) /* rounds down, as Pillow does */
+            out[c] = (uint8_t)((mix_across(upper + c, channels, right) * (PX_WARP_ONE - down) +
+                                mix_across(lower + c, channels, right) * down) >>
+                               (2 * PX_WARP_BITS - 7));
+    }
+}
+
+void px_warp_portable(uint8_t *out, const px_warp_row *row) {
+    switch (row->part.channels) {
+    case 1: warp_pixels(out, *row, 1); break;
+    case 3: warp_pixels(out, *row, 3); break;
+    default: warp_pixels(out, *row, 4);
+    }
+}
