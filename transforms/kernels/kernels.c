@@ -2,11 +2,9 @@
 
 #include "lib/core/cpu.h"
 #include "transforms/kernels/avx2.h"
-#include "transforms/kernels/warp.h"
 
 px_kernels px_kernels_for(unsigned cpu_features) {
     px_kernels kernels = px_kernels_portable;
-    kernels.warp = px_warp_portable;
     if (cpu_features & PX_CPU_AVX2) {
 #ifdef __x86_64__
         px_use_resample_avx2(&kernels);
