@@ -34,7 +34,10 @@ setup:
 demo: all
 	@sh tools/setup/demo.sh $(BUILD)/pixmill $(BUILD)/demo
 
-bench: all
+$(BUILD)/time_pipelines: $(call objects,tests/bench/time_pipelines.c) $(BUILD)/libpixmill.a
+	$(call say,LD)$(CC) $(PX_LDFLAGS) $(filter %.o %.a,$^) $(PX_LIBS) -o $@
+
+bench: all $(BUILD)/time_pipelines
 	@sh tests/bench/run.sh $(BUILD) "$$PHOTOS"
 
 clean:

@@ -10,11 +10,13 @@ from pathlib import Path
 import duplicates
 import loading
 import packing
+import transforms
 from harness import THREADS, Bench
 
 JOBS: dict[str, Callable[[Bench], None]] = {
     "load": loading.photo_job,
     "memory": loading.memory,
+    "transforms": transforms.each_transform,
     "pack": packing.pack_photos,
     "scale": packing.scale,
     "duplicates": duplicates.accuracy,
