@@ -36,7 +36,7 @@ static void list_readers(const px_source_facts *facts, px_description *out) {
     for (size_t i = 0; i < facts->classes->count; i++)
         manifest_size += strlen(facts->classes->names[i]) + 4;
     if (facts->records == &px_record_image && summary->formats == jpeg &&
-        (lmdb || summary->max_bytes + manifest_size < SINGA_BUFFER))
+        (lmdb || summary->max_bytes + summary->max_bytes / 20 + manifest_size < SINGA_BUFFER))
         *next++ = "SINGA";
     if (lmdb) *next++ = "py-lmdb";
 }

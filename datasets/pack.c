@@ -63,27 +63,27 @@ static px_status recode(const packing *job, px_scan_worker *worker, int width, i
     return status ? px_reader_blame(reader, status, err) : PX_OK;
 }
 
-static px_status check_and_keep(const packing *job, px_scan_worker *worker, px_stored_sample *out,
-                                px_error *err) {
-    px_encoding encoding = worker->reader->record.payload.encoding;
-    px_image pixels;
-    if (!job->options.trusted && (encoding == PX_ENCODING_FILE || encoding == PX_ENCODING_ZLIB))
-        PX_TRY(px_reader_decode(worker->reader, 0, &pixels, err));
-    return px_stored_sample_from(worker->reader, &worker->scratch[0], out, err);
-}
-
 static px_status produce(const void *user, px_scan_worker *worker, px_error *err) {
     const packing *job = user;
-    const px_image_header *header = &worker->reader->header;
+    px_reader *reader = worker->reader;
+    const px_image_header *header = &reader->header;
     int width = header->width, height = header->height, channels = job->options.channels;
     choose_size(&job->options, &width, &height);
-    bool unchanged =
-        job->mode.keep && width == header->width && height == header->height &&
-        (!channels || channels == (header->alpha ? 4 : header->channels)) &&
-        (!job->needs_files || worker->reader->record.payload.encoding == PX_ENCODING_FILE);
+    bool unchanged = job->mode.keep && width == header->width && height == header->height &&
+                     (!channels || channels == (header->alpha ? 4 : header->channels)) &&
+                     (!job->needs_files || reader->record.payload.encoding == PX_ENCODING_FILE);
     px_stored_sample sample;
-    PX_TRY(unchanged ? check_and_keep(job, worker, &sample, err)
+    px_payload *payload = &sample.record.payload;
+    PX_TRY(unchanged ? px_stored_sample_from(reader, &worker->scratch[0], &sample, err)
                      : recode(job, worker, width, height, &sample, err));
+    payload->index = (px_bytes){0};
+    if (!job->options.no_index && !job->needs_files)
+        PX_TRY(px_index_sample(&sample, reader->decoder, &worker->scratch[1], err));
+    /* Making an index has decoded all that can fail. */
+    bool checked = !unchanged || job->options.trusted || payload->index.size ||
+                   (payload->encoding != PX_ENCODING_FILE && payload->encoding != PX_ENCODING_ZLIB);
+    px_image pixels;
+    if (!checked) PX_TRY(px_reader_decode(reader, 0, &pixels, err));
     px_append_stored_sample(worker->result, &sample);
     return PX_OK;
 }
@@ -129,8 +129,9 @@ static px_status convert(const packing *job, const px_dataset *source, const cha
                          px_error *err) {
     const px_pack_options *options = &job->options;
     px_buffer recipe = {0};
-    px_buffer_printf(&recipe, "pack %s %d %d %dx%d %d", options->encode, options->channels,
-                     options->shorter_side, options->height, options->width, options->max_side);
+    px_buffer_printf(&recipe, "pack %s %d %d %dx%d %d %d", options->encode, options->channels,
+                     options->shorter_side, options->height, options->width, options->max_side,
+                     options->no_index);
     px_conversion conversion = {
         .source = source,
         .destination = destination,

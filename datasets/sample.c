@@ -7,7 +7,7 @@
 #define PARTS(record)                                                                              \
     {                                                                                              \
         &(record).name, &(record).labels, &(record).targets, &(record).original,                   \
-            &(record).payload.bytes                                                                \
+            &(record).payload.bytes, &(record).payload.index                                       \
     }
 
 px_stored_sample px_take_stored_sample(px_bytes *rest) {
@@ -50,6 +50,17 @@ px_status px_stored_sample_from(px_reader *reader, px_buffer *memory, px_stored_
     }
     *out = px_stored_sample_of(&record, &reader->header);
     return PX_OK;
+}
+
+px_status px_index_sample(px_stored_sample *sample, px_decoder *decoder, px_buffer *memory,
+                          px_error *err) {
+    px_payload *payload = &sample->record.payload;
+    px_image_header header;
+    px_buffer_clear(memory);
+    if (payload->encoding == PX_ENCODING_FILE && !px_decoder_start(decoder, payload, &header, NULL))
+        px_decoder_make_index(decoder, memory);
+    payload->index = px_buffer_bytes(memory);
+    return px_buffer_check(memory, err);
 }
 
 void px_append_stored_sample(px_buffer *out, const px_stored_sample *sample) {

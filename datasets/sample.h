@@ -18,6 +18,10 @@ px_stored_sample px_stored_sample_of(const px_record *record, const px_image_hea
 px_status px_stored_sample_from(px_reader *reader, px_buffer *memory, px_stored_sample *out,
                                 px_error *err);
 
+/* Gives the sample a new index, in `memory`, if it can have one. Starts `decoder` on it. */
+px_status px_index_sample(px_stored_sample *sample, px_decoder *decoder, px_buffer *memory,
+                          px_error *err);
+
 /* Copies a sample and all that it points to; and takes one off the front of such copies. */
 void px_append_stored_sample(px_buffer *out, const px_stored_sample *sample);
 px_stored_sample px_take_stored_sample(px_bytes *rest);

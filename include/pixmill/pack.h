@@ -16,12 +16,13 @@ typedef struct px_pack_options {
     const char *format;
     int threads; /* default: the CPUs that affinity and the cgroup quota allow */
     px_on_error on_error;
-    bool replace; /* an existing dataset may be replaced */
-    bool append;  /* add to an existing store, all or nothing; new classes take the next ids */
-    bool resume;  /* go on from an interrupted call; if its work is complete, do nothing */
-    bool shuffle; /* store the samples in an order drawn from `seed` */
-    bool trusted; /* the images have just been decoded, so do not decode them again to check */
-    int shards;   /* write a folder of this many files; fewer if one would be empty */
+    bool replace;  /* an existing dataset may be replaced */
+    bool append;   /* add to an existing store, all or nothing; new classes take the next ids */
+    bool resume;   /* go on from an interrupted call; if its work is complete, do nothing */
+    bool shuffle;  /* store the samples in an order drawn from `seed` */
+    bool trusted;  /* the images have just been decoded, so do not decode them again to check */
+    bool no_index; /* leave out the entry points that make JPEGs load faster */
+    int shards;    /* write a folder of this many files; fewer if one would be empty */
     px_observer observer;
 
     /* "keep" (default), "jpeg", "jpeg:Q", "png", "raw" or "zlib". An image that "keep" must change

@@ -27,6 +27,12 @@ typedef struct px_codec {
      * whichever is natural; `channels` says what the caller will convert that to. */
     px_status (*read)(void *state, px_rect window, int channels, px_buffer *memory, px_image *out,
                       px_error *err);
+    /* Optional, and any number of times before `read`. The first appends entry points, if it finds
+     * the whole image flawless; the second is like `read`, or PX_EUNSUPPORTED to leave it to that.
+     */
+    bool (*make_index)(void *state, px_buffer *out);
+    px_status (*read_indexed)(void *state, px_bytes index, px_rect window, px_buffer *memory,
+                              px_image *out, px_error *err);
     /* Frees what the state holds. NULL if it holds nothing. */
     void (*end)(void *state);
 } px_codec;

@@ -141,6 +141,12 @@ static px_status read_stored(px_decoder *decoder, px_rect window, int channels, 
     if (decoder->payload.encoding == PX_ENCODING_ZLIB) PX_TRY(inflate_planes(decoder, err));
     if (!codec) return px_read_bare_pixels(&decoder->payload, window, &decoder->decoded, out, err);
     if (decoder->codec_has_read) PX_TRY(start_codec(decoder, err));
+    if (decoder->payload.index.size && codec->read_indexed) {
+        px_status status =
+            codec->read_indexed(decoder->used[codec->id].state, decoder->payload.index, window,
+                                &decoder->decoded, out, err);
+        if (status != PX_EUNSUPPORTED) return status;
+    }
     decoder->codec_has_read = true;
     return codec->read(decoder->used[codec->id].state, window, channels, &decoder->decoded, out,
                        err);
@@ -160,4 +166,11 @@ px_status px_decoder_read(px_decoder *decoder, px_rect window, int channels, px_
     if (out->channels != channels)
         PX_TRY(px_convert_channels(out, channels, &decoder->converted, err));
     return orientation > 1 ? px_turn_upright(out, orientation, &decoder->upright, err) : PX_OK;
+}
+
+bool px_decoder_make_index(px_decoder *decoder, px_buffer *out) {
+    const px_codec *codec = decoder->codec;
+    if (!decoder->header.width || !codec || !codec->make_index) return false;
+    if (decoder->codec_has_read && start_codec(decoder, NULL)) return false;
+    return codec->make_index(decoder->used[codec->id].state, out);
 }

@@ -34,4 +34,8 @@ px_status px_decoder_start(px_decoder *decoder, const px_payload *payload, px_im
 px_status px_decoder_read(px_decoder *decoder, px_rect window, int channels, px_image *out,
                           px_error *err);
 
+/* Appends an index for the started image, with which a payload's windows decode faster. False if it
+ * can have none. If true, all of it has been checked, and will decode. */
+bool px_decoder_make_index(px_decoder *decoder, px_buffer *out);
+
 #endif

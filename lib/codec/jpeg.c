@@ -1,4 +1,5 @@
-/* JPEG through libjpeg-turbo, which can skip the rows and columns outside a window. */
+/* JPEG through libjpeg-turbo, which must pass through all that comes before a window; or, given an
+ * index, through our own decoder, which need not. libjpeg-turbo reads the headers for both. */
 #include <setjmp.h>
 #include <stdio.h>
 
@@ -8,8 +9,10 @@
 
 #include "lib/codec/channels.h"
 #include "lib/codec/codec.h"
+#include "lib/codec/indexed/indexed.h"
 #include "lib/codec/orientation.h"
 #include "lib/core/base.h"
+#include "lib/core/cpu.h"
 
 typedef struct jpeg_state {
     struct jpeg_decompress_struct info;
@@ -20,6 +23,7 @@ typedef struct jpeg_state {
     int orientation, max_scans;
     px_bytes file;
     bool may_lack_end_marker, ran_out;
+    px_indexed *indexed; /* made on first use */
 } jpeg_state;
 
 static _Noreturn void on_error(j_common_ptr info) {
@@ -106,6 +110,7 @@ static boolean on_app1(j_decompress_ptr info) {
 static void jpeg_end(void *opaque) {
     jpeg_state *state = opaque;
     jpeg_destroy_decompress(&state->info);
+    px_indexed_free(state->indexed);
 }
 
 static px_status jpeg_start(void *opaque, px_bytes file, const px_limits *limits,
@@ -197,6 +202,66 @@ static px_status jpeg_read(void *opaque, px_rect window, int channels, px_buffer
     return read_window(&state->info, window, channels, memory, out, err);
 }
 
+static bool copy_huffman_spec(JHUFF_TBL *const tables[], int number, px_huffman_spec *out) {
+    if (number >= NUM_HUFF_TBLS || !tables[number]) return false;
+    memcpy(out->counts, tables[number]->bits + 1, sizeof out->counts);
+    memcpy(out->symbols, tables[number]->huffval, sizeof out->symbols);
+    return true;
+}
+
+static bool describe_component(j_decompress_ptr info, int c, px_jpeg_layout *out) {
+    const jpeg_component_info *component = &info->comp_info[c];
+    if (info->cur_comp_info[c] != component || component->quant_tbl_no >= NUM_QUANT_TBLS ||
+        !info->quant_tbl_ptrs[component->quant_tbl_no] ||
+        (c > 0 && (component->h_samp_factor != 1 || component->v_samp_factor != 1)))
+        return false;
+    memcpy(out->quant[c], info->quant_tbl_ptrs[component->quant_tbl_no]->quantval,
+           sizeof out->quant[c]);
+    return copy_huffman_spec(info->dc_huff_tbl_ptrs, component->dc_tbl_no, &out->coding.dc[c]) &&
+           copy_huffman_spec(info->ac_huff_tbl_ptrs, component->ac_tbl_no, &out->coding.ac[c]);
+}
+
+/* False unless the indexed decoder can take the image whose header has just been read. */
+static bool prepare_indexed(jpeg_state *state, px_jpeg_layout *out) {
+    enum { LEAST_WIDTH = 5 }; /* below it, libjpeg does not smooth when upsampling */
+    j_decompress_ptr info = &state->info;
+    bool grey = info->jpeg_color_space == JCS_GRAYSCALE;
+    if (!(grey || info->jpeg_color_space == JCS_YCbCr) || info->progressive_mode ||
+        info->arith_code || info->comps_in_scan != info->num_components || info->Ss != 0 ||
+        info->Se != DCTSIZE2 - 1 || info->max_h_samp_factor > 2 || info->max_v_samp_factor > 2 ||
+        info->image_width < LEAST_WIDTH)
+        return false;
+    *out = (px_jpeg_layout){
+        .coding = {info->num_components, .h = grey ? 1 : info->max_h_samp_factor,
+                   .v = grey ? 1 : info->max_v_samp_factor},
+        .width = (int)info->image_width,
+        .height = (int)info->image_height,
+        .restart_interval = info->restart_interval,
+        .scan = px_bytes_of(info->src->next_input_byte, info->src->bytes_in_buffer),
+    };
+    for (int c = 0; c < info->num_components; c++)
+        if (!describe_component(info, c, out)) return false;
+    if (!state->indexed) state->indexed = px_indexed_new(px_cpu_features());
+    return state->indexed != NULL;
+}
+
+static bool jpeg_make_index(void *opaque, px_buffer *out) {
+    enum { FIELD_HEADER = 5 }; /* with it, the index stays within a twentieth of the file */
+    jpeg_state *state = opaque;
+    px_jpeg_layout layout;
+    size_t budget = PX_MAX(state->file.size / 21, FIELD_HEADER) - FIELD_HEADER;
+    return prepare_indexed(state, &layout) &&
+           px_indexed_build(state->indexed, &layout, budget, out);
+}
+
+static px_status jpeg_read_indexed(void *opaque, px_bytes index, px_rect window, px_buffer *memory,
+                                   px_image *out, px_error *err) {
+    jpeg_state *state = opaque;
+    px_jpeg_layout layout;
+    if (!prepare_indexed(state, &layout)) return PX_EUNSUPPORTED;
+    return px_indexed_read(state->indexed, &layout, index, window, memory, out, err);
+}
+
 static bool jpeg_matches(px_bytes head) {
     return px_bytes_start_with(head, "\xff\xd8\xff", 3);
 }
@@ -209,5 +274,7 @@ const px_codec px_codec_jpeg = {
     .matches = jpeg_matches,
     .start = jpeg_start,
     .read = jpeg_read,
+    .make_index = jpeg_make_index,
+    .read_indexed = jpeg_read_indexed,
     .end = jpeg_end,
 };

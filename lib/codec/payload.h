@@ -21,6 +21,7 @@ typedef struct px_payload {
     px_bytes bytes;
     int width, height, channels; /* unused for PX_ENCODING_FILE */
     bool swap_red_blue;          /* bare pixels come in the other order than said above */
+    px_bytes index;              /* entry points for decoding a window of a file; may be empty */
 } px_payload;
 
 /* Manifests store a set of these, so the values never change. */

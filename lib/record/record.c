@@ -21,6 +21,7 @@ enum {
     LABELS = PX_TAG(2003, BYTES),
     TARGETS = PX_TAG(2004, BYTES),
     ORIGINAL = PX_TAG(2005, BYTES),
+    INDEX = PX_TAG(2006, BYTES),
     MANIFEST = PX_TAG(2046, BYTES), /* the manifest, then its size and its hash in 8 bytes each */
     CHECKSUM = PX_TAG(2047, FIXED64),
 
@@ -59,6 +60,7 @@ static bool survey(px_bytes message, px_record *out, px_record_origin *origin) {
         case LABELS: out->labels = field.bytes; break;
         case TARGETS: out->targets = field.bytes; break;
         case ORIGINAL: out->original = field.bytes; break;
+        case INDEX: out->payload.index = field.bytes; break;
         case POSITION: origin->position = field.value; break;
         default: break;
         }
@@ -86,6 +88,7 @@ px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out,
     bool well_formed = survey(message, out, origin);
     if (origin->sealed && !checksum_matches(message))
         return px_fail(err, PX_ECORRUPT, "damaged: its checksum does not match");
+    if (!origin->sealed) out->payload.index = (px_bytes){0}; /* nothing vouches for it */
     if (!well_formed || !origin->format)
         return px_fail(err, PX_ECORRUPT, "damaged, or not a Caffe Datum or SINGA ImageRecord");
     if ((unsigned)out->payload.encoding > PX_ENCODING_FLOATS)
@@ -99,7 +102,7 @@ px_status px_record_write(px_buffer *out, const px_record_format *format, const 
     if (record->has_label && (record->label < INT32_MIN || record->label > INT32_MAX))
         return px_fail(err, PX_ELIMIT, "the label %" PRId64 " needs more than 32 bits",
                        record->label);
-    size_t size = record->payload.bytes.size;
+    size_t size = record->payload.bytes.size + record->payload.index.size;
     if (record->payload.encoding == PX_ENCODING_FLOATS) size += size / 4; /* a Datum tags each */
     if (size > PX_MAX_PAYLOAD)
         return px_fail(err, PX_ELIMIT, "larger than the limit of %zu bytes", PX_MAX_PAYLOAD);
@@ -110,6 +113,7 @@ px_status px_record_write(px_buffer *out, const px_record_format *format, const 
     if (record->payload.encoding) px_put_number(out, ENCODING, record->payload.encoding);
     if (record->labels.size) px_put_bytes(out, LABELS, record->labels);
     if (record->targets.size) px_put_bytes(out, TARGETS, record->targets);
+    if (record->payload.index.size) px_put_bytes(out, INDEX, record->payload.index);
     if (record->original.size) px_put_bytes(out, ORIGINAL, record->original);
     return px_buffer_check(out, err);
 }

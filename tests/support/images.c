@@ -33,7 +33,7 @@ void make_jpeg(const px_image *image, jpeg_style style, px_buffer *out) {
     info.input_components = image->channels;
     info.in_color_space = spaces[image->channels];
     jpeg_set_defaults(&info);
-    jpeg_set_quality(&info, 90, TRUE);
+    jpeg_set_quality(&info, style.quality ? style.quality : 90, TRUE);
     info.comp_info[0].h_samp_factor = PX_MAX(style.h_factor, 1);
     info.comp_info[0].v_samp_factor = PX_MAX(style.v_factor, 1);
     info.restart_interval = (unsigned)style.restart_interval;

@@ -11,6 +11,7 @@ px_image noise_image(px_rng *rng, int width, int height, int channels, px_buffer
 /* {0} is baseline 4:4:4. */
 typedef struct jpeg_style {
     int h_factor, v_factor; /* of the luma's sampling */
+    int quality;            /* default 90 */
     int restart_interval;
     int orientation;
     bool progressive, arithmetic, optimised, separate_scans;

@@ -8,7 +8,7 @@
 typedef struct pack_arguments {
     const char *format, *encode, *resize, *classes_from, *exclude;
     int max_side, shards;
-    bool append, resume, shuffle;
+    bool append, resume, shuffle, no_index;
 } pack_arguments;
 
 static const cli_option options[] = {
@@ -67,6 +67,7 @@ static px_status run_pack(cli *run, const void *given, px_error *err) {
         .append = arguments->append,
         .resume = arguments->resume,
         .shuffle = arguments->shuffle,
+        .no_index = arguments->no_index,
         .shards = arguments->shards,
         .observer = run->observer,
         .encode = arguments->encode,

@@ -6,8 +6,10 @@
 
 /* For a command whose arguments have members of these names. */
 #define CLI_OUTPUT_OPTIONS(type)                                                                   \
-    {"format", "NAME", CLI_TEXT, offsetof(type, format),                                           \
-     .help = "lmdb, binfile, webdataset, recordio, tfrecord or folder"},                           \
+    {"no-index", NULL, CLI_FLAG, offsetof(type, no_index),                                         \
+     .help = "save 5% of the size, and load JPEGs slower"},                                        \
+        {"format", "NAME", CLI_TEXT, offsetof(type, format),                                       \
+         .help = "lmdb, binfile, webdataset, recordio, tfrecord or folder"},                       \
         {"shards",                                                                                 \
          "N",                                                                                      \
          CLI_INT,                                                                                  \
