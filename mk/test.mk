@@ -50,3 +50,19 @@ test: | $(AFTER_SETUP)
 	@$(MAKE) unit e2e
 	@$(MAKE) test-asan
 	@$(MAKE) test-tsan
+
+# Each tests/fuzz/NAME.c is a libFuzzer target. Its corpus stays in the build folder between runs.
+FUZZ_SECONDS ?= 60
+FUZZ_NAMES := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libpixmill.a
+	@mkdir -p $@.corpus
+	$(call say,LD)$(CC) -fsanitize=fuzzer $(PX_LDFLAGS) $^ $(PX_LIBS) -o $@
+
+.PHONY: fuzz
+fuzz:
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=address CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
+	    $(addprefix $(BUILD)/fuzz/fuzzers/,$(FUZZ_NAMES))
+	@for fuzzer in $(addprefix $(BUILD)/fuzz/fuzzers/,$(FUZZ_NAMES)); do \
+	    $$fuzzer -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$$fuzzer. $$fuzzer.corpus \
+	        tests/data/interop/expected || exit; done

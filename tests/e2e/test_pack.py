@@ -29,7 +29,7 @@ def test_ls_and_info_describe_the_records(pixmill, photos, store):
     assert "\t".join(rows[5].values()) == "5\tant/1.jpg\t1\tant\t51\t45\t3"
     assert list(rows[5]) == ["index", "name", "label", "class", "width", "height", "channels"]
     samples = pixmill.json("ls", store)["samples"]
-    assert [{key: str(value) for key, value in sample.items()} for sample in samples] == rows
+    assert [{key: str(sample[key]) for key in rows[0]} for sample in samples] == rows
     info = pixmill.json("info", store)
     assert (info["records"], info["classes"], info["channels"]) == (12, CLASSES, 3)
     assert (info["width"], info["encodings"]) == ({"min": 48, "max": 57}, ["jpeg", "png"])
@@ -165,6 +165,33 @@ def test_unpack_by_force_keeps_other_files(pixmill, photos, tmp_path):
     assert "--force" in pixmill("unpack", "d.bin", "out", status=1).stderr
     pixmill("unpack", "d.bin", "out", "--force")
     assert files_under(tmp_path / "out") == {**files_under(photos), "ant/mine.txt": b"mine"}
+
+
+def test_the_index_is_small_and_changes_no_pixel(pixmill, shared, tmp_path):
+    photos = shared / "photos/flowers/val"
+    indexed = pixmill.json("pack", photos, "indexed.bin")
+    plain = pixmill.json("pack", photos, "plain.bin", "--no-index")
+    assert indexed["fingerprint"] == plain["fingerprint"]
+    sizes = [(tmp_path / name).stat().st_size for name in ("indexed.bin", "plain.bin")]
+    assert 1.02 < sizes[0] / sizes[1] <= 1.05
+    pixmill("unpack", "indexed.bin", "out", "--as", "png")
+    for name in files_under(photos):
+        assert np.array_equal(pixels(tmp_path / f"out/{name}.png"), pixels(photos / name))
+
+
+def test_an_index_of_version_1_stays_readable(pixmill, data, tmp_path):
+    assert b"\xb2\x7d" in (data / "golden/v1-indexed.bin").read_bytes()  # the field's tag
+    pixmill("unpack", data / "golden/v1-indexed.bin", "out", "--as", "png")
+    for name in ("img_00.jpg", "img_01.jpg", "img_02.jpg"):
+        expected = pixels(data / "interop/expected" / name)
+        assert np.array_equal(pixels(tmp_path / f"out/{name}.png"), expected)
+
+
+def test_shards_of_version_1_stay_readable(pixmill, data):
+    rows = pixmill.ls(data / "golden/v1-shards.bin")
+    assert [(row["name"], row["class"]) for row in rows] == [("0.jpg", "cat|dog"), ("1.png", "dog")]
+    assert pixmill.json("info", data / "golden/v1-shards.bin")["encodings"] == ["zlib"]
+    pixmill("verify", data / "golden/v1-shards.bin")
 
 
 @pytest.mark.parametrize("store", ["v1.lmdb", "v1.bin"])
