@@ -118,13 +118,6 @@ static px_status settle_options(packing *job, const px_dataset *source, const ch
                               err);
 }
 
-static void report_damage(const px_dataset *source, const px_observer *observer) {
-    if (source->facts.damage)
-        px_report_warning(observer, "%s; rescuing what is good", source->facts.damage);
-    for (size_t i = 0; i < source->facts.part_count && !source->facts.damage; i++)
-        report_damage(source->facts.parts[i], observer);
-}
-
 static px_status convert(const packing *job, const px_dataset *source, const char *destination,
                          px_error *err) {
     const px_pack_options *options = &job->options;
@@ -160,7 +153,6 @@ px_status px_pack(const px_dataset *source, const char *destination, const px_pa
     PX_TRY(px_take_options(&job.options, sizeof job.options, given, err));
     px_dataset *matched = NULL, *shuffled = NULL;
     px_status status = settle_options(&job, source, destination, err);
-    if (!status) report_damage(source, &options->observer);
     if (!status && options->classes_from)
         status =
             px_dataset_join(&source, 1, options->classes_from, &options->observer, &matched, err);

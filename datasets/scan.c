@@ -10,6 +10,8 @@
 /* A chunk should take long enough to outweigh handing it over, yet stay small in memory. */
 #define CHUNK_SECONDS 0.002
 enum { MAX_CHUNK_SAMPLES = 256, MAX_CHUNK_BYTES = 1 << 20, CHUNKS_PER_THREAD = 4 };
+/* One sample's result can be far larger than that, and then the ring must not fill with them. */
+enum { MAX_WAITING_BYTES = 256 << 20, MAX_KEPT_BYTES = 16 << 20 };
 
 /* Before each sample's result in a chunk. A failure's result is a px_error, then the name. */
 typedef struct outcome {
@@ -31,6 +33,7 @@ typedef struct scan_run {
     chunk *ring;
     uint64_t ring_size, claimed, taken; /* the last two count chunks */
     uint64_t next_sample, end;
+    size_t waiting_bytes; /* in chunks that are done but not taken */
     atomic_bool stop;
 } scan_run;
 
@@ -63,7 +66,8 @@ static chunk *claim_chunk(scan_run *run, uint64_t wanted) {
     const uint64_t total = run->end;
     chunk *claimed = NULL;
     pthread_mutex_lock(&run->lock);
-    while (!run->stop && run->claimed - run->taken == run->ring_size)
+    while (!run->stop &&
+           (run->claimed - run->taken == run->ring_size || run->waiting_bytes > MAX_WAITING_BYTES))
         pthread_cond_wait(&run->chunk_freed, &run->lock);
     if (!run->stop && run->next_sample < total) {
         claimed = &run->ring[run->claimed++ % run->ring_size];
@@ -90,6 +94,7 @@ static void *run_thread(void *item) {
 
         pthread_mutex_lock(&run->lock);
         c->done = true;
+        run->waiting_bytes += c->outcomes.size;
         if (c == &run->ring[run->taken % run->ring_size]) pthread_cond_signal(&run->chunk_done);
         pthread_mutex_unlock(&run->lock);
     }
@@ -130,11 +135,14 @@ static px_status take_all(scan_run *run, px_error *err) {
 
         PX_TRY(take_chunk(scan, c, err));
         done += c->count;
+        const size_t size = c->outcomes.size;
+        if (c->outcomes.capacity > MAX_KEPT_BYTES) px_buffer_free(&c->outcomes);
 
         pthread_mutex_lock(&run->lock);
         c->done = false;
         run->taken++;
-        pthread_cond_signal(&run->chunk_freed);
+        run->waiting_bytes -= size;
+        pthread_cond_broadcast(&run->chunk_freed);
         pthread_mutex_unlock(&run->lock);
     }
     return px_report_progress(scan->observer, scan->stage, run->end, total, err);

@@ -244,8 +244,16 @@ static px_status check_request(const px_conversion *conversion, px_error *err) {
     return px_check_destination(path, output->format, output->replace, conversion->source, err);
 }
 
+static void report_damage(const px_dataset *source, const px_observer *observer) {
+    if (source->facts.damage)
+        px_report_warning(observer, "%s; rescuing what is good", source->facts.damage);
+    for (size_t i = 0; i < source->facts.part_count && !source->facts.damage; i++)
+        report_damage(source->facts.parts[i], observer);
+}
+
 px_status px_convert(const px_conversion *conversion, px_error *err) {
     PX_TRY(check_request(conversion, err));
+    report_damage(conversion->source, conversion->observer);
     converter self = {conversion, .source = conversion->source};
     PX_TRY(px_writer_open(conversion->destination, &conversion->output, &self.writer, err));
 

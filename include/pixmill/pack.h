@@ -1,11 +1,12 @@
-/* Writing datasets, and turning them back into files.
+/* Writing datasets, as they are or augmented, and turning them back into files.
  *
- * Both calls work on several threads, give the same bytes at any thread count, and build their
+ * All calls work on several threads, give the same bytes at any thread count, and build their
  * output beside the destination, which appears only when it is complete. */
 #ifndef PIXMILL_PACK_H
 #define PIXMILL_PACK_H
 
 #include <pixmill/dataset.h>
+#include <pixmill/pipeline.h>
 
 PX_BEGIN_DECLS
 
@@ -44,6 +45,35 @@ typedef struct px_pack_options {
  * PX_EEXIST: the destination exists. PX_EBUSY: another process is writing it. */
 PX_API px_status px_pack(const px_dataset *source, const char *destination,
                          const px_pack_options *options, px_error *err);
+
+typedef struct px_augment_options {
+    size_t size;
+    /* These are as for px_pack(), but a destination with no known ending is a folder. */
+    const char *format;
+    int threads;
+    px_on_error on_error;
+    bool replace, append, resume, no_index;
+    int shards;
+    px_observer observer;
+
+    const char *encode; /* "jpeg" (default, or "png" for 4 channels), "jpeg:Q", "raw" or "zlib" */
+    int channels;       /* 1, 3 or 4; default: 1 if every image is grey, else 3 */
+    uint64_t seed;
+    /* Of each sample, at most 1,000,000. Default: 1, or with both of the flags below, only what the
+     * smaller classes need. */
+    int copies;
+    bool keep_originals; /* write each sample too, unchanged, before its copies */
+    bool balance;        /* give smaller classes more copies, until they match the largest */
+} px_augment_options;
+
+/* Writes copies of every sample of `source`, made by `pipeline`. Copy k has the pixels that a
+ * loader with the same seed gives in epoch k, the sample's labels, and a name like
+ * FOLDER/STEM_augK.jpg that no other record has. `options` may be NULL. Fails as px_pack() does,
+ * and with PX_EINVAL: a step gives floats or mixes batches. PX_EMISMATCH: the samples are no
+ * images, or must be balanced but have no single class. */
+PX_API px_status px_augment(const px_dataset *source, const px_pipeline *pipeline,
+                            const char *destination, const px_augment_options *options,
+                            px_error *err);
 
 typedef struct px_unpack_options {
     size_t size;

@@ -1,6 +1,5 @@
 #include <pixmill/pack.h>
 
-#include "datasets/dataset.h"
 #include "datasets/tables/name_list.h"
 #include "lib/core/text.h"
 #include "tools/cli/writing.h"
@@ -43,37 +42,18 @@ static px_status parse_resize(const char *text, px_pack_options *pack, px_error 
     return valid ? PX_OK : px_fail(err, PX_EINVAL, "--resize takes N or HxW, not '%s'", text);
 }
 
-static px_status pack_sources(cli *run, const px_pack_options *pack, px_error *err) {
-    const size_t count = (size_t)run->operand_count - 1;
-    const char *destination = run->operands[count];
-    const double start = px_now();
-    run->source.rescue = run->on_error == PX_ON_ERROR_SKIP;
-    px_dataset *source;
-    PX_TRY(cli_open_datasets(run, count, &source, err));
-    uint64_t ignored = source->facts.ignored;
-    px_status status = px_pack(source, destination, pack, err);
-    px_dataset_close(source);
-    return status ? status : cli_report_written(run, destination, ignored, start, err);
+static px_status pack_source(const px_dataset *source, const char *destination, const void *user,
+                             px_error *err) {
+    return px_pack(source, destination, user, err);
 }
 
 static px_status run_pack(cli *run, const void *given, px_error *err) {
     const pack_arguments *arguments = given;
     px_pack_options pack = {
+        CLI_OUTPUT_MEMBERS(run, arguments),
         .size = sizeof pack,
-        .format = arguments->format,
-        .threads = run->threads,
-        .on_error = run->on_error,
-        .replace = run->force,
-        .append = arguments->append,
-        .resume = arguments->resume,
         .shuffle = arguments->shuffle,
-        .no_index = arguments->no_index,
-        .shards = arguments->shards,
-        .observer = run->observer,
-        .encode = arguments->encode,
-        .channels = run->channels,
         .max_side = arguments->max_side,
-        .seed = run->seed,
     };
     if (arguments->resize) PX_TRY(parse_resize(arguments->resize, &pack, err));
     px_classes excluded = {0};
@@ -85,7 +65,7 @@ static px_status run_pack(cli *run, const void *given, px_error *err) {
     pack.exclude = (const char *const *)excluded.names;
     pack.exclude_count = excluded.count;
     pack.classes_from = reference;
-    if (!status) status = pack_sources(run, &pack, err);
+    if (!status) status = cli_convert(run, pack_source, &pack, err);
     px_dataset_close(reference);
     px_classes_free(&excluded);
     return status;

@@ -15,6 +15,8 @@
     X(dedupe)                                                                                      \
     X(split)                                                                                       \
     X(stats)                                                                                       \
+    X(preview)                                                                                     \
+    X(augment)                                                                                     \
     X(bench)                                                                                       \
     X(train)                                                                                       \
     X(eval)                                                                                        \

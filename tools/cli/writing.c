@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "datasets/dataset.h"
 #include "datasets/describe.h"
 #include "tools/cli/classes.h"
 
@@ -24,8 +25,8 @@ static px_status print_report(cli *run, const px_dataset *written, uint64_t igno
 }
 
 /* It is read back, so the report is of what a reader finds. */
-px_status cli_report_written(cli *run, const char *destination, uint64_t ignored, double start,
-                             px_error *err) {
+static px_status report_written(cli *run, const char *destination, uint64_t ignored, double start,
+                                px_error *err) {
     if (run->quiet && !run->json) return PX_OK;
     double seconds = px_now() - start;
     px_dataset_options options = PX_INIT(px_dataset_options);
@@ -35,4 +36,17 @@ px_status cli_report_written(cli *run, const char *destination, uint64_t ignored
     px_status status = print_report(run, written, ignored, seconds, err);
     px_dataset_close(written);
     return status;
+}
+
+px_status cli_convert(cli *run, cli_converter *convert, const void *user, px_error *err) {
+    const size_t count = (size_t)run->operand_count - 1;
+    const char *destination = run->operands[count];
+    const double start = px_now();
+    run->source.rescue = run->on_error == PX_ON_ERROR_SKIP;
+    px_dataset *source;
+    PX_TRY(cli_open_datasets(run, count, &source, err));
+    uint64_t ignored = source->facts.ignored;
+    px_status status = convert(source, destination, user, err);
+    px_dataset_close(source);
+    return status ? status : report_written(run, destination, ignored, start, err);
 }

@@ -22,8 +22,18 @@
         "resume", NULL, CLI_FLAG, offsetof(type, resume), .help = "go on after an interruption"    \
     }
 
-/* Says what is at `destination`, which a command has written since the time `start`. */
-px_status cli_report_written(cli *run, const char *destination, uint64_t ignored, double start,
-                             px_error *err);
+/* Initialises what px_pack_options and px_augment_options have in common. */
+#define CLI_OUTPUT_MEMBERS(run, arguments)                                                         \
+    .format = (arguments)->format, .threads = (run)->threads, .on_error = (run)->on_error,         \
+    .replace = (run)->force, .append = (arguments)->append, .resume = (arguments)->resume,         \
+    .no_index = (arguments)->no_index, .shards = (arguments)->shards, .observer = (run)->observer, \
+    .encode = (arguments)->encode, .channels = (run)->channels, .seed = (run)->seed
+
+typedef px_status cli_converter(const px_dataset *source, const char *destination, const void *user,
+                                px_error *err);
+
+/* Opens all operands but the last as one source, converts it into the last, and says what is there.
+ */
+px_status cli_convert(cli *run, cli_converter *convert, const void *user, px_error *err);
 
 #endif

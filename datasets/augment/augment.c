@@ -1,0 +1,276 @@
+#include <pixmill/pack.h>
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "datasets/augment/roster.h"
+#include "datasets/summary.h"
+#include "datasets/views.h"
+#include "datasets/writing/conversion.h"
+#include "datasets/writing/encoding.h"
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+#include "transforms/runner.h"
+
+/* A sample's results wait in memory until they are written. So one with more copies than this is
+ * visited several times, which also spreads it among the threads. */
+enum { COPIES_PER_VISIT = 16, MAX_COPIES = 1000000 };
+
+typedef struct augmenting {
+    px_augment_options options;
+    const px_pipeline *pipeline;
+    int variants;
+    px_encode_mode mode;
+    bool needs_files;
+    px_roster roster;
+    uint64_t *visits; /* the sample of each, in ascending order */
+    uint64_t visit_count;
+    px_error last_cause; /* of a bad record */
+} augmenting;
+
+typedef struct copier {
+    px_runner *runner;
+    px_decoder *indexer; /* the reader's decoder holds the pixels */
+    px_buffer name;
+    /* The pixels of a sample that has several visits. */
+    px_buffer held_memory;
+    px_image held;
+    uint64_t held_index;
+} copier;
+
+static void free_copier(void *state) {
+    copier *self = state;
+    px_runner_free(self->runner);
+    px_decoder_free(self->indexer);
+    px_buffer_free(&self->name);
+    px_buffer_free(&self->held_memory);
+    free(self);
+}
+
+static px_status start_copier(const augmenting *job, px_scan_worker *worker, px_error *err) {
+    if (!worker->state) worker->state = calloc(1, sizeof(copier));
+    copier *self = worker->state;
+    if (!self) return px_fail_memory(err);
+    if (!self->indexer) PX_TRY(px_decoder_new(&self->indexer, err));
+    const px_output_spec spec = {.channels = job->options.channels};
+    return self->runner ? PX_OK : px_runner_new(job->pipeline, &spec, &self->runner, err);
+}
+
+static px_status decode_once(const augmenting *job, px_scan_worker *worker, uint64_t index,
+                             px_image *out, px_error *err) {
+    copier *self = worker->state;
+    if (self->held.pixels && self->held_index == index) {
+        *out = self->held;
+        return PX_OK;
+    }
+    PX_TRY(px_reader_decode(worker->reader, job->options.channels, out, err));
+    if (job->roster.entries[index].copies <= COPIES_PER_VISIT) return PX_OK;
+    self->held_index = index;
+    uint8_t *pixels =
+        px_image_alloc(&self->held_memory, out->width, out->height, out->channels, &self->held);
+    if (!pixels) return px_fail_memory(err);
+    for (int y = 0; y < out->height; y++)
+        memcpy(pixels + (size_t)y * self->held.stride, px_image_row(out, y), self->held.stride);
+    return PX_OK;
+}
+
+static px_status add_sample(const augmenting *job, px_scan_worker *worker, px_stored_sample *sample,
+                            px_error *err) {
+    copier *self = worker->state;
+    sample->record.payload.index = (px_bytes){0};
+    if (!job->options.no_index && !job->needs_files)
+        PX_TRY(px_index_sample(sample, self->indexer, &worker->scratch[1], err));
+    px_append_stored_sample(worker->result, sample);
+    return px_buffer_check(worker->result, err);
+}
+
+static px_status add_original(const augmenting *job, px_scan_worker *worker, const px_image *whole,
+                              px_error *err) {
+    px_reader *reader = worker->reader;
+    px_stored_sample sample;
+    if (job->needs_files && reader->record.payload.encoding != PX_ENCODING_FILE)
+        PX_TRY(px_encode_sample(&reader->record, whole, (px_encode_mode){.format = PX_FORMAT_PNG},
+                                &worker->scratch[0], &sample, err));
+    else
+        PX_TRY(px_stored_sample_from(reader, &worker->scratch[0], &sample, err));
+    return add_sample(job, worker, &sample, err);
+}
+
+static px_status add_copy(const augmenting *job, px_scan_worker *worker, const px_image *whole,
+                          uint64_t index, uint64_t copy, int variant, px_error *err) {
+    copier *self = worker->state;
+    px_record record = worker->reader->record;
+    px_buffer_clear(&self->name);
+    px_append_copy_name(&self->name, record.name, job->roster.entries[index].tag, copy,
+                        job->variants > 1 ? variant : -1);
+    /* Bare pixels unpack as a PNG. */
+    px_buffer_printf(&self->name, job->mode.format == PX_FORMAT_JPEG ? ".jpg" : ".png");
+    PX_TRY(px_buffer_check(&self->name, err));
+    if (record.original.size == 0) record.original = record.name; /* a family has one root */
+    record.name = px_buffer_bytes(&self->name);
+
+    px_image image;
+    px_stored_sample sample;
+    const px_rng rng = px_rng_at(PX_RNG_TRANSFORM, job->options.seed, copy, index);
+    PX_TRY(px_runner_image(self->runner, whole, rng, variant, &image, err));
+    PX_TRY(px_encode_sample(&record, &image, job->mode, &worker->scratch[0], &sample, err));
+    return add_sample(job, worker, &sample, err);
+}
+
+/* How many visits to the same sample come before this one. */
+static uint64_t earlier_visits(const augmenting *job, uint64_t visit) {
+    uint64_t low = 0, high = visit;
+    while (low < high) {
+        uint64_t middle = (low + high) / 2;
+        if (job->visits[middle] < job->visits[visit])
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return visit - low;
+}
+
+static px_status produce(const void *user, px_scan_worker *worker, px_error *err) {
+    const augmenting *job = user;
+    const uint64_t visit = worker->reader->index, index = job->visits[visit];
+    const uint64_t first = earlier_visits(job, visit) * COPIES_PER_VISIT;
+    const uint64_t end = PX_MIN(first + COPIES_PER_VISIT, job->roster.entries[index].copies);
+    px_image whole;
+    PX_TRY(start_copier(job, worker, err));
+    PX_TRY(decode_once(job, worker, index, &whole, err));
+    if (first == 0 && job->options.keep_originals) PX_TRY(add_original(job, worker, &whole, err));
+    for (uint64_t copy = first; copy < end; copy++)
+        for (int variant = 0; variant < job->variants; variant++) {
+            px_status status = add_copy(job, worker, &whole, index, copy, variant, err);
+            if (status) return px_reader_blame(worker->reader, status, err);
+        }
+    return PX_OK;
+}
+
+static px_status list_visits(augmenting *job, uint64_t sample_count, px_error *err) {
+    size_t capacity = 0;
+    for (uint64_t i = 0; i < sample_count; i++) {
+        uint64_t done = 0;
+        do {
+            if (!px_grow(&job->visits, &capacity, job->visit_count + 1, sizeof *job->visits))
+                return px_fail_memory(err);
+            job->visits[job->visit_count++] = i;
+        } while ((done += COPIES_PER_VISIT) < job->roster.entries[i].copies);
+    }
+    return PX_OK;
+}
+
+/* A bad sample fails at each of its visits, and is reported at the first. */
+static void pass_on_bad_record(void *user, const char *name, const px_error *cause) {
+    augmenting *job = user;
+    if (strcmp(cause->message, job->last_cause.message) != 0)
+        px_report_bad_record(&job->options.observer, name, cause);
+    job->last_cause = *cause;
+}
+
+static bool pass_on_progress(void *user, const char *stage, uint64_t done, uint64_t total) {
+    const augmenting *job = user;
+    return px_report_progress(&job->options.observer, stage, done, total, NULL) == PX_OK;
+}
+
+static void pass_on_warning(void *user, const char *message) {
+    px_report_warning(&((const augmenting *)user)->options.observer, "%s", message);
+}
+
+static px_status check_pipeline(const px_pipeline *pipeline, px_error *err) {
+    const char *floats = px_pipeline_needs_floats(pipeline);
+    const char *batches = px_pipeline_needs_batches(pipeline);
+    if (!floats && !batches) return PX_OK;
+    return px_fail(
+        err, PX_EINVAL,
+        "%s %s, but a dataset holds single 8-bit images; leave it out here, and apply it "
+        "when loading",
+        floats ? floats : batches, floats ? "gives floats" : "mixes a batch");
+}
+
+static px_status settle_options(augmenting *job, const px_dataset *source, const char *destination,
+                                px_error *err) {
+    px_augment_options *options = &job->options;
+    if (options->copies < 0 || options->copies > MAX_COPIES)
+        return px_fail(err, PX_EINVAL, "copies must be 1 to %d, not %d", MAX_COPIES,
+                       options->copies);
+    if (!options->copies && !(options->balance && options->keep_originals)) options->copies = 1;
+    if (px_dataset_holds_numbers(source))
+        return px_fail(err, PX_EMISMATCH, "%s holds numbers, not images", source->path);
+    if (!options->channels) options->channels = px_dataset_channels(source);
+    px_output_spec spec;
+    PX_TRY(px_pipeline_output(job->pipeline, 0, 0, options->channels, &spec, err));
+
+    px_output_format output;
+    const bool adding =
+        options->append && access(destination, F_OK) == 0 && !px_is_empty_folder(destination);
+    if (!options->format && !adding && px_output_format_for(destination, NULL, &output, NULL))
+        options->format = "folder";
+    px_status status = px_output_format_for(destination, options->format, &output, err);
+    if (status && !adding) return status; /* an append takes the format that it finds */
+    job->needs_files = output.sink != NULL;
+    if (!options->encode) options->encode = options->channels == 4 ? "png" : "jpeg";
+    PX_TRY(px_parse_encode_mode(options->encode, &output, options->channels, &job->mode, err));
+    if (job->mode.keep)
+        return px_fail(err, PX_EINVAL, "a copy has no bytes to keep; use jpeg, png, raw or zlib");
+    return PX_OK;
+}
+
+static px_status make_roster(augmenting *job, const px_dataset *source, const char *destination,
+                             px_error *err) {
+    px_dataset *existing = NULL;
+    /* If it is there but does not open, the writer will say why. */
+    if (job->options.append) px_dataset_open(destination, NULL, &existing, NULL);
+    px_status status =
+        px_roster_make(source, existing, &job->options, job->variants, &job->roster, err);
+    px_dataset_close(existing);
+    return status;
+}
+
+static px_status convert(augmenting *job, const px_dataset *visited, const char *destination,
+                         px_error *err) {
+    const px_augment_options *options = &job->options;
+    px_buffer recipe = {0};
+    px_buffer_printf(&recipe, "augment %s %d %d %d %d %d %" PRIu64 " %" PRIu64 " %s",
+                     options->encode, options->channels, options->copies, options->keep_originals,
+                     options->balance, options->no_index, options->seed, job->roster.hash,
+                     px_pipeline_text(job->pipeline));
+    const px_observer observer = {job, pass_on_progress, pass_on_bad_record, pass_on_warning};
+    px_conversion conversion = {
+        .source = visited,
+        .destination = destination,
+        .output = {options->format, options->shards, options->replace, options->append},
+        .resume = options->resume,
+        .threads = options->threads,
+        .on_error = options->on_error,
+        .observer = &observer,
+        .stage = "augmenting",
+        .recipe = px_buffer_bytes(&recipe),
+        .user = job,
+        .produce = produce,
+        .end_worker = free_copier,
+    };
+    px_status status = px_buffer_check(&recipe, err);
+    if (!status) status = px_convert(&conversion, err);
+    px_buffer_free(&recipe);
+    return status;
+}
+
+px_status px_augment(const px_dataset *source, const px_pipeline *pipeline, const char *destination,
+                     const px_augment_options *given, px_error *err) {
+    augmenting job = {.pipeline = pipeline, .variants = px_pipeline_variants(pipeline)};
+    PX_TRY(px_take_options(&job.options, sizeof job.options, given, err));
+    PX_TRY(check_pipeline(pipeline, err));
+    PX_TRY(settle_options(&job, source, destination, err));
+    px_dataset *visited = NULL;
+    px_status status = make_roster(&job, source, destination, err);
+    if (!status) status = list_visits(&job, source->facts.count, err);
+    if (!status && job.visit_count > source->facts.count)
+        status = px_dataset_select(source, job.visits, job.visit_count, &visited, err);
+    if (!status) status = convert(&job, visited ? visited : source, destination, err);
+    px_dataset_close(visited);
+    free(job.visits);
+    free(job.roster.entries);
+    return status;
+}

@@ -1,0 +1,20 @@
+#include "transforms/viewing.h"
+
+#include "transforms/parsed.h"
+
+px_status px_pipeline_for_viewing(const px_pipeline *whole, px_pipeline **out, px_error *err) {
+    *out = NULL;
+    px_buffer text = {0};
+    for (const px_step *step = whole->steps; step != whole->steps + whole->count; step++) {
+        /* A step's draws depend on its position, so one that does nothing holds the place. */
+        if (step->transform->flags & (PX_NEEDS_FLOATS | PX_NEEDS_BATCHES))
+            px_buffer_printf(&text, "hflip(0)");
+        else
+            px_step_print(&text, step);
+        px_buffer_printf(&text, "\n");
+    }
+    px_status status = px_buffer_check(&text, err);
+    if (status == PX_OK) status = px_pipeline_parse(px_buffer_text(&text), out, err);
+    px_buffer_free(&text);
+    return status;
+}
