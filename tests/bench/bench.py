@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import augmenting
 import duplicates
 import loading
 import packing
@@ -16,6 +17,8 @@ from harness import THREADS, Bench
 JOBS: dict[str, Callable[[Bench], None]] = {
     "load": loading.photo_job,
     "memory": loading.memory,
+    "randaugment": loading.randaugment_job,
+    "augment": augmenting.offline_job,
     "transforms": transforms.each_transform,
     "pack": packing.pack_photos,
     "scale": packing.scale,

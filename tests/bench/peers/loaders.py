@@ -1,11 +1,13 @@
 """The photo job in a peer. Prints images a second, after one warm-up epoch.
 
-Usage: loaders.py dali|pillow|tensor SOURCE THREADS EPOCHS
+Usage: loaders.py dali|pillow[+strong]|tensor[+strong] SOURCE THREADS EPOCHS
+"+strong" adds RandAugment and random erasing.
 """
 
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 BATCH = 64
@@ -51,25 +53,35 @@ def pytorch(folder: str, threads: int, steps: list[Any], **options: Any) -> Epoc
     return lambda: sum(len(images) for images, _ in loader)
 
 
-def pillow(folder: str, threads: int) -> Epoch:
+def pillow(folder: str, threads: int, strong: bool = False) -> Epoch:
     from torchvision import transforms as t
 
-    steps = [t.RandomResizedCrop(224), t.RandomHorizontalFlip(), t.ToTensor()]
-    return pytorch(folder, threads, [*steps, t.Normalize(MEAN, STD, inplace=True)])
+    steps = [t.RandomResizedCrop(224), t.RandomHorizontalFlip()]
+    finish = [t.ToTensor(), t.Normalize(MEAN, STD, inplace=True)]
+    steps += [t.RandAugment(), *finish, t.RandomErasing(inplace=True)] if strong else finish
+    return pytorch(folder, threads, steps)
 
 
-def tensor(folder: str, threads: int) -> Epoch:
+def tensor(folder: str, threads: int, strong: bool = False) -> Epoch:
     import torch
     from torchvision.io import decode_image
     from torchvision.transforms import v2
 
     steps = [v2.RandomResizedCrop(224), v2.RandomHorizontalFlip()]
-    steps += [v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD, inplace=True)]
+    finish = [v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD, inplace=True)]
+    steps += [v2.RandAugment(), *finish, v2.RandomErasing(inplace=True)] if strong else finish
     return pytorch(folder, threads, steps, loader=lambda path: decode_image(path, mode="RGB"))
 
 
 def main(name: str, source: str, threads: str, epochs: str) -> None:
-    epoch = {"dali": dali, "pillow": pillow, "tensor": tensor}[name](source, int(threads))
+    peers: dict[str, Callable[[str, int], Epoch]] = {
+        "dali": dali,
+        "pillow": pillow,
+        "tensor": tensor,
+        "pillow+strong": partial(pillow, strong=True),
+        "tensor+strong": partial(tensor, strong=True),
+    }
+    epoch = peers[name](source, int(threads))
     epoch()
     start = time.perf_counter()
     images = sum(epoch() for _ in range(int(epochs)))
