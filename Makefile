@@ -3,6 +3,7 @@
 # make demo       pack Fashion-MNIST, train on it and print the test accuracy
 # make test       all tests: plain, under ASan and UBSan, and under TSan
 # make lint       formatting, static analysis and the layer rule; `make format` rewrites
+# make docs       regenerate the reference page of transforms
 # make bench PHOTOS=dir    Pixmill beside PyTorch and DALI
 #
 # Variables: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD (default build), WERROR=1, SANITIZE=address|thread
@@ -26,7 +27,7 @@ include mk/test.mk
 include mk/modules.mk
 include mk/lint.mk
 
-.PHONY: setup demo bench clean
+.PHONY: setup demo bench docs clean
 
 setup:
 	@sh tools/setup/install-packages.sh $(filter all demo test lint bench,$(MAKECMDGOALS))
@@ -39,6 +40,9 @@ $(BUILD)/time_pipelines: $(call objects,tests/bench/time_pipelines.c) $(BUILD)/l
 
 bench: all $(BUILD)/time_pipelines
 	@sh tests/bench/run.sh $(BUILD) "$$PHOTOS"
+
+docs: $(BUILD)/pixmill $(VENV)/ready
+	@$(VENV)/bin/python tests/docs/reference.py $<
 
 clean:
 	rm -rf $(BUILD)

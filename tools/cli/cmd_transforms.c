@@ -21,13 +21,21 @@ static json_t *json_bound(const px_param *param, double bound) {
     return param->type == PX_PARAM_REAL ? json_real(bound) : json_null();
 }
 
+static json_t *json_takes(const px_param *param) {
+    px_buffer text = {0};
+    px_param_describe(&text, param);
+    json_t *takes = text.failed ? NULL : json_string(px_buffer_text(&text));
+    px_buffer_free(&text);
+    return takes;
+}
+
 static json_t *json_param(const px_param *param) {
     static const char *const types[] = {[PX_PARAM_INT] = "int",
                                         [PX_PARAM_REAL] = "real",
                                         [PX_PARAM_BOOL] = "bool",
                                         [PX_PARAM_NAME] = "name"};
     /* clang-format off */
-    return json_pack("{ss ss ss so so so so ss?}",
+    return json_pack("{ss ss ss so so so so so ss?}",
         "name", param->name,
         "doc", param->doc,
         "type", types[param->type],
@@ -35,6 +43,7 @@ static json_t *json_param(const px_param *param) {
         "max", json_bound(param, param->max),
         "lengths", json_lengths(param),
         "names", json_names(param),
+        "takes", json_takes(param),
         "default", param->fallback);
     /* clang-format on */
 }
@@ -46,9 +55,17 @@ static json_t *json_transforms(void) {
         json_t *params = json_array();
         for (const px_param *param = transform->params; param->name; param++)
             json_array_append_new(params, json_param(param));
-        json_array_append_new(all, json_pack("{ss ss ss? so}", "name", transform->name, "doc",
-                                             transform->doc, "torchvision", transform->torchvision,
-                                             "parameters", params));
+        const char *needs = transform->flags & PX_NEEDS_FLOATS ? "floats" : NULL;
+        if (transform->flags & PX_NEEDS_BATCHES) needs = "batches";
+        /* clang-format off */
+        json_array_append_new(all, json_pack("{ss ss ss? ss? ss? so}",
+            "name", transform->name,
+            "doc", transform->doc,
+            "torchvision", transform->torchvision,
+            "example", transform->example,
+            "needs", needs,
+            "parameters", params));
+        /* clang-format on */
     }
     return json_pack("{so}", "transforms", all);
 }
@@ -67,6 +84,7 @@ static void describe(px_buffer *out, const px_transform *transform) {
         px_param_describe(out, param);
         px_buffer_printf(out, ")\n");
     }
+    if (transform->example) px_buffer_printf(out, "  Example: %s\n", transform->example);
 }
 
 static px_status run_transforms(cli *run, const void *arguments, px_error *err) {
