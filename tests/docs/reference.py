@@ -22,8 +22,8 @@ HEAD = f"""\
 <!-- `make docs` writes this page from the descriptors in transforms/steps/. -->
 
 [Transforms](transforms.md) explains the syntax and the rules that all steps share. Each picture has
-a test image of {WIDTH} by {HEIGHT} pixels on the left, and then what the example makes of it: four draws
-if it is random. `pixmill transforms` prints the same facts.
+a test image of {WIDTH} by {HEIGHT} pixels on the left, and then what the example makes of it:
+four draws if it is random. `pixmill transforms` prints the same facts.
 """
 
 
