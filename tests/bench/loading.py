@@ -46,8 +46,10 @@ def photo_job(bench: Bench) -> None:
 
 
 def randaugment_job(bench: Bench) -> None:
-    sides = {"Pixmill": partial(rate, bench, RANDAUGMENT), **pytorch_sides(bench, "+strong", 2)}
-    compare("With RandAugment and erasing, images/s", sides)
+    compare(
+        "With RandAugment and erasing, images/s",
+        {"Pixmill": partial(rate, bench, RANDAUGMENT), **pytorch_sides(bench, "+strong", 2)},
+    )
 
 
 def memory(bench: Bench) -> None:

@@ -24,8 +24,8 @@ def each_transform(bench: Bench) -> None:
     images = [bench.scratch / f"{width}x{height}.png" for width, height in SIZES]
     peers = bench.peer("steps.py", photo, SECONDS, os.environ.get("CASES", ""), *images)
     for image, cases in zip(images, peers, strict=True):
-        command = [bench.command.with_name("time_pipelines"), image, str(SECONDS), *cases]
-        ours = json.loads(subprocess.check_output(command))
+        timer = bench.command.with_name("time_pipelines")
+        ours = json.loads(subprocess.check_output([timer, image, str(SECONDS), *cases]))
         print(f"\n| {image.stem}, µs | Pixmill | OpenCV | torchvision | Pixmill's ratio |")
         print("|---|--:|--:|--:|--:|")
         for (pipeline, theirs), time in zip(cases.items(), ours, strict=True):
