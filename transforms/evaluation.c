@@ -2,18 +2,60 @@
 
 #include "transforms/parsed.h"
 
+/* Whether every way through the step gives the image a new size or type. */
+static bool shapes_output(const px_step *step) {
+    const px_transform *transform = step->transform;
+    const px_size probe = {7, 5};
+    if (step->chance < 1) return false;
+    if (transform->output_size)
+        return !px_sizes_equal(transform->output_size(step->args, probe), probe);
+    bool any = transform->fixed_size || transform->flags & PX_NEEDS_FLOATS, all = true;
+    for (const px_step *part = step + 1; part != px_step_after(step); part = px_step_after(part)) {
+        bool shapes = shapes_output(part);
+        any |= shapes, all &= shapes;
+    }
+    return transform == &px_transform_one_of ? all : any;
+}
+
+static const px_step *likeliest_branch(const px_step *one_of) {
+    const px_step *best = one_of + 1;
+    int index = 0, best_index = 0;
+    for (const px_step *branch = best; branch != px_step_after(one_of);
+         branch = px_step_after(branch), index++)
+        if (px_branch_weight(one_of, index) > px_branch_weight(one_of, best_index))
+            best = branch, best_index = index;
+    return best;
+}
+
+/* Of a branch, only what shapes the output stays: the rest met only some samples in training. */
+static void append_counterparts(px_steps steps, bool in_branch, px_buffer *text) {
+    for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step)) {
+        const px_transform *transform = step->transform;
+        bool chooses = transform == &px_transform_one_of;
+        if (step->chance < 1 || ((in_branch || chooses) && !shapes_output(step))) continue;
+        if (chooses) {
+            const px_step *branch = likeliest_branch(step);
+            append_counterparts((px_steps){branch, px_step_after(branch)}, true, text);
+        } else if (transform == &px_transform_sequence) {
+            append_counterparts(px_steps_within(step), true, text);
+        } else if (transform->for_evaluation) {
+            transform->for_evaluation(step->args, text);
+        } else {
+            px_step_print(text, step);
+        }
+        px_buffer_printf(text, "\n");
+    }
+}
+
+void px_drop_for_evaluation(const px_arg *args, px_buffer *text) {
+    (void)args, (void)text;
+}
+
 px_status px_pipeline_for_evaluation(const px_pipeline *training, px_pipeline **out,
                                      px_error *err) {
     *out = NULL;
     px_buffer text = {0};
-    for (size_t i = 0; i < training->count; i++) {
-        const px_step *step = &training->steps[i];
-        if (step->transform->for_evaluation)
-            step->transform->for_evaluation(step->args, &text);
-        else
-            px_step_print(&text, step);
-        px_buffer_printf(&text, "\n");
-    }
+    append_counterparts(px_steps_of(training), false, &text);
     px_status status = px_buffer_check(&text, err);
     if (status == PX_OK) status = px_pipeline_parse(px_buffer_text(&text), out, err);
     px_buffer_free(&text);

@@ -6,18 +6,49 @@
 
 #include "transforms/transform.h"
 
+enum { PX_MAX_STEPS = 1000, PX_MAX_NESTING = 8, PX_MAX_VARIANTS = 4096 };
+
+/* Steps lie in one array, in the order of the text. A one_of is followed by its branches, and a
+ * branch in brackets, whose transform is px_transform_sequence, by its steps. */
 typedef struct px_step {
     const px_transform *transform;
-    px_arg args[PX_MAX_PARAMS];
+    px_arg args[PX_MAX_PARAMS + 1]; /* with room for the `p` that any step may be given */
+    double chance;                  /* that `p`, or 1 */
+    size_t nested;                  /* how many of the steps after it lie within it */
+    int variants;
 } px_step;
 
 struct px_pipeline {
     px_step *steps;
     size_t count, capacity;
+    int variants;
     px_buffer text; /* terminated */
 };
 
-/* Appends the step as text that parses to the same step. */
+/* Steps that run one after another, or the branches of a one_of. */
+typedef struct px_steps {
+    const px_step *first, *end;
+} px_steps;
+
+static inline px_steps px_steps_of(const px_pipeline *pipeline) {
+    return (px_steps){pipeline->steps, pipeline->count ? pipeline->steps + pipeline->count : NULL};
+}
+
+static inline const px_step *px_step_after(const px_step *step) {
+    return step + 1 + step->nested;
+}
+
+static inline px_steps px_steps_within(const px_step *step) {
+    return (px_steps){step + 1, px_step_after(step)};
+}
+
+extern const px_transform px_transform_one_of, px_transform_sequence;
+
+static inline double px_branch_weight(const px_step *one_of, int branch) {
+    return one_of->args[0].count ? one_of->args[0].at[branch] : 1;
+}
+
+/* Appends the step, with all within it, as text that parses to the same step. */
 void px_step_print(px_buffer *out, const px_step *step);
 
 #endif

@@ -10,6 +10,8 @@ static const struct {
     const char *name, *advice;
 } needless[] = {
     {"Compose", "just list the steps, with commas between them"},
+    {"RandomApply", "give the step p=0.5, or write one_of([step, step], p=0.5)"},
+    {"resize_by_hw", "write resize([height, width], bicubic)"},
     {"ToTensor", "normalize includes it, and normalize(0, 1) does nothing more"},
 };
 
@@ -56,28 +58,159 @@ static px_status read_name(px_scanner *scanner, const px_transform **out, px_err
     return status;
 }
 
-static px_status read_step(px_scanner *scanner, px_step *step, px_error *err) {
-    px_scanner start = *scanner;
-    PX_TRY(read_name(scanner, &step->transform, err));
+/* The transform's parameters, and then `p` unless it has its own. Returns where that is, or -1. */
+static int schema_of(const px_transform *transform, px_param schema[PX_MAX_PARAMS + 2]) {
+    int count = 0;
+    bool has_chance = false;
+    for (; transform->params[count].name; count++) {
+        schema[count] = transform->params[count];
+        has_chance |= strcmp(schema[count].name, "p") == 0;
+    }
+    schema[count] = schema[count + 1] = (px_param){0};
+    if (has_chance) return -1;
+    schema[count] = (px_param){"p", "", PX_PARAM_REAL, 0, 1, .fallback = "1", .by_name = true};
+    return count;
+}
+
+static px_status count_variants(px_steps steps, int *out, px_error *err) {
+    *out = 1;
+    for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step))
+        if ((*out *= step->variants) > PX_MAX_VARIANTS)
+            return px_fail(err, PX_EINVAL, "the steps would make over %d images of each",
+                           PX_MAX_VARIANTS);
+    return PX_OK;
+}
+
+static px_status check_branches(px_step *one_of, px_error *err) {
+    const px_arg *weights = &one_of->args[0];
+    px_steps branches = px_steps_within(one_of);
+    int count = 0;
+    for (const px_step *step = branches.first; step != branches.end; step = px_step_after(step)) {
+        if (count++ == 0) one_of->variants = step->variants;
+        if (step->variants != one_of->variants)
+            return px_fail(err, PX_EINVAL, "its branches make %d and %d images, and must agree",
+                           one_of->variants, step->variants);
+    }
+    if (count == 0) return px_fail(err, PX_EINVAL, "it needs steps to choose from");
+    if (weights->count && weights->count != count)
+        return px_fail(err, PX_EINVAL, "%d weights do not suit %d branches", weights->count, count);
+    for (int i = 0; i < count; i++)
+        if (px_branch_weight(one_of, i) > 0) return PX_OK;
+    return px_fail(err, PX_EINVAL, "some weight must be above 0");
+}
+
+static px_status check_step(px_step *step, int depth, px_error *err) {
     const px_transform *transform = step->transform;
-    PX_TRY(px_args_parse(scanner, transform->name, transform->params, step->args, err));
-    if (!transform->check || transform->check(step->args, err) == PX_OK) return PX_OK;
+    if (transform == &px_transform_one_of) return check_branches(step, err);
+    if (transform->flags & PX_NEEDS_BATCHES && (depth > 0 || step->chance < 1))
+        return px_fail(err, PX_EINVAL, "it works on whole batches, so no sample can choose it");
+    if (transform->check) PX_TRY(transform->check(step->args, err));
+    if (transform->variants) step->variants = transform->variants(step->args);
+    return PX_OK;
+}
+
+/* Adding a step may move the others, so they go by index while they are read. */
+static px_status add_step(const px_scanner *at, const px_transform *transform,
+                          px_pipeline *pipeline, px_error *err) {
+    if (pipeline->count == PX_MAX_STEPS)
+        return px_scan_fail(at, err, "a pipeline has at most %d steps", PX_MAX_STEPS);
+    if (!px_grow(&pipeline->steps, &pipeline->capacity, pipeline->count + 1, sizeof(px_step)))
+        return px_fail_memory(err);
+    pipeline->steps[pipeline->count++] = (px_step){transform, .chance = 1, .variants = 1};
+    return PX_OK;
+}
+
+static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline, px_error *err);
+
+/* Up to `closing`, which may be the end of the text. */
+static px_status read_list(px_scanner *scanner, char closing, int depth, px_pipeline *pipeline,
+                           px_error *err) {
+    while (*scanner->at != closing) {
+        PX_TRY(read_step(scanner, depth, pipeline, err));
+        if (!px_scan_symbol(scanner, ',') && !scanner->after_line && *scanner->at != closing)
+            return px_scan_expected(scanner, err,
+                                    closing ? "',' or ']'" : "',' before the next step");
+    }
+    return PX_OK;
+}
+
+static px_status read_branch(px_scanner *scanner, int depth, px_pipeline *pipeline, px_error *err) {
+    if (!px_scan_symbol(scanner, '[')) return read_step(scanner, depth, pipeline, err);
+    size_t index = pipeline->count;
+    PX_TRY(add_step(scanner, &px_transform_sequence, pipeline, err));
+    PX_TRY(read_list(scanner, ']', depth, pipeline, err));
+    px_scan_symbol(scanner, ']');
+    px_step *step = &pipeline->steps[index];
+    step->nested = pipeline->count - index - 1;
+    return count_variants(px_steps_within(step), &step->variants, err);
+}
+
+/* Up to the first name=value, or the closing bracket. */
+static px_status read_branches(px_scanner *scanner, int depth, px_pipeline *pipeline,
+                               px_error *err) {
+    if (depth > PX_MAX_NESTING)
+        return px_scan_fail(scanner, err, "one_of nests at most %d deep", PX_MAX_NESTING);
+    while (*scanner->at != ')') {
+        px_scanner ahead = *scanner;
+        if (px_scan_word(&ahead).size && px_scan_symbol(&ahead, '=')) break;
+        PX_TRY(read_branch(scanner, depth, pipeline, err));
+        if (!px_scan_symbol(scanner, ',') && !scanner->after_line && *scanner->at != ')')
+            return px_scan_expected(scanner, err, "',' or ')'");
+    }
+    return PX_OK;
+}
+
+static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline, px_error *err) {
+    px_scanner start = *scanner;
+    size_t index = pipeline->count;
+    const px_transform *transform;
+    PX_TRY(read_name(scanner, &transform, err));
+    PX_TRY(add_step(&start, transform, pipeline, err));
+    bool opened = transform == &px_transform_one_of && px_scan_symbol(scanner, '(');
+    if (opened) PX_TRY(read_branches(scanner, depth + 1, pipeline, err));
+
+    px_step *step = &pipeline->steps[index];
+    px_param schema[PX_MAX_PARAMS + 2];
+    int chance = schema_of(transform, schema);
+    step->nested = pipeline->count - index - 1;
+    PX_TRY((opened ? px_args_parse_rest : px_args_parse)(scanner, transform->name, schema,
+                                                         step->args, err));
+    if (chance >= 0) step->chance = step->args[chance].at[0];
+    if (check_step(step, depth, err) == PX_OK) return PX_OK;
     px_error_prefix(err, "%s", transform->name);
     px_scan_locate(&start, err);
     return PX_EINVAL;
 }
 
-static px_status read_steps(const char *text, px_pipeline *pipeline, px_error *err) {
-    for (px_scanner scanner = px_scan(text); *scanner.at;) {
-        if (!px_grow(&pipeline->steps, &pipeline->capacity, pipeline->count + 1, sizeof(px_step)))
-            return px_fail_memory(err);
-        px_step *step = &pipeline->steps[pipeline->count];
-        PX_TRY(read_step(&scanner, step, err));
-        if (pipeline->count++) px_buffer_printf(&pipeline->text, ", ");
-        px_step_print(&pipeline->text, step);
-        if (!px_scan_symbol(&scanner, ',') && !scanner.after_line && *scanner.at)
-            return px_scan_expected(&scanner, err, "',' before the next step");
+static void print_steps(px_buffer *out, px_steps steps) {
+    for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step)) {
+        if (step != steps.first) px_buffer_printf(out, ", ");
+        px_step_print(out, step);
     }
+}
+
+void px_step_print(px_buffer *out, const px_step *step) {
+    px_param schema[PX_MAX_PARAMS + 2];
+    schema_of(step->transform, schema);
+    if (step->transform == &px_transform_sequence) {
+        px_buffer_printf(out, "[");
+        print_steps(out, px_steps_within(step));
+        px_buffer_printf(out, "]");
+    } else if (step->nested) {
+        px_buffer_printf(out, "%s(", step->transform->name);
+        print_steps(out, px_steps_within(step));
+        px_args_print_rest(out, schema, step->args);
+    } else {
+        px_buffer_printf(out, "%s", step->transform->name);
+        px_args_print(out, schema, step->args);
+    }
+}
+
+static px_status read_steps(const char *text, px_pipeline *pipeline, px_error *err) {
+    px_scanner scanner = px_scan(text);
+    PX_TRY(read_list(&scanner, '\0', 0, pipeline, err));
+    PX_TRY(count_variants(px_steps_of(pipeline), &pipeline->variants, err));
+    print_steps(&pipeline->text, px_steps_of(pipeline));
     px_buffer_text(&pipeline->text);
     return px_buffer_check(&pipeline->text, err);
 }
@@ -121,9 +254,4 @@ void px_pipeline_free(px_pipeline *pipeline) {
 
 const char *px_pipeline_text(const px_pipeline *pipeline) {
     return pipeline->count ? (const char *)pipeline->text.data : "";
-}
-
-void px_step_print(px_buffer *out, const px_step *step) {
-    px_buffer_printf(out, "%s", step->transform->name);
-    px_args_print(out, step->transform->params, step->args);
 }

@@ -65,14 +65,28 @@ px_status px_plan_crop(px_plan *plan, px_rect rect, const double *fill, px_error
     return append(plan, &stage, err);
 }
 
+px_status px_plan_pad(px_plan *plan, px_rect rect, px_padding_mode mode, const double *fill,
+                      px_error *err) {
+    if (mode == PX_PAD_CONSTANT) return px_plan_crop(plan, rect, fill, err);
+    if (plan->finish.mirror) rect.x = plan->size.width - rect.x - rect.width;
+    px_stage stage = {.kind = &px_stage_extend,
+                      .output = {rect.width, rect.height},
+                      .crop = {.x = rect.x, .y = rect.y, .mode = mode}};
+    return append(plan, &stage, err);
+}
+
 px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, px_error *err) {
     if (size.width == plan->size.width && size.height == plan->size.height) return PX_OK;
-    return px_plan_add(plan, &(px_stage){&px_stage_resample, .output = size, .filter = filter},
-                       err);
+    const px_stage_kind *kind = filter->weight ? &px_stage_resample : &px_stage_nearest;
+    return px_plan_add(plan, &(px_stage){kind, .output = size, .filter = filter}, err);
 }
 
 void px_plan_mirror(px_plan *plan) {
     plan->finish.mirror = !plan->finish.mirror;
+}
+
+px_status px_plan_upend(px_plan *plan, px_error *err) {
+    return append(plan, &(px_stage){.kind = &px_stage_upend, .output = plan->size}, err);
 }
 
 px_status px_plan_warp(px_plan *plan, px_size size, const double m[8], bool bilinear,

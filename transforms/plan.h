@@ -16,8 +16,9 @@ typedef struct px_plan {
     int channels;
     px_stage *stages;
     size_t count, capacity;
-    int variant;      /* which of its images a one-to-many step is to plan */
-    px_finish finish; /* what is left to the last pass */
+    const struct px_transform *transform; /* whose turn it is */
+    int variant;                          /* which of its images a one-to-many step is to plan */
+    px_finish finish;                     /* what is left to the last pass */
 } px_plan;
 
 void px_plan_start(px_plan *plan, px_size size, int channels);
@@ -31,8 +32,13 @@ px_status px_plan_add(px_plan *plan, const px_stage *stage, px_error *err);
 /* Keeps `rect`. Where it reaches past the image, each channel is `fill` in the units of the moment:
  * 0 to 255, or normalised ones. NULL stands for zeros. */
 px_status px_plan_crop(px_plan *plan, px_rect rect, const double *fill, px_error *err);
+/* Likewise, with any kind of padding. */
+px_status px_plan_pad(px_plan *plan, px_rect rect, px_padding_mode mode, const double *fill,
+                      px_error *err);
 px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, px_error *err);
+/* Left to right, and top to bottom. */
 void px_plan_mirror(px_plan *plan);
+px_status px_plan_upend(px_plan *plan, px_error *err);
 /* The point (x, y) of the result, which has `size`, shows (m0 x + m1 y + m2, m3 x + m4 y + m5) /
  * (m6 x + m7 y + 1), as in Pillow: (0, 0) is the image's corner. `fill` is as for a crop. */
 px_status px_plan_warp(px_plan *plan, px_size size, const double m[8], bool bilinear,

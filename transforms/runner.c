@@ -2,7 +2,7 @@
 
 #include "lib/core/base.h"
 #include "lib/core/cpu.h"
-#include "transforms/parsed.h"
+#include "transforms/planner.h"
 
 struct px_runner {
     const px_pipeline *pipeline;
@@ -11,42 +11,6 @@ struct px_runner {
     px_workspace workspace;
 };
 
-/* Each step has its own sequence, so how much one draws does not change what the next does. */
-static px_status plan_step(const px_pipeline *pipeline, size_t index, px_plan *plan, px_rng rng,
-                           px_error *err) {
-    const px_step *step = &pipeline->steps[index];
-    rng = px_rng_fork(rng, index);
-    px_status status = step->transform->plan(step->args, plan, &rng, err);
-    return status == PX_OK ? PX_OK : px_fail_within(err, status, "%s", step->transform->name);
-}
-
-static px_status check_channels(const px_step *step, int channels, px_error *err) {
-    const px_param *params = step->transform->params;
-    for (int i = 0; params[i].name; i++) {
-        int count = step->args[i].count;
-        if (params[i].lengths == PX_PER_CHANNEL && count > 1 && count != channels)
-            return px_fail(err, PX_EINVAL,
-                           "%s: %s has %d values but the images have %d channel%s; give one value "
-                           "for each channel, or load them with %d channels (--channels %d)",
-                           step->transform->name, params[i].name, count, channels,
-                           channels == 1 ? "" : "s", count, count);
-    }
-    return PX_OK;
-}
-
-/* Plans a sample only to see what comes out. */
-static px_status rehearse(const px_pipeline *pipeline, px_plan *plan, px_error *err) {
-    for (size_t i = 0; i < pipeline->count; i++) {
-        const px_step *step = &pipeline->steps[i];
-        PX_TRY(check_channels(step, plan->channels, err));
-        if (plan->size.width == 0 && step->transform->fixed_size)
-            plan->size = step->transform->fixed_size(step->args);
-        else
-            PX_TRY(plan_step(pipeline, i, plan, (px_rng){0}, err));
-    }
-    return px_check_pixels(plan->size, err);
-}
-
 px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height, int channels,
                              px_output_spec *out, px_error *err) {
     if (channels != 1 && channels != 3 && channels != 4)
@@ -54,17 +18,14 @@ px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height,
     px_plan plan = {0};
     px_plan_start(&plan, width > 0 && height > 0 ? (px_size){width, height} : (px_size){0},
                   channels);
-    px_status status = rehearse(pipeline, &plan, err);
+    px_status status = px_rehearse_pipeline(pipeline, &plan, err);
     *out = (px_output_spec){channels, plan.size.height, plan.size.width, plan.finish.dtype};
     px_plan_free(&plan);
     return status;
 }
 
 int px_pipeline_variants(const px_pipeline *pipeline) {
-    int variants = 1;
-    for (const px_step *step = pipeline->steps; step < pipeline->steps + pipeline->count; step++)
-        if (step->transform->variants) variants *= step->transform->variants(step->args);
-    return variants;
+    return pipeline->variants;
 }
 
 static const char *first_with(const px_pipeline *pipeline, unsigned flags) {
@@ -98,12 +59,8 @@ void px_runner_free(px_runner *runner) {
 
 static px_status plan_sample(px_runner *runner, px_size size, px_rng rng, int variant,
                              px_error *err) {
-    px_plan *plan = &runner->plan;
-    px_plan_start(plan, size, runner->spec.channels);
-    plan->variant = variant;
-    for (size_t i = 0; i < runner->pipeline->count; i++)
-        PX_TRY(plan_step(runner->pipeline, i, plan, rng, err));
-    return PX_OK;
+    px_plan_start(&runner->plan, size, runner->spec.channels);
+    return px_plan_pipeline(runner->pipeline, rng, variant, &runner->plan, err);
 }
 
 static px_status run_stages(px_runner *runner, px_image *image, px_error *err) {

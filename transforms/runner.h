@@ -15,7 +15,8 @@ typedef struct px_output_spec {
 } px_output_spec;
 
 /* The output for inputs of this size. Give 0 x 0 for inputs of many sizes: the result is then
- * 0 x 0 too, unless the pipeline fixes it. PX_EINVAL if a step does not suit `channels`. */
+ * 0 x 0 too, unless the pipeline fixes it. It is also 0 x 0 if chance decides it. PX_EINVAL if a
+ * step does not suit `channels`. */
 px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height, int channels,
                              px_output_spec *out, px_error *err);
 

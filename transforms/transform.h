@@ -26,6 +26,9 @@ typedef struct px_transform {
     /* The size that it gives to every image, or 0 x 0 if that depends on the image. NULL if it
      * keeps the size, and then `plan` must accept an unknown size of 0 x 0. */
     px_size (*fixed_size)(const px_arg *args);
+    /* In place of that, where the arguments decide whether the size is kept: the size that it gives
+     * to all variants of `input`, which may be 0 x 0; or 0 x 0 if that is unknown or random. */
+    px_size (*output_size)(const px_arg *args, px_size input);
     /* How many images it makes of one; `plan` is asked for each. NULL for 1. */
     int (*variants)(const px_arg *args);
     px_status (*plan)(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err);
@@ -33,7 +36,10 @@ typedef struct px_transform {
     void (*for_evaluation)(const px_arg *args, px_buffer *text);
 } px_transform;
 
-/* In alphabetical order; NULL past the last. */
+/* The `for_evaluation` of a step that evaluation does without. */
+void px_drop_for_evaluation(const px_arg *args, px_buffer *text);
+
+/* In alphabetical order, and then those that were registered; NULL past the last. */
 const px_transform *px_transform_at(size_t index);
 
 /* The `size` parameter of most transforms. */

@@ -18,5 +18,39 @@ PX_API void px_pipeline_free(px_pipeline *pipeline);
 /* The pipeline as one line that parses to the same steps. Valid until the pipeline is freed. */
 PX_API const char *px_pipeline_text(const px_pipeline *pipeline);
 
+/* One image for a registered transform to change in place. It is valid only during the call. */
+typedef struct px_custom_call {
+    uint8_t *pixels; /* channels interleaved: grey, RGB or RGBA */
+    size_t stride;   /* bytes from one row to the next */
+    int width, height, channels;
+    const double *args; /* a value for each parameter, within its range */
+    uint64_t seed;      /* random bits, fixed by the run's seed, epoch, sample and step */
+    void *context;
+} px_custom_call;
+
+/* Returns NULL, or a lasting text that says why it failed. Many threads may call it at once. */
+typedef const char *px_custom_apply(const px_custom_call *call);
+
+typedef struct px_custom_param {
+    const char *name;
+    double min, max, fallback; /* its range, and its value when it is not given */
+} px_custom_param;
+
+enum { PX_MAX_CUSTOM_PARAMS = 8 };
+
+/* Start from PX_INIT(px_custom_transform). Names are 1 to 63 of a-z, 0-9 and _, and are copied. */
+typedef struct px_custom_transform {
+    size_t size;
+    const char *name;
+    px_custom_param params[PX_MAX_CUSTOM_PARAMS]; /* up to the first without a name */
+    px_custom_apply *apply;
+    void *context;
+    bool in_evaluation; /* keep it when an evaluation pipeline is derived; default: drop it */
+} px_custom_transform;
+
+/* Lets later pipelines use the transform, until the process ends. Any thread may call.
+ * PX_EINVAL: a bad or taken name, or a default out of range. PX_ELIMIT: there are 64 already. */
+PX_API px_status px_transform_register(const px_custom_transform *transform, px_error *err);
+
 PX_END_DECLS
 #endif

@@ -19,7 +19,9 @@ static bool may_be_none(const px_param *param) {
 
 static void describe_numbers(px_buffer *out, const px_param *param) {
     bool whole = param->type == PX_PARAM_INT;
-    for (int length = 1, listed = 0; length <= PX_MAX_NUMBERS; length++)
+    bool any_length = param->lengths == PX_ANY_LENGTH;
+    if (any_length) px_buffer_printf(out, "1 to %d", PX_MAX_NUMBERS);
+    for (int length = 1, listed = 0; !any_length && length <= PX_MAX_NUMBERS; length++)
         if (param->lengths & PX_LENGTH(length))
             px_buffer_printf(out, "%s%d", separator(listed++, param->lengths >> length == 1),
                              length);
@@ -146,6 +148,7 @@ static px_status refuse_parameter(const px_scanner *start, const char *owner,
     px_nearest nearest = {.typed = name};
     px_buffer names = {0};
     for (const px_param *param = params; param->name; param++) {
+        if (param->by_name && name.size == 0) break;
         px_nearest_offer(&nearest, param->name);
         px_buffer_printf(&names, "%s%s", param == params ? "" : ", ", param->name);
     }
@@ -182,7 +185,8 @@ static px_status read_arguments(px_scanner *scanner, const char *owner, const px
         named = name.size > 0;
         int index = named ? 0 : position;
         while (named && params[index].name && !px_word_is(name, params[index].name)) index++;
-        if (!params[index].name) return refuse_parameter(&start, owner, params, name, err);
+        if (!params[index].name || (params[index].by_name && !named))
+            return refuse_parameter(&start, owner, params, name, err);
         if (args[index].given)
             return px_scan_fail(&start, err, "%s: %s is given twice", owner, params[index].name);
         PX_TRY(read_value(&(reading){scanner, owner, &params[index], &args[index]}, err));
@@ -193,11 +197,10 @@ static px_status read_arguments(px_scanner *scanner, const char *owner, const px
     return PX_OK;
 }
 
-px_status px_args_parse(px_scanner *scanner, const char *owner, const px_param *params,
-                        px_arg args[PX_MAX_PARAMS], px_error *err) {
-    px_scanner start = *scanner;
-    memset(args, 0, PX_MAX_PARAMS * sizeof *args);
-    if (px_scan_symbol(scanner, '(')) PX_TRY(read_arguments(scanner, owner, params, args, err));
+static px_status parse_args(px_scanner *scanner, px_scanner start, bool opened, const char *owner,
+                            const px_param *params, px_arg *args, px_error *err) {
+    for (int i = 0; params[i].name; i++) args[i] = (px_arg){0};
+    if (opened) PX_TRY(read_arguments(scanner, owner, params, args, err));
     for (int i = 0; params[i].name; i++) {
         if (args[i].given) continue;
         if (!params[i].fallback)
@@ -206,6 +209,17 @@ px_status px_args_parse(px_scanner *scanner, const char *owner, const px_param *
         PX_TRY(read_value(&(reading){&fallback, owner, &params[i], &args[i]}, err));
     }
     return PX_OK;
+}
+
+px_status px_args_parse(px_scanner *scanner, const char *owner, const px_param *params,
+                        px_arg *args, px_error *err) {
+    px_scanner start = *scanner;
+    return parse_args(scanner, start, px_scan_symbol(scanner, '('), owner, params, args, err);
+}
+
+px_status px_args_parse_rest(px_scanner *scanner, const char *owner, const px_param *params,
+                             px_arg *args, px_error *err) {
+    return parse_args(scanner, *scanner, true, owner, params, args, err);
 }
 
 static void print_value(px_buffer *out, const px_param *param, const px_arg *arg) {
@@ -222,13 +236,21 @@ static void print_value(px_buffer *out, const px_param *param, const px_arg *arg
     }
 }
 
-void px_args_print(px_buffer *out, const px_param *params, const px_arg *args) {
-    int printed = 0;
+static void print_args(px_buffer *out, bool opened, const px_param *params, const px_arg *args) {
+    int printed = opened;
     for (int i = 0; params[i].name; i++) {
         if (!args[i].given) continue;
         px_buffer_printf(out, "%s", printed++ ? ", " : "(");
-        if (i > 0) px_buffer_printf(out, "%s=", params[i].name);
+        if (i > 0 || opened || params[i].by_name) px_buffer_printf(out, "%s=", params[i].name);
         print_value(out, &params[i], &args[i]);
     }
     if (printed) px_buffer_printf(out, ")");
+}
+
+void px_args_print(px_buffer *out, const px_param *params, const px_arg *args) {
+    print_args(out, false, params, args);
+}
+
+void px_args_print_rest(px_buffer *out, const px_param *params, const px_arg *args) {
+    print_args(out, true, params, args);
 }

@@ -6,7 +6,7 @@
 #include "lib/core/buffer.h"
 #include "lib/core/scanner.h"
 
-enum { PX_MAX_PARAMS = 8, PX_MAX_NUMBERS = 4 };
+enum { PX_MAX_PARAMS = 8, PX_MAX_NUMBERS = 16 };
 
 typedef enum px_param_type {
     PX_PARAM_INT,
@@ -16,9 +16,10 @@ typedef enum px_param_type {
 } px_param_type;
 
 #define PX_LENGTH(n) (1u << (n))
+#define PX_ANY_LENGTH (PX_LENGTH(PX_MAX_NUMBERS + 1) - PX_LENGTH(1))
 #define PX_PER_CHANNEL (PX_LENGTH(1) | PX_LENGTH(3) | PX_LENGTH(4))
 
-/* A schema is an array of at most PX_MAX_PARAMS of these, and then {0}. */
+/* A schema is an array of these, and then {0}. A transform has at most PX_MAX_PARAMS. */
 typedef struct px_param {
     const char *name, *doc;
     px_param_type type;
@@ -28,6 +29,7 @@ typedef struct px_param {
     const char *fallback; /* the default, as it would be typed; NULL if required; may be "none" */
     /* The names that it takes, as well as or in place of numbers; NULL past the last. */
     const char *(*names)(int index);
+    bool by_name; /* it cannot be given by position, so it must come last */
 } px_param;
 
 /* The value of one parameter. */
@@ -50,9 +52,14 @@ static inline int px_arg_int(const px_arg *arg, int index) {
 /* Reads the argument list of `owner`, if one comes next, and fills in the defaults. Arguments go
  * by position and then by name; lists are in [] or (). */
 px_status px_args_parse(px_scanner *scanner, const char *owner, const px_param *params,
-                        px_arg args[PX_MAX_PARAMS], px_error *err);
+                        px_arg *args, px_error *err);
+/* Likewise, from within a list whose owner has read the opening bracket and what came first. */
+px_status px_args_parse_rest(px_scanner *scanner, const char *owner, const px_param *params,
+                             px_arg *args, px_error *err);
 /* Appends the given arguments as text that parses to the same values. */
 void px_args_print(px_buffer *out, const px_param *params, const px_arg *args);
+/* Likewise, to follow what the owner has put in the list, which this closes. */
+void px_args_print_rest(px_buffer *out, const px_param *params, const px_arg *args);
 
 /* Appends what `param` takes: "1 or 2 integers from 1 to 16384". */
 void px_param_describe(px_buffer *out, const px_param *param);

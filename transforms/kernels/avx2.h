@@ -5,6 +5,7 @@
 #include "transforms/kernels/kernels.h"
 
 void px_use_resample_avx2(px_kernels *kernels);
+void px_use_warp_avx2(px_kernels *kernels);
 void px_use_write_avx2(px_kernels *kernels);
 
 #endif

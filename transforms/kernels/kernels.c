@@ -8,6 +8,7 @@ px_kernels px_kernels_for(unsigned cpu_features) {
     if (cpu_features & PX_CPU_AVX2) {
 #ifdef __x86_64__
         px_use_resample_avx2(&kernels);
+        px_use_warp_avx2(&kernels);
         px_use_write_avx2(&kernels);
 #endif
     }

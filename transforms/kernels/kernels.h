@@ -44,6 +44,10 @@ typedef struct px_kernels {
     void (*turn_back)(uint8_t *out, const uint8_t *in, size_t size, int rows);
     /* See warp.h. */
     void (*warp)(uint8_t *out, const struct px_warp_row *row);
+    /* Copies the `count` pixels that start `offsets` bytes into a row with PX_IMAGE_SLACK. */
+    void (*pick)(uint8_t *out, const uint8_t *in, const int *offsets, int count, int channels);
+    /* Copies such a row from its end to its start. Both may write PX_BLOCK bytes too many. */
+    void (*reverse)(uint8_t *out, const uint8_t *in, int count, int channels);
     /* The last pass, for each type. PX_IMAGE_SLACK holds for `image`. */
     void (*write_u8)(uint8_t *out, const px_image *image, const px_finish *finish);
     void (*write_f32)(float *out, const px_image *image, const px_finish *finish);

@@ -107,5 +107,6 @@ static void write_f32(float *out, const px_image *image, const px_finish *finish
     }
 }
 
-const px_kernels px_kernels_portable = {blend,    turn,     turn_back, px_warp_portable,
-                                        write_u8, write_f32};
+const px_kernels px_kernels_portable = {
+    blend,    turn,     turn_back, px_warp_portable, px_pick_portable, px_reverse_portable,
+    write_u8, write_f32};

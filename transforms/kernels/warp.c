@@ -53,3 +53,14 @@ void px_warp_portable(uint8_t *out, const px_warp_row *row) {
     default: warp_pixels(out, *row, 4);
     }
 }
+
+/* These two move four bytes for any pixel. The next pixel overwrites those that are too many. */
+void px_pick_portable(uint8_t *out, const uint8_t *in, const int *offsets, int count,
+                      int channels) {
+    for (int i = 0; i < count; i++, out += channels) memcpy(out, in + offsets[i], PX_MAX_CHANNELS);
+}
+
+void px_reverse_portable(uint8_t *out, const uint8_t *in, int count, int channels) {
+    for (size_t i = (size_t)count; i-- > 0; out += channels)
+        memcpy(out, in + i * (size_t)channels, PX_MAX_CHANNELS);
+}

@@ -1,4 +1,4 @@
-/* Kernels that fetch each pixel from a place of its own: rotation, shear and perspective. */
+/* Kernels that fetch each pixel from a place of its own: rotation, perspective, mirroring. */
 #ifndef PX_TRANSFORMS_KERNELS_WARP_H
 #define PX_TRANSFORMS_KERNELS_WARP_H
 
@@ -21,8 +21,8 @@ typedef struct px_warp_row {
 } px_warp_row;
 
 /* May write up to PX_BLOCK bytes past the row's end. */
-typedef void px_warp_kernel(uint8_t *out, const px_warp_row *row);
-
-px_warp_kernel px_warp_portable;
+void px_warp_portable(uint8_t *out, const px_warp_row *row);
+void px_pick_portable(uint8_t *out, const uint8_t *in, const int *offsets, int count, int channels);
+void px_reverse_portable(uint8_t *out, const uint8_t *in, int count, int channels);
 
 #endif

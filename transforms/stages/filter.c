@@ -8,7 +8,28 @@ static double triangle(double distance) {
     return PX_MAX(0, 1 - fabs(distance));
 }
 
-static const px_filter filters[] = {{"bilinear", 1, triangle}};
+static double box(double distance) {
+    return distance > -0.5 && distance <= 0.5;
+}
+
+/* Keys' cubic with a = -0.5. */
+static double cubic(double distance) {
+    double x = fabs(distance);
+    if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+    return x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
+}
+
+/* sinc(x) sinc(x / 3), with one sine: sin 3t = 3 sin t - 4 sin^3 t. */
+static double lanczos(double distance) {
+    if (distance == 0 || fabs(distance) >= 3) return distance == 0;
+    double third = distance * (M_PI / 3), sine = sin(third), sinc = sine / third;
+    return sinc * sinc * (1 - 4.0 / 3 * sine * sine);
+}
+
+static const px_filter filters[] = {
+    {"bilinear", 1, triangle}, {"nearest", 0, NULL}, {"bicubic", 2, cubic},
+    {"lanczos", 3, lanczos},   {"box", 0.5, box},    {"area", 0.5, box},
+};
 
 const px_filter *px_filter_at(int index) {
     return &filters[index];

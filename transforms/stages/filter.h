@@ -6,8 +6,8 @@
 
 typedef struct px_filter {
     const char *name;
-    double support; /* `weight` is 0 beyond this distance */
-    double (*weight)(double distance);
+    double support;                    /* `weight` is 0 beyond this distance */
+    double (*weight)(double distance); /* NULL for the nearest pixel, which needs no weights */
 } px_filter;
 
 enum { PX_BILINEAR = 0 }; /* the first in the list */

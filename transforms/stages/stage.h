@@ -10,6 +10,13 @@
 
 typedef struct px_stage px_stage;
 
+typedef enum px_padding_mode {
+    PX_PAD_CONSTANT,
+    PX_PAD_EDGE,      /* a a | a b c */
+    PX_PAD_REFLECT,   /* c b | a b c */
+    PX_PAD_SYMMETRIC, /* b a | a b c */
+} px_padding_mode;
+
 typedef struct px_stage_kind {
     /* The part of the input that `window` depends on. Never empty. */
     px_rect (*needs)(const px_stage *stage);
@@ -27,6 +34,7 @@ struct px_stage {
         struct {
             int x, y; /* of the output's corner in the input */
             uint8_t fill[PX_MAX_CHANNELS];
+            px_padding_mode mode; /* for px_stage_extend, which has no fill */
         } crop;
         const px_filter *filter;
         struct {
@@ -34,10 +42,16 @@ struct px_stage {
             bool bilinear;
             uint8_t fill[PX_MAX_CHANNELS];
         } warp;
+        struct {
+            const struct px_transform *transform;
+            const struct px_arg *args;
+            uint64_t seed;
+        } custom;
     };
 };
 
-extern const px_stage_kind px_stage_crop, px_stage_mirror, px_stage_resample, px_stage_warp;
+extern const px_stage_kind px_stage_crop, px_stage_extend, px_stage_mirror, px_stage_upend,
+    px_stage_nearest, px_stage_resample, px_stage_warp;
 
 static inline px_rect px_rect_of(px_size size) {
     return (px_rect){0, 0, size.width, size.height};

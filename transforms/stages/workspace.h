@@ -11,6 +11,10 @@ typedef struct px_size {
     int width, height;
 } px_size;
 
+static inline bool px_sizes_equal(px_size a, px_size b) {
+    return a.width == b.width && a.height == b.height;
+}
+
 /* Starts as {.kernels = ...}. */
 typedef struct px_workspace {
     px_kernels kernels;

@@ -1,4 +1,4 @@
-#include "transforms/transform.h"
+#include "transforms/steps/geometry.h"
 
 static const px_param params[] = {PX_SIZE_PARAM("the side of a square, or [height, width]"), {0}};
 
@@ -8,12 +8,19 @@ static int offset(int image, int crop) {
     return spare < 0 ? half : half + (spare & half & 1);
 }
 
+px_rect px_central_rect(px_size image, px_size part) {
+    return (px_rect){offset(image.width, part.width), offset(image.height, part.height), part.width,
+                     part.height};
+}
+
+void px_center_crop_for_evaluation(const px_arg *args, px_buffer *text) {
+    px_buffer_printf(text, "center_crop");
+    px_args_print(text, params, args);
+}
+
 static px_status plan_center_crop(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
     (void)rng;
-    px_size size = px_size_arg(args);
-    px_rect rect = {offset(plan->size.width, size.width), offset(plan->size.height, size.height),
-                    size.width, size.height};
-    return px_plan_crop(plan, rect, NULL, err);
+    return px_plan_crop(plan, px_central_rect(plan->size, px_size_arg(args)), NULL, err);
 }
 
 const px_transform px_transform_center_crop = {

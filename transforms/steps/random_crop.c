@@ -1,6 +1,6 @@
-#include "transforms/transform.h"
+#include "transforms/steps/geometry.h"
 
-enum { SIZE, PADDING, PAD_IF_NEEDED, FILL };
+enum { SIZE, PADDING, PAD_IF_NEEDED, FILL, MODE };
 
 static const px_param params[] = {
     [SIZE] = PX_SIZE_PARAM("the side of a square, or [height, width]"),
@@ -10,8 +10,8 @@ static const px_param params[] = {
                  .fallback = "0"},
     [PAD_IF_NEEDED] = {"pad_if_needed", "pad an image that is still too small, rather than fail",
                        PX_PARAM_BOOL, .fallback = "false"},
-    [FILL] = {"fill", "the padding's value, for all channels or for each", PX_PARAM_REAL, 0, 255,
-              PX_PER_CHANNEL, .fallback = "0"},
+    [FILL] = PX_FILL_PARAM,
+    [MODE] = PX_PADDING_MODE_PARAM,
     {0},
 };
 
@@ -28,6 +28,19 @@ static bool draw_offset(const px_arg *args, int axis, int image, int crop, px_rn
     return true;
 }
 
+/* torchvision adds `padding` first, and then what is still missing across and down. It matters
+ * because each reflects what came before. */
+static px_status crop_with_border(const px_arg *args, px_rect rect, px_plan *plan, px_error *err) {
+    const px_arg *padding = &args[PADDING];
+    px_padding_mode mode = (px_padding_mode)args[MODE].name;
+    int left = px_arg_int(padding, 0), top = px_arg_int(padding, 1);
+    px_rect padded = {-left, -top, left + plan->size.width + px_arg_int(padding, 2),
+                      top + plan->size.height + px_arg_int(padding, 3)};
+    PX_TRY(px_plan_pad(plan, padded, mode, NULL, err));
+    rect.x += left, rect.y += top;
+    return px_plan_pad(plan, rect, mode, NULL, err);
+}
+
 static px_status plan_random_crop(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
     px_size image = plan->size;
     px_rect rect = px_rect_of(px_size_arg(args));
@@ -37,14 +50,9 @@ static px_status plan_random_crop(const px_arg *args, px_plan *plan, px_rng *rng
                        "a %dx%d image is too small for a %dx%d crop; resize it first, or add "
                        "pad_if_needed=true",
                        image.width, image.height, rect.width, rect.height);
-    double fill[PX_MAX_CHANNELS];
-    for (int c = 0; c < plan->channels; c++) fill[c] = px_arg_real(&args[FILL], c);
-    return px_plan_crop(plan, rect, fill, err);
-}
-
-static void random_crop_for_evaluation(const px_arg *args, px_buffer *text) {
-    px_buffer_printf(text, "center_crop");
-    px_args_print(text, (px_param[]){params[SIZE], {0}}, args);
+    if (args[MODE].name != PX_PAD_CONSTANT) return crop_with_border(args, rect, plan, err);
+    px_fill fill = px_fill_arg(&args[FILL]);
+    return px_plan_crop(plan, rect, fill.at, err);
 }
 
 const px_transform px_transform_random_crop = {
@@ -54,5 +62,5 @@ const px_transform px_transform_random_crop = {
     .params = params,
     .fixed_size = px_size_arg,
     .plan = plan_random_crop,
-    .for_evaluation = random_crop_for_evaluation,
+    .for_evaluation = px_center_crop_for_evaluation,
 };

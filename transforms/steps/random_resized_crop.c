@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "lib/core/base.h"
-#include "transforms/transform.h"
+#include "transforms/steps/geometry.h"
 
 enum { SIZE, SCALE, RATIO, INTERPOLATION };
 
@@ -14,10 +14,6 @@ static const px_param params[] = {
     [INTERPOLATION] = PX_INTERPOLATION_PARAM,
     {0},
 };
-
-static double draw_between(px_rng *rng, double low, double high) {
-    return low + (high - low) * px_rng_uniform(rng);
-}
 
 /* The largest central part whose shape is allowed. */
 static px_rect central_part(px_size image, const double ratio[2]) {
@@ -32,7 +28,7 @@ static px_rect draw_part(const px_arg *args, px_size image, px_rng *rng) {
     enum { ATTEMPTS = 10 };
     const double *scale = args[SCALE].at, *ratio = args[RATIO].at;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        double area = (double)image.width * image.height * draw_between(rng, scale[0], scale[1]);
+        double area = (double)image.width * image.height * px_draw_between(rng, scale[0], scale[1]);
         double shape = ratio[0] * pow(ratio[1] / ratio[0], px_rng_uniform(rng));
         double width = rint(sqrt(area * shape)), height = rint(sqrt(area / shape));
         if (width < 1 || width > image.width || height < 1 || height > image.height) continue;
@@ -63,8 +59,8 @@ static void random_resized_crop_for_evaluation(const px_arg *args, px_buffer *te
                          with_margin(size.width));
     if (args[INTERPOLATION].given)
         px_buffer_printf(text, ", %s", px_filter_name(args[INTERPOLATION].name));
-    px_buffer_printf(text, "), center_crop");
-    px_args_print(text, (px_param[]){params[SIZE], {0}}, args);
+    px_buffer_printf(text, "), ");
+    px_center_crop_for_evaluation(args, text);
 }
 
 const px_transform px_transform_random_resized_crop = {

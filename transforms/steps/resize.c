@@ -1,5 +1,5 @@
 #include "lib/core/base.h"
-#include "transforms/transform.h"
+#include "transforms/steps/geometry.h"
 
 /* A later crop may keep little of a long image, so this only has to keep coordinates in an int. */
 enum { MAX_LONGER_SIDE = 1 << 30 };
@@ -28,12 +28,11 @@ static px_size resize_fixed_size(const px_arg *args) {
     return args[SIZE].count == 2 ? px_size_arg(args) : (px_size){0};
 }
 
-static px_status size_keeping_shape(const px_arg *args, px_size image, px_size *out,
-                                    px_error *err) {
-    int64_t shorter = px_arg_int(&args[SIZE], 0), most = px_arg_int(&args[MAX_SIZE], 0);
+px_status px_size_keeping_shape(px_size image, int side, int most, px_size *out, px_error *err) {
+    int64_t shorter = side;
     int64_t longer =
         shorter * PX_MAX(image.width, image.height) / PX_MIN(image.width, image.height);
-    if (args[MAX_SIZE].count && longer > most) {
+    if (most && longer > most) {
         shorter = PX_MAX(1, most * shorter / longer);
         longer = most;
     }
@@ -48,7 +47,9 @@ static px_status size_keeping_shape(const px_arg *args, px_size image, px_size *
 static px_status plan_resize(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
     (void)rng;
     px_size size = resize_fixed_size(args);
-    if (size.width == 0) PX_TRY(size_keeping_shape(args, plan->size, &size, err));
+    if (size.width == 0)
+        PX_TRY(px_size_keeping_shape(plan->size, px_arg_int(&args[SIZE], 0),
+                                     px_arg_int(&args[MAX_SIZE], 0), &size, err));
     return px_plan_resize(plan, size, px_filter_at(args[INTERPOLATION].name), err);
 }
 

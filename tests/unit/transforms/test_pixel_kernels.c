@@ -3,6 +3,7 @@
 
 #include "lib/core/cpu.h"
 #include "lib/core/rng.h"
+#include "transforms/kernels/warp.h"
 #include "transforms/stages/filter.h"
 
 enum { ROUNDS = 1500, GUARD = 128, GUARD_BYTE = 0xa5 };
@@ -100,6 +101,58 @@ static void run_turn_back(trial *t) {
     t->kernels.turn_back(output_of(t, (size_t)rows * size, 0), in, size, rows);
 }
 
+static px_image small_image(trial *t, int height) {
+    px_image image = {.channels = (int[]){1, 3, 4}[draw(t, 0, 2)], .height = height};
+    image.width = draw(t, 1, 70);
+    image.stride = px_image_row_size(&image) + (size_t)draw(t, 0, 9);
+    image.pixels = input_of(t, (size_t)(height - 1) * image.stride + px_image_row_size(&image) +
+                                   PX_IMAGE_SLACK);
+    return image;
+}
+
+/* For kernels that may write a block too many, which is then wiped. */
+static uint8_t *row_output(trial *t, int count, int channels) {
+    return output_of(t, (size_t)count * (size_t)channels + PX_BLOCK, (size_t)draw(t, 0, 3));
+}
+
+static void wipe_overrun(const trial *t) {
+    memset(t->output + t->output_size - PX_BLOCK, 0, PX_BLOCK);
+}
+
+static void run_warp(trial *t) {
+    px_warp_row row = {.part = small_image(t, draw(t, 1, 40))};
+    row.projective = draw(t, 0, 1), row.bilinear = draw(t, 0, 1);
+    row.left = draw(t, 0, 3), row.top = draw(t, 0, 3);
+    row.width = row.left + row.part.width + draw(t, 0, 1);
+    row.height = row.top + row.part.height + draw(t, 0, 1);
+    row.columns.first = draw(t, 0, 9);
+    row.columns.count = draw(t, 1, 600);
+    double pace = draw(t, 0, 19) ? 40.0 / row.columns.count : 1e6;
+    for (int c = 0; c < PX_MAX_CHANNELS; c++) row.fill[c] = (uint8_t)draw(t, 0, 255);
+    row.x[0] = px_rng_normal(&t->rng) * pace * PX_WARP_ONE;
+    row.y[0] = px_rng_normal(&t->rng) * pace * PX_WARP_ONE;
+    row.x[1] = draw(t, 0, row.width) * PX_WARP_ONE, row.y[1] = draw(t, 0, row.height) * PX_WARP_ONE;
+    row.w[0] = draw(t, -4, 4) / 256.0, row.w[1] = 1; /* some rows cross the horizon */
+    t->kernels.warp(row_output(t, row.columns.count, row.part.channels), &row);
+    wipe_overrun(t);
+}
+
+static void run_pick(trial *t) {
+    px_image image = small_image(t, 1);
+    int offsets[50], count = draw(t, 0, PX_COUNT(offsets));
+    for (int i = 0; i < count; i++) offsets[i] = draw(t, 0, image.width - 1) * image.channels;
+    t->kernels.pick(row_output(t, count, image.channels), image.pixels, offsets, count,
+                    image.channels);
+    wipe_overrun(t);
+}
+
+static void run_reverse(trial *t) {
+    px_image image = small_image(t, 1);
+    t->kernels.reverse(row_output(t, image.width, image.channels), image.pixels, image.width,
+                       image.channels);
+    wipe_overrun(t);
+}
+
 static void run_write(trial *t, px_dtype dtype) {
     bool large = draw(t, 0, 49) == 0; /* enough for streaming stores */
     px_image image = {.channels = (int[]){1, 3, 4}[draw(t, 0, 2)]};
@@ -127,7 +180,7 @@ static void run_write_f32(trial *t) {
     run_write(t, PX_F32);
 }
 
-#define KERNELS(X) X(blend) X(turn) X(turn_back) X(write_u8) X(write_f32)
+#define KERNELS(X) X(blend) X(turn) X(turn_back) X(warp) X(pick) X(reverse) X(write_u8) X(write_f32)
 #define DEFINE(name)                                                                               \
     TEST(name##_equals_portable) {                                                                 \
         compare_with_portable(run_##name);                                                         \
