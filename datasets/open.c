@@ -1,6 +1,7 @@
 /* From what the user typed to an open dataset. */
 #include "datasets/open.h"
 
+#include "datasets/sources/parts.h"
 #include "datasets/sources/store.h"
 #include "datasets/views.h"
 #include "lib/core/api.h"
@@ -8,16 +9,28 @@
 
 extern const px_source_def px_source_labelled;
 
+static px_status open_found(const char *path, const px_classes *parts,
+                            const px_dataset_options *options, px_dataset **out, px_error *err) {
+    if (parts->count && !options->labels)
+        return px_dataset_open_parts(path, (const char *const *)parts->names, parts->count, options,
+                                     out, err);
+    const px_source_def *source = &px_source_labelled;
+    if (parts->count == 0) PX_TRY(px_source_for(path, &source, err));
+    if (options->labels && !source->reads_labels) source = &px_source_labelled;
+    if (source == &px_source_store) return px_open_store(path, options, out, err);
+    return px_dataset_open_as(source, path, options, out, err);
+}
+
 px_status px_dataset_open(const char *path, const px_dataset_options *given, px_dataset **out,
                           px_error *err) {
     px_dataset_options options;
-    const px_source_def *source;
+    px_classes parts = {0};
     *out = NULL;
     PX_TRY(px_take_options(&options, sizeof options, given, err));
-    PX_TRY(px_source_for(path, &source, err));
-    if (options.labels && !source->reads_labels) source = &px_source_labelled;
-    if (source == &px_source_store) return px_open_store(path, &options, out, err);
-    return px_dataset_open_as(source, path, &options, out, err);
+    px_status status = px_find_parts(path, &parts, err);
+    if (!status) status = open_found(path, &parts, &options, out, err);
+    px_classes_free(&parts);
+    return status;
 }
 
 px_status px_dataset_open_all(const char *const *paths, size_t count,

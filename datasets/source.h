@@ -40,8 +40,8 @@ typedef struct px_source_def {
      * failure's message names file and record, and `out` has the name if that is known. */
     px_status (*get)(const void *state, uint64_t index, px_sample_memory *memory, px_record *out,
                      px_error *err);
-    /* Optional. The name that `get` gives, without reading the sample; it lasts as the state does.
-     */
+    /* Optional. The name that `get` gives, without reading the sample; the state owns it. Empty
+     * if only `get` can tell. */
     px_bytes (*name_at)(const void *state, uint64_t index);
     /* Optional. The part that a sample comes from; `*index` becomes its index there. */
     const px_dataset *(*locate)(const void *state, uint64_t *index);

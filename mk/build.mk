@@ -1,7 +1,7 @@
 # The libraries and the command. Every .c file in a layer's folder is built; there are no lists.
 
 SONAME := libpixmill.so.0
-PACKAGES := libjpeg libpng libwebp libwebpdemux libtiff-4 lmdb zlib libxxhash jansson
+PACKAGES := libjpeg libpng libwebp libwebpdemux libtiff-4 lmdb zlib libxxhash jansson libarchive
 
 find_sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -6,12 +6,14 @@
 #include "lib/core/file.h"
 #include "lib/core/staging.h"
 
-extern const px_source_def px_source_folder, px_source_idx, px_source_image, px_source_table;
+extern const px_source_def px_source_cifar, px_source_folder, px_source_tfrecord,
+    px_source_recordio, px_source_archive, px_source_arrays, px_source_image, px_source_table;
 
 /* An LMDB is a folder too, so the order matters. */
 static const px_source_def *const sources[] = {
-    &px_source_store, &px_source_shards, &px_source_folder,
-    &px_source_idx,   &px_source_image,  &px_source_table,
+    &px_source_store,    &px_source_shards,   &px_source_cifar,   &px_source_folder,
+    &px_source_tfrecord, &px_source_recordio, &px_source_archive, &px_source_arrays,
+    &px_source_image,    &px_source_table,
 };
 
 px_status px_source_for(const char *path, const px_source_def **out, px_error *err) {
@@ -27,5 +29,7 @@ px_status px_source_for(const char *path, const px_source_def **out, px_error *e
         return px_fail(err, PX_ENOTFOUND, "%s: the file is empty", path);
     return px_fail(
         err, PX_EUNSUPPORTED,
-        "%s: not a folder of images, an LMDB, a binfile, an IDX file, a table or an image", path);
+        "%s: not a folder of images, an archive, a table, an image or a dataset in any format that "
+        "Pixmill reads",
+        path);
 }

@@ -1,139 +1,229 @@
 #include "datasets/sources/tree.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <strings.h>
-
+#include "datasets/sources/shards.h"
 #include "lib/codec/formats.h"
+#include "lib/core/api.h"
 #include "lib/core/base.h"
-#include "lib/core/file.h"
+#include "lib/core/scanner.h"
 #include "lib/core/text.h"
-#include "lib/store/format.h"
 
-typedef struct walk {
-    const px_tree_visitor *visitor;
-    px_buffer path;
-    size_t root_size;
-    uint64_t ignored;
-} walk;
+enum { MAX_ABOVE = 128, MAX_HIDDEN_WARNINGS = 5 };
+
+typedef struct entry {
+    char *name;
+    px_entry_kind kind;
+} entry;
+
+struct px_listing {
+    entry *entries;
+    size_t count, capacity;
+};
 
 typedef struct ancestor {
-    struct stat identity;
+    px_folder_id id;
     const struct ancestor *parent;
 } ancestor;
 
-typedef enum entry_kind { ENTRY_IGNORED, ENTRY_FILE, ENTRY_FOLDER } entry_kind;
+typedef struct walk {
+    const px_tree *tree;
+    const px_tree_visitor *visitor;
+    const px_observer *observer;
+    px_buffer path;
+    size_t root_size;
+    px_folder_id above[MAX_ABOVE]; /* the folders that the root lies in */
+    size_t above_count;
+    uint64_t ignored;
+    int hidden_warnings;
+} walk;
 
-bool px_is_clutter(px_bytes name) {
-    static const char *const names[] = {
-        "__MACOSX", "__pycache__", "Thumbs.db",    "desktop.ini",
-        "@eaDir",   "lost+found",  "$RECYCLE.BIN", "System Volume Information"};
+px_status px_listing_add(px_listing *listing, px_bytes name, px_entry_kind kind, px_error *err) {
+    if (!px_grow(&listing->entries, &listing->capacity, listing->count + 1, sizeof(entry)))
+        return px_fail_memory(err);
+    char *copy = strndup((const char *)name.data, name.size);
+    if (!copy) return px_fail_memory(err);
+    listing->entries[listing->count++] = (entry){copy, kind};
+    return PX_OK;
+}
+
+static void free_listing(px_listing *listing) {
+    for (size_t i = 0; i < listing->count; i++) free(listing->entries[i].name);
+    free(listing->entries);
+}
+
+static bool is_known_clutter(px_bytes name) {
+    static const char *const names[] = {"__MACOSX",     "__pycache__",
+                                        "Thumbs.db",    "desktop.ini",
+                                        "@eaDir",       "lost+found",
+                                        "$RECYCLE.BIN", "System Volume Information",
+                                        ".DS_Store",    ".AppleDouble",
+                                        ".git",         ".svn",
+                                        ".hg",          ".dvc",
+                                        ".cache",       ".thumbnails",
+                                        ".venv",        ".ipynb_checkpoints"};
     for (size_t i = 0; i < PX_COUNT(names); i++)
-        if (name.size == strlen(names[i]) &&
-            strncasecmp((const char *)name.data, names[i], name.size) == 0)
+        if (px_word_is(name, names[i])) return true;
+    return px_bytes_start_with(name, "._", 2) || px_bytes_start_with(name, ".Trash", 6);
+}
+
+/* Only an archive lists "..", and there it is a name like any other. */
+bool px_is_clutter(px_bytes name) {
+    return is_known_clutter(name) || (px_bytes_start_with(name, ".", 1) && !px_word_is(name, ".."));
+}
+
+static bool is_sample(const px_tree *tree, const char *path, const entry *item) {
+    if (item->kind != PX_ENTRY_FILE) return item->kind == PX_ENTRY_BROKEN;
+    return px_has_image_extension(item->name) || tree->looks_like_image(tree->self, path);
+}
+
+/* An LMDB, a folder of shards, or what a writer has not finished. */
+static bool is_dataset(const char *path, const px_listing *listing) {
+    const bool partial = px_ends_with(path, ".partial/");
+    for (size_t i = 0; i < listing->count; i++) {
+        const char *name = listing->entries[i].name;
+        if (strcmp(name, "data.mdb") == 0 || (partial && strcmp(name, "pixmill.lock") == 0) ||
+            (px_shard_extension(name) && !px_has_image_extension(name)))
             return true;
-    return px_bytes_start_with(name, ".", 1);
+    }
+    return false;
 }
 
-static bool same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+static bool same_folder(px_folder_id a, px_folder_id b) {
+    return a.device == b.device && a.number == b.number;
 }
 
-/* True for the folders being walked, and for those above the root. */
-static bool is_ancestor(const walk *w, const ancestor *chain, const struct stat *folder) {
+static bool is_ancestor(const walk *w, const ancestor *chain, px_folder_id id) {
     for (; chain; chain = chain->parent)
-        if (same_file(&chain->identity, folder)) return true;
-    char *root = strndup((const char *)w->path.data, w->root_size);
-    char *above = root ? realpath(root, NULL) : NULL;
-    bool found = false;
-    for (char *slash; above && !found && (slash = strrchr(above, '/'));) {
-        struct stat info;
-        *slash = 0;
-        found = stat(*above ? above : "/", &info) == 0 && same_file(&info, folder);
-    }
-    free(root);
-    free(above);
-    return found;
+        if (same_folder(chain->id, id)) return true;
+    for (size_t i = 0; i < w->above_count; i++)
+        if (same_folder(w->above[i], id)) return true;
+    return false;
 }
 
-/* The entry's path is the walk's. */
-static entry_kind classify(walk *w, const struct dirent *entry, const ancestor *chain) {
-    const char *path = px_buffer_text(&w->path);
-    if (px_is_clutter(px_bytes_of_text(entry->d_name))) return ENTRY_IGNORED;
-    bool folder = entry->d_type == DT_DIR;
-    if (!folder && entry->d_type != DT_REG) {
-        struct stat info;
-        if (stat(path, &info) != 0) return ENTRY_FILE; /* it may have led to images */
-        folder = S_ISDIR(info.st_mode);
-        if (folder && is_ancestor(w, chain, &info)) return ENTRY_IGNORED;
-    }
-    if (folder)
-        return px_ends_with(path, ".partial") || px_store_format_at(path) ? ENTRY_IGNORED
-                                                                          : ENTRY_FOLDER;
-    return px_has_image_extension(entry->d_name) || px_file_looks_like_image(path) ? ENTRY_FILE
-                                                                                   : ENTRY_IGNORED;
-}
-
-static int is_not_dots(const struct dirent *entry) {
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
-}
-
-static int by_bytes(const struct dirent **a, const struct dirent **b) {
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static px_status enter(walk *w, size_t folder_size, const char *name, px_error *err) {
+static px_status enter(walk *w, size_t folder_size, const entry *item, px_error *err) {
     w->path.size = folder_size;
-    px_buffer_append(&w->path, name, strlen(name));
+    px_buffer_append(&w->path, item->name, strlen(item->name));
+    if (item->kind == PX_ENTRY_FOLDER) px_buffer_append(&w->path, "/", 1);
     return px_buffer_check(&w->path, err);
+}
+
+static void warn_if_it_hides_images(walk *w, const entry *item) {
+    if (!w->observer || w->hidden_warnings == MAX_HIDDEN_WARNINGS ||
+        item->kind == PX_ENTRY_BROKEN || is_known_clutter(px_bytes_of_text(item->name)))
+        return;
+    const char *path = px_buffer_text(&w->path);
+    const bool folder = item->kind == PX_ENTRY_FOLDER;
+    if (!(folder ? px_tree_holds_images(w->tree, path) : is_sample(w->tree, path, item))) return;
+    w->hidden_warnings++;
+    px_report_warning(w->observer, "%s%s is hidden, so %s left out; rename it without the dot%s",
+                      w->tree->shown, path, folder ? "its images are" : "this image is",
+                      w->hidden_warnings == MAX_HIDDEN_WARNINGS ? " (no more are named)" : "");
 }
 
 static px_status visit_file(walk *w, px_error *err) {
     return w->visitor->file(w->visitor->user, px_buffer_text(&w->path) + w->root_size, err);
 }
 
-static px_status walk_folder(walk *w, const ancestor *parent, px_error *err);
+static int files_first(const void *first, const void *second) {
+    const entry *a = first, *b = second;
+    int order = (a->kind == PX_ENTRY_FOLDER) - (b->kind == PX_ENTRY_FOLDER);
+    return order ? order : strcmp(a->name, b->name);
+}
 
-static px_status visit_entries(walk *w, struct dirent **entries, int count, const ancestor *chain,
-                               px_error *err) {
+static px_status walk_folder(walk *w, const char *name, const ancestor *parent, px_error *err);
+
+static px_status visit_entries(walk *w, px_listing *listing, const ancestor *chain, px_error *err) {
     const size_t folder_size = w->path.size;
-    for (int i = 0; i < count; i++) {
-        PX_TRY(enter(w, folder_size, entries[i]->d_name, err));
-        entry_kind kind = classify(w, entries[i], chain);
-        entries[i]->d_type = kind == ENTRY_FOLDER ? DT_DIR : DT_REG;
-        w->ignored += kind == ENTRY_IGNORED;
-        if (kind == ENTRY_FILE) PX_TRY(visit_file(w, err));
-    }
-    for (int i = 0; i < count; i++) {
-        if (entries[i]->d_type != DT_DIR) continue;
-        if (!chain->parent)
-            PX_TRY(w->visitor->top_folder(w->visitor->user, entries[i]->d_name, err));
-        PX_TRY(enter(w, folder_size, entries[i]->d_name, err));
-        PX_TRY(enter(w, w->path.size, "/", err));
-        PX_TRY(walk_folder(w, chain, err));
+    if (listing->count) qsort(listing->entries, listing->count, sizeof(entry), files_first);
+    for (size_t i = 0; i < listing->count; i++) {
+        const entry *item = &listing->entries[i];
+        PX_TRY(enter(w, folder_size, item, err));
+        if (px_is_clutter(px_bytes_of_text(item->name))) {
+            warn_if_it_hides_images(w, item);
+            w->ignored++;
+        } else if (item->kind == PX_ENTRY_FOLDER) {
+            PX_TRY(walk_folder(w, item->name, chain, err));
+        } else if (is_sample(w->tree, px_buffer_text(&w->path), item)) {
+            PX_TRY(visit_file(w, err));
+        } else {
+            w->ignored++;
+        }
     }
     return PX_OK;
 }
 
-static px_status walk_folder(walk *w, const ancestor *parent, px_error *err) {
+/* The folder's path is the walk's. Below the root, one that cannot be read is a bad sample. */
+static px_status walk_folder(walk *w, const char *name, const ancestor *parent, px_error *err) {
+    const px_tree *tree = w->tree;
     const char *path = px_buffer_text(&w->path);
     ancestor self = {.parent = parent};
-    struct dirent **entries;
-    int count = stat(path, &self.identity) ? -1 : scandir(path, &entries, is_not_dots, by_bytes);
-    if (count < 0)
-        return parent && errno != ENOMEM ? visit_file(w, err) : px_fail_errno(err, "%s", path);
-    px_status status = visit_entries(w, entries, count, &self, err);
-    for (int i = 0; i < count; i++) free(entries[i]);
-    free(entries);
+    px_listing listing = {0};
+    bool loops =
+        tree->identify(tree->self, path, &self.id) && parent && is_ancestor(w, parent, self.id);
+    px_status status = loops ? PX_OK : tree->list(tree->self, path, &listing, err);
+    const bool unreadable = parent && status && status != PX_ENOMEM && status != PX_ELIMIT;
+    if (loops || (parent && is_dataset(path, &listing))) {
+        w->ignored++;
+    } else if (!status || unreadable) {
+        bool top = parent && !parent->parent && w->visitor->top_folder;
+        status = top ? w->visitor->top_folder(w->visitor->user, name, err) : PX_OK;
+        if (!status)
+            status = unreadable ? visit_file(w, err) : visit_entries(w, &listing, &self, err);
+    }
+    free_listing(&listing);
+    return status;
+}
+
+static px_status find_folders_above(walk *w, px_error *err) {
+    for (px_folder_id id; w->above_count < MAX_ABOVE; w->above[w->above_count++] = id) {
+        px_buffer_append(&w->path, "../", 3);
+        if (!w->tree->identify(w->tree->self, px_buffer_text(&w->path), &id) ||
+            is_ancestor(w, NULL, id))
+            break;
+    }
+    w->path.size = w->root_size;
+    return px_buffer_check(&w->path, err);
+}
+
+px_status px_walk_tree(const px_tree *tree, const char *root, const px_tree_visitor *visitor,
+                       const px_observer *observer, uint64_t *ignored, px_error *err) {
+    walk w = {.tree = tree, .visitor = visitor, .observer = observer, .root_size = strlen(root)};
+    px_buffer_append(&w.path, root, w.root_size);
+    px_status status = find_folders_above(&w, err);
+    if (!status) status = walk_folder(&w, "", NULL, err);
+    px_buffer_free(&w.path);
+    *ignored = w.ignored;
     return status;
 }
 
 px_status px_walk_images(const char *root, const px_tree_visitor *visitor, uint64_t *ignored,
                          px_error *err) {
-    walk w = {.visitor = visitor, .root_size = strlen(root)};
-    px_status status = enter(&w, 0, root, err);
-    if (!status) status = walk_folder(&w, NULL, err);
-    px_buffer_free(&w.path);
-    *ignored = w.ignored;
-    return status;
+    return px_walk_tree(&px_disk, root, visitor, NULL, ignored, err);
+}
+
+static px_status stop_walk(void *user, const char *path, px_error *err) {
+    (void)user, (void)path, (void)err;
+    return PX_ECANCELED;
+}
+
+bool px_tree_holds_images(const px_tree *tree, const char *root) {
+    const px_tree_visitor visitor = {.file = stop_walk};
+    uint64_t ignored;
+    return px_walk_tree(tree, root, &visitor, NULL, &ignored, NULL) == PX_ECANCELED;
+}
+
+px_status px_append_wrapping_folder(const px_tree *tree, px_buffer *out, px_error *err) {
+    px_listing listing = {0};
+    px_status status = tree->list(tree->self, "", &listing, err);
+    const entry *only = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < listing.count && count < 2; i++) {
+        const entry *item = &listing.entries[i];
+        if (px_is_clutter(px_bytes_of_text(item->name))) continue;
+        if (item->kind != PX_ENTRY_FOLDER && !is_sample(tree, item->name, item)) continue;
+        only = item;
+        count++;
+    }
+    if (count == 1 && only->kind == PX_ENTRY_FOLDER) px_buffer_printf(out, "%s/", only->name);
+    free_listing(&listing);
+    return status ? status : px_buffer_check(out, err);
 }

@@ -20,7 +20,7 @@ size_t px_peek_inflated(const char *path, void *head, size_t size) {
     return got > 0 ? (size_t)got : 0;
 }
 
-static px_status inflate_to(gzFile file, const char *path, int fd, px_error *err) {
+static px_status inflate_to(gzFile file, const char *path, int fd, bool *cut_off, px_error *err) {
     uint8_t chunk[1 << 16];
     for (int got; (got = gzread(file, chunk, sizeof chunk)) > 0;)
         PX_TRY(px_write_all(fd, px_bytes_of(chunk, (size_t)got), px_temporary_folder(), err));
@@ -30,18 +30,20 @@ static px_status inflate_to(gzFile file, const char *path, int fd, px_error *err
     case Z_OK: return PX_OK;
     case Z_ERRNO: return px_fail_errno(err, "%s", path);
     case Z_MEM_ERROR: return px_fail_memory(err);
-    case Z_BUF_ERROR: return px_fail(err, PX_ECORRUPT, "%s: the gzip stream is cut off", path);
+    case Z_BUF_ERROR: *cut_off = true; return PX_OK;
     default: return px_fail(err, PX_ECORRUPT, "%s: the gzip stream is damaged", path);
     }
 }
 
-px_status px_map_inflated(const char *path, px_mapping *out, px_error *err) {
+px_status px_map_inflated(const char *path, px_mapping *out, bool *cut_off, px_error *err) {
+    *cut_off = false;
     if (!is_gzipped(path)) return px_map_file(path, out, err);
     *out = (px_mapping){0};
     int fd;
     PX_TRY(px_open_temporary(&fd, err));
     gzFile file = gzopen(path, "rbe");
-    px_status status = file ? inflate_to(file, path, fd, err) : px_fail_errno(err, "%s", path);
+    px_status status =
+        file ? inflate_to(file, path, fd, cut_off, err) : px_fail_errno(err, "%s", path);
     if (file) gzclose(file);
     if (!status) status = px_map_descriptor(fd, path, out, err);
     close(fd);

@@ -11,6 +11,7 @@ import augmenting
 import duplicates
 import loading
 import packing
+import readers
 import transforms
 from harness import THREADS, Bench
 
@@ -22,6 +23,7 @@ JOBS: dict[str, Callable[[Bench], None]] = {
     "transforms": transforms.each_transform,
     "pack": packing.pack_photos,
     "scale": packing.scale,
+    "readers": readers.read_our_output,
     "duplicates": duplicates.accuracy,
 }
 

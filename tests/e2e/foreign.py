@@ -69,3 +69,64 @@ def read_binfile(path):
 def binfile_bytes(entries):
     sized = [[struct.pack("<Q", len(part)) + part for part in entry] for entry in entries]
     return b"".join(b"sg\1\0" + key + value for key, value in sized)
+
+
+def example_class():
+    """tf.train.Example."""
+    file = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
+
+    def add(name, *fields, label=Field.LABEL_OPTIONAL):
+        message = file.message_type.add(name=name)
+        for number, (field, kind) in enumerate(fields, 1):
+            typed = {"type_name": kind} if isinstance(kind, str) else {"type": kind}
+            message.field.add(name=field, number=number, label=label, **typed)
+
+    kinds = {"Bytes": Field.TYPE_BYTES, "Float": Field.TYPE_FLOAT, "Int64": Field.TYPE_INT64}
+    for name, kind in kinds.items():
+        add(name, ("value", kind), label=Field.LABEL_REPEATED)
+    add("Feature", *((f"{name.lower()}_list", name) for name in kinds))
+    add("Entry", ("key", Field.TYPE_STRING), ("value", "Feature"))
+    add("Features", ("feature", "Entry"), label=Field.LABEL_REPEATED)
+    add("Example", ("features", "Features"))
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
+
+
+Example = example_class()
+
+
+def checked(data):
+    """With TFRecord's masked CRC-32C after it."""
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (crc & 1) * 0x82F63B78
+    crc ^= 0xFFFFFFFF
+    return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32)
+
+
+def tfrecord_bytes(samples):
+    """Of dicts of lists."""
+    file = b""
+    for sample in samples:
+        example = Example()
+        for key, values in sample.items():
+            kind = {bytes: "bytes_list", float: "float_list", int: "int64_list"}[type(values[0])]
+            getattr(example.features.feature.add(key=key).value, kind).value.extend(values)
+        message = example.SerializeToString()
+        file += checked(struct.pack("<Q", len(message))) + checked(message)
+    return file
+
+
+def read_tfrecord(path):
+    rest, samples = path.read_bytes(), []
+    while rest:
+        (size,) = struct.unpack_from("<Q", rest)
+        message = rest[12 : 12 + size]
+        assert rest[: size + 16] == checked(rest[:8]) + checked(message)
+        entries = Example.FromString(message).features.feature
+        samples.append({e.key: list(e.value.ListFields()[0][1].value) for e in entries})
+        rest = rest[size + 16 :]
+    return samples

@@ -121,7 +121,7 @@ def test_damaged_idx_files(pixmill, tmp_path):
     ]:
         write(tmp_path / "x-images", image_file)
         write(tmp_path / "x-labels", label_file)
-        assert message in pixmill("pack", "x-images", "d.bin", status=1).stderr
+        assert message in pixmill("ls", "x-images", status=1).stderr
 
 
 @stores

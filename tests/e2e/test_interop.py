@@ -13,6 +13,9 @@ FIXTURES = {
     "caffe_encoded_lmdb": (".jpg", 0),
     "singa.bin": (".png", 6),
     "singa_lmdb": (".png", 6),
+    "mxnet.rec": (".jpg", 0),
+    "webdataset.tar": (".jpg", 0),
+    "images.tfrecord": (".jpg", 0),
 }
 
 

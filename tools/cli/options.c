@@ -20,7 +20,7 @@ static const shared_option shared_options[] = {
       .help = "a list, CSV or TSV that labels SRC's images"}},
     {CLI_SOURCE,
      {"root", "DIR", CLI_TEXT, offsetof(cli, source.root),
-      .help = "where a list's paths start; default: beside it"}},
+      .help = "where a list's paths start, or a folder in an archive"}},
     {CLI_SOURCE,
      {"path-column", "NAME|N", CLI_TEXT, offsetof(cli, source.path_column),
       .help = "the label file's column of images"}},

@@ -17,6 +17,7 @@ liblmdb-dev|all|pkg-config --exists lmdb|LMDB
 zlib1g-dev|all|pkg-config --exists zlib|zlib
 libxxhash-dev|all|pkg-config --exists libxxhash|xxHash
 libjansson-dev|all|pkg-config --exists jansson|Jansson
+libarchive-dev|all|pkg-config --exists libarchive|libarchive
 libopenblas-dev|all|pkg-config --exists openblas|OpenBLAS
 dataset-fashion-mnist|demo test|test -d "${FASHION_MNIST:-/usr/share/datasets/fashion-mnist}"|Fashion-MNIST's four files, in the folder $FASHION_MNIST
 libcmocka-dev|test lint|pkg-config --exists cmocka|cmocka

@@ -1,0 +1,50 @@
+/* The file system as a tree to walk. */
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "datasets/sources/tree.h"
+#include "lib/codec/formats.h"
+#include "lib/core/base.h"
+
+static bool disk_identify(const void *self, const char *folder, px_folder_id *out) {
+    (void)self;
+    struct stat info;
+    if (stat(folder, &info) != 0) return false;
+    *out = (px_folder_id){info.st_dev, info.st_ino};
+    return true;
+}
+
+static px_entry_kind kind_of(DIR *folder, const struct dirent *entry) {
+    if (entry->d_type == DT_REG) return PX_ENTRY_FILE;
+    if (entry->d_type == DT_DIR) return PX_ENTRY_FOLDER;
+    struct stat info;
+    if (fstatat(dirfd(folder), entry->d_name, &info, 0) != 0) return PX_ENTRY_BROKEN;
+    return S_ISDIR(info.st_mode) ? PX_ENTRY_FOLDER : PX_ENTRY_FILE;
+}
+
+static px_status read_entries(DIR *folder, const char *path, px_listing *out, px_error *err) {
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (!entry) return errno ? px_fail_errno(err, "%s", path) : PX_OK;
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
+        PX_TRY(px_listing_add(out, px_bytes_of_text(entry->d_name), kind_of(folder, entry), err));
+    }
+}
+
+static px_status disk_list(void *self, const char *path, px_listing *out, px_error *err) {
+    (void)self;
+    DIR *folder = opendir(path);
+    if (!folder) return px_fail_errno(err, "%s", path);
+    px_status status = read_entries(folder, path, out, err);
+    closedir(folder);
+    return status;
+}
+
+static bool disk_looks_like_image(const void *self, const char *file) {
+    (void)self;
+    return px_file_looks_like_image(file);
+}
+
+const px_tree px_disk = {NULL, "", disk_identify, disk_list, disk_looks_like_image};

@@ -1,0 +1,34 @@
+/* A source's file: mapped, unpacked if it is compressed, and perhaps read in spite of damage. */
+#ifndef PX_DATASETS_SOURCES_INPUT_H
+#define PX_DATASETS_SOURCES_INPUT_H
+
+#include "lib/core/file.h"
+
+/* Starts as {0}. */
+typedef struct px_input {
+    char *path;
+    px_mapping file;
+    bool rescue;
+    px_error damage; /* the first that was found */
+} px_input;
+
+/* Like px_peek_file(), through gzip, bzip2, xz or zstd. */
+size_t px_peek_input(const char *path, void *head, size_t size);
+
+/* A compressed file is unpacked into a temporary one. Of damaged streams, only one that is cut off
+ * can be rescued: in others, nothing tells where the wrong bytes start. */
+px_status px_input_open(px_input *input, const char *path, bool rescue, px_error *err);
+void px_input_close(px_input *input);
+
+/* Fails with PX_ECORRUPT or, for a rescue, only takes note. */
+px_status px_input_damaged(px_input *input, px_error *err, const char *format, ...) PX_PRINTF(3);
+
+/* For px_source_facts. */
+static inline const char *px_input_damage(const px_input *input) {
+    return input->damage.status ? input->damage.message : NULL;
+}
+
+/* The path of the file beside it that has `extension` in place of its own. For free(). */
+char *px_input_sibling(const px_input *input, const char *extension);
+
+#endif
