@@ -5,7 +5,8 @@
 px_status px_pipeline_for_viewing(const px_pipeline *whole, px_pipeline **out, px_error *err) {
     *out = NULL;
     px_buffer text = {0};
-    for (const px_step *step = whole->steps; step != whole->steps + whole->count; step++) {
+    const px_steps steps = px_steps_of(whole);
+    for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step)) {
         /* A step's draws depend on its position, so one that does nothing holds the place. */
         if (step->transform->flags & (PX_NEEDS_FLOATS | PX_NEEDS_BATCHES))
             px_buffer_printf(&text, "hflip(0)");

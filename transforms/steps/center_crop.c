@@ -27,6 +27,7 @@ const px_transform px_transform_center_crop = {
     .name = "center_crop",
     .doc = "Keeps the middle of the image. A smaller image is padded with zeros.",
     .torchvision = "CenterCrop",
+    .example = "center_crop(64)",
     .params = params,
     .fixed_size = px_size_arg,
     .plan = plan_center_crop,

@@ -59,6 +59,7 @@ const px_transform px_transform_random_crop = {
     .name = "random_crop",
     .doc = "Keeps a part of a fixed size, at a random place.",
     .torchvision = "RandomCrop",
+    .example = "random_crop(72, padding=8)",
     .params = params,
     .fixed_size = px_size_arg,
     .plan = plan_random_crop,

@@ -67,6 +67,7 @@ const px_transform px_transform_random_resized_crop = {
     .name = "random_resized_crop",
     .doc = "Keeps a part of random area, shape and place, and resizes it.",
     .torchvision = "RandomResizedCrop",
+    .example = "random_resized_crop(96)",
     .params = params,
     .fixed_size = px_size_arg,
     .plan = plan_random_resized_crop,

@@ -57,6 +57,7 @@ const px_transform px_transform_resize = {
     .name = "resize",
     .doc = "Scales the image, with antialiasing.",
     .torchvision = "Resize",
+    .example = "resize(48)",
     .params = params,
     .check = check_resize,
     .fixed_size = resize_fixed_size,
