@@ -45,6 +45,8 @@ typedef struct px_source_def {
     px_bytes (*name_at)(const void *state, uint64_t index);
     /* Optional. The part that a sample comes from; `*index` becomes its index there. */
     const px_dataset *(*locate)(const void *state, uint64_t *index);
+    /* Optional. Asks the system to fetch a run of samples from the disk, and does not wait. */
+    void (*read_ahead)(const void *state, uint64_t first, uint64_t last);
     void (*close)(void *state);
 } px_source_def;
 

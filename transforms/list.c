@@ -8,11 +8,13 @@
     X(crop5)                                                                                       \
     X(crop8)                                                                                       \
     X(crop_and_resize)                                                                             \
+    X(cutmix)                                                                                      \
     X(five_crop)                                                                                   \
     X(flip)                                                                                        \
     X(flip_down)                                                                                   \
     X(hflip)                                                                                       \
     X(letterbox)                                                                                   \
+    X(mixup)                                                                                       \
     X(normalize)                                                                                   \
     X(one_of)                                                                                      \
     X(pad)                                                                                         \

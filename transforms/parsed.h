@@ -48,6 +48,9 @@ static inline double px_branch_weight(const px_step *one_of, int branch) {
     return one_of->args[0].count ? one_of->args[0].at[branch] : 1;
 }
 
+/* Refuses a step on whole batches anywhere but at the end. */
+px_status px_check_batch_steps(const px_pipeline *pipeline, px_error *err);
+
 /* Appends the step, with all within it, as text that parses to the same step. */
 void px_step_print(px_buffer *out, const px_step *step);
 

@@ -99,11 +99,9 @@ static px_status check_branches(px_step *one_of, px_error *err) {
     return px_fail(err, PX_EINVAL, "some weight must be above 0");
 }
 
-static px_status check_step(px_step *step, int depth, px_error *err) {
+static px_status check_step(px_step *step, px_error *err) {
     const px_transform *transform = step->transform;
     if (transform == &px_transform_one_of) return check_branches(step, err);
-    if (transform->flags & PX_NEEDS_BATCHES && (depth > 0 || step->chance < 1))
-        return px_fail(err, PX_EINVAL, "it works on whole batches, so no sample can choose it");
     if (transform->check) PX_TRY(transform->check(step->args, err));
     if (transform->variants) step->variants = transform->variants(step->args);
     return PX_OK;
@@ -176,7 +174,7 @@ static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline
     PX_TRY((opened ? px_args_parse_rest : px_args_parse)(scanner, transform->name, schema,
                                                          step->args, err));
     if (chance >= 0) step->chance = step->args[chance].at[0];
-    if (check_step(step, depth, err) == PX_OK) return PX_OK;
+    if (check_step(step, err) == PX_OK) return PX_OK;
     px_error_prefix(err, "%s", transform->name);
     px_scan_locate(&start, err);
     return PX_EINVAL;
@@ -207,9 +205,10 @@ void px_step_print(px_buffer *out, const px_step *step) {
 }
 
 static px_status read_steps(const char *text, px_pipeline *pipeline, px_error *err) {
-    px_scanner scanner = px_scan(text);
+    px_scanner scanner = px_scanner_at(text);
     PX_TRY(read_list(&scanner, '\0', 0, pipeline, err));
     PX_TRY(count_variants(px_steps_of(pipeline), &pipeline->variants, err));
+    PX_TRY(px_check_batch_steps(pipeline, err));
     print_steps(&pipeline->text, px_steps_of(pipeline));
     px_buffer_text(&pipeline->text);
     return px_buffer_check(&pipeline->text, err);

@@ -5,6 +5,7 @@
 #ifndef PX_TRANSFORMS_PLAN_H
 #define PX_TRANSFORMS_PLAN_H
 
+#include "transforms/mix.h"
 #include "transforms/stages/stage.h"
 
 /* The longest side that an argument may ask for. */
@@ -19,6 +20,7 @@ typedef struct px_plan {
     const struct px_transform *transform; /* whose turn it is */
     int variant;                          /* which of its images a one-to-many step is to plan */
     px_finish finish;                     /* what is left to the last pass */
+    px_mix *mix; /* where a step on whole batches puts its choices; NULL for a sample */
 } px_plan;
 
 void px_plan_start(px_plan *plan, px_size size, int channels);

@@ -9,6 +9,8 @@ struct px_runner {
     px_output_spec spec;
     px_plan plan;
     px_workspace workspace;
+    px_stopwatch *watch;
+    bool reread;
 };
 
 px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height, int channels,
@@ -57,6 +59,14 @@ void px_runner_free(px_runner *runner) {
     free(runner);
 }
 
+void px_runner_expect_rereading(px_runner *runner) {
+    runner->reread = true;
+}
+
+void px_runner_time(px_runner *runner, px_stopwatch *watch) {
+    runner->watch = watch;
+}
+
 static px_status plan_sample(px_runner *runner, px_size size, px_rng rng, int variant,
                              px_error *err) {
     px_plan_start(&runner->plan, size, runner->spec.channels);
@@ -83,8 +93,13 @@ px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_h
             plan->size.width, plan->size.height, spec->width, spec->height);
 
     px_image image;
-    PX_TRY(px_decoder_read(decoder, px_plan_windows(plan), spec->channels, &image, err));
+    const px_rect window = px_plan_windows(plan);
+    px_lap(runner->watch, PX_LAP_TRANSFORM);
+    PX_TRY(px_decoder_read(decoder, window, spec->channels, &image, err));
+    px_lap(runner->watch, PX_LAP_DECODE);
     PX_TRY(run_stages(runner, &image, err));
+    px_lap(runner->watch, PX_LAP_TRANSFORM);
+    plan->finish.reread |= runner->reread;
     px_write_output(&runner->workspace.kernels, &image, &plan->finish, slot);
     return PX_OK;
 }

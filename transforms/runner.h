@@ -7,6 +7,8 @@
 
 #include "lib/codec/decoder.h"
 #include "lib/core/rng.h"
+#include "transforms/mix.h"
+#include "transforms/stopwatch.h"
 
 /* What a pipeline makes of an image: channels x height x width values, without gaps. */
 typedef struct px_output_spec {
@@ -26,6 +28,9 @@ int px_pipeline_variants(const px_pipeline *pipeline);
 const char *px_pipeline_needs_floats(const px_pipeline *pipeline);
 const char *px_pipeline_needs_batches(const px_pipeline *pipeline);
 
+/* Draws how to mix one batch of `spec`, for a pipeline that needs batches. */
+px_mix px_pipeline_plan_mix(const px_pipeline *pipeline, const px_output_spec *spec, px_rng rng);
+
 /* One thread's scratch memory for one pipeline, which must outlive it. */
 typedef struct px_runner px_runner;
 
@@ -33,6 +38,10 @@ typedef struct px_runner px_runner;
 px_status px_runner_new(const px_pipeline *pipeline, const px_output_spec *spec, px_runner **out,
                         px_error *err);
 void px_runner_free(px_runner *runner);
+/* Says that results will be read again at once, so that they should stay in the cache. */
+void px_runner_expect_rereading(px_runner *runner);
+/* Later runs book decoding and transforming to `watch`, unless it is NULL. */
+void px_runner_time(px_runner *runner, px_stopwatch *watch);
 
 /* Transforms the image that `decoder` has started into `slot`, which is aligned only to its
  * element type. PX_EMISMATCH if the result would not have the runner's size. All variants of

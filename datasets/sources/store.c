@@ -129,6 +129,17 @@ static px_status store_get(const void *state, uint64_t index, px_sample_memory *
     return status ? px_fail_in_record(err, status, source->path, index, out->name) : PX_OK;
 }
 
+/* Records that were written one after another lie so in the file. */
+static void store_read_ahead(const void *state, uint64_t first, uint64_t last) {
+    const store_source *source = state;
+    px_store_entry from, to;
+    if (px_store_get(source->store, first, &from, NULL) ||
+        px_store_get(source->store, last, &to, NULL) || to.value.data < from.value.data)
+        return;
+    px_read_ahead(
+        px_bytes_of(from.value.data, (size_t)(to.value.data - from.value.data) + to.value.size));
+}
+
 static void store_close(void *state) {
     store_source *source = state;
     px_store_close(source->store);
@@ -141,5 +152,6 @@ const px_source_def px_source_store = {
     .matches = store_matches,
     .open = store_open,
     .get = store_get,
+    .read_ahead = store_read_ahead,
     .close = store_close,
 };

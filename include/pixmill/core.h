@@ -91,6 +91,8 @@ typedef struct px_limits {
 typedef enum px_on_error {
     PX_ON_ERROR_FAIL = 0, /* stop, and return its error */
     PX_ON_ERROR_SKIP = 1, /* leave it out, and tell the observer */
+    /* The same, but a loader takes another sample in its place, so that batches stay full. */
+    PX_ON_ERROR_REPLACE = 2,
 } px_on_error;
 
 /* How a long call reports. Each callback is optional, and runs on the calling thread. */

@@ -1,8 +1,11 @@
 /* The threaded batch loader.
  *
  * Workers decode and transform ahead of the caller, across the ends of epochs. A sample's pixels
- * are a function of (seed, epoch, sample), so batches are the same at any thread count.
- * Samples that are numbers arrive as they are, in PX_F32; their pipeline must be empty. */
+ * are a function of (seed, epoch, sample, occurrence), so they are the same at any thread count,
+ * batch size and rank. Only mixup and cutmix depend on the batch.
+ * Samples that are numbers arrive as they are, as floats; their pipeline must be empty.
+ *
+ * One thread at a time may use a loader, but any may call px_loader_release() meanwhile. */
 #ifndef PIXMILL_LOADER_H
 #define PIXMILL_LOADER_H
 
@@ -13,29 +16,59 @@ PX_BEGIN_DECLS
 
 typedef struct px_loader px_loader;
 
+typedef enum px_layout { PX_NCHW = 0, PX_NHWC = 1 } px_layout;
+
+/* Supplies the memory for batches' images, such as pinned memory. Workers never call it. */
+typedef struct px_allocator {
+    void *user;
+    void *(*allocate)(void *user, size_t size); /* aligned to 64 bytes; NULL if there is none */
+    void (*release)(void *user, void *memory);  /* during px_loader_close(); may be NULL */
+} px_allocator;
+
 typedef struct px_loader_options {
     size_t size;
-    int batch_size;       /* default 64 */
+    int batch_size;       /* samples in a batch of one rank; default 64 */
     int threads;          /* default: the CPUs that affinity and the cgroup quota allow */
     int channels;         /* 1, 3 or 4; default: 1 if every image is grey, else 3 */
     px_on_error on_error; /* with PX_ON_ERROR_SKIP a batch lacks its bad samples */
-    bool shuffle;         /* a new permutation in each epoch; default: the stored order */
-    bool drop_last;       /* leave out an epoch's last batch if it is not full */
+    bool shuffle;         /* short for the sampler "shuffled" */
+    bool drop_last;       /* leave out an epoch's last step unless it fills every rank's batch */
     uint64_t seed;
     uint64_t first_epoch;
-    px_observer observer; /* hears of each bad record once, during px_loader_next() */
+    px_observer observer; /* hears of each bad record once, on the calling thread */
+
+    /* The order of an epoch: "sequential" (the default), "shuffled", "weighted(count=N)",
+     * "balanced(count=N)", "indices(shuffle=false)" or "blocks(size=64, window=192)". */
+    const char *sampler;
+    const double *weights;   /* for "weighted": one for each sample; copied */
+    const uint64_t *indices; /* for "indices": any samples, in any order; copied */
+    uint64_t weight_count, index_count;
+
+    /* Ranks take the samples of the order in turn, and all make the same number of steps. Where the
+     * samples do not divide evenly, the first ones are repeated to make batches of one size. */
+    int rank, world_size; /* default: 0 of 1 */
+    bool exactly_once;    /* for evaluation: repeat none, so last batches may be short or empty */
+
+    px_dtype dtype; /* PX_F32 if the pipeline normalises, or PX_F16 or PX_BF16; else PX_U8 */
+    px_layout layout;
+    px_allocator allocator;
+    int class_count; /* of soft labels; default: the dataset's classes, or its highest label + 1 */
 } px_loader_options;
 
 /* The library owns batches, and later releases may add members. */
 typedef struct px_batch {
-    void *images;   /* count x channels x height x width, aligned to 64 bytes */
-    px_dtype dtype; /* PX_F32 for numbers, or if the pipeline normalises; else PX_U8 */
-    int count;      /* 0 only if every sample was bad and skipped */
+    void *images; /* `count` images without gaps, aligned to 64 bytes */
+    px_dtype dtype;
+    int count; /* 0 if every sample was bad and skipped, or none was left for this rank */
     int channels, height, width;
     const int64_t *labels;
-    const uint64_t *indices; /* each sample's position in the dataset */
+    const uint64_t *indices; /* each image's sample in the dataset */
     uint64_t epoch;
     bool ends_epoch;
+    px_layout layout;
+    int variants; /* neighbouring images made of each sample: 1 but for steps such as five_crop */
+    int class_count;
+    const float *soft_labels; /* count x class_count if the pipeline mixes images, else NULL */
 } px_batch;
 
 /* Starts the workers. `dataset` and `pipeline` must outlive the loader; `options` may be NULL.
@@ -43,17 +76,48 @@ typedef struct px_batch {
  * PX_EMISMATCH: images and numbers are mixed, or numbers differ in shape. */
 PX_API px_status px_loader_open(const px_dataset *dataset, const px_pipeline *pipeline,
                                 const px_loader_options *options, px_loader **out, px_error *err);
-/* Stops the workers and frees all batches, including those not yet released. */
+/* Stops each worker after its current sample, and frees all batches, released or not. */
 PX_API void px_loader_close(px_loader *loader);
 
+/* In a whole epoch; the same on every rank. */
 PX_API uint64_t px_loader_batches_per_epoch(const px_loader *loader);
 
 /* Waits for the next batch; one epoch follows another without end. The batch stays untouched
- * until it is released. After a failure the loader goes on with the following batch. Only one
- * thread at a time may call this and px_loader_release(). */
+ * until it is released. After a failure the loader goes on with the following batch. */
 PX_API px_status px_loader_next(px_loader *loader, const px_batch **out, px_error *err);
+/* Waits at most `seconds`. True if px_loader_next() would now return at once. */
+PX_API bool px_loader_wait(px_loader *loader, double seconds);
 /* Gives a batch's memory back for reuse. Holding several batches makes the loader allocate more. */
 PX_API void px_loader_release(px_loader *loader, const px_batch *batch);
+
+/* The place after the last batch delivered. Ranks that are in step have equal states. */
+typedef struct px_loader_state {
+    uint64_t version;
+    uint64_t samples, fingerprint, order; /* hashes that tell the dataset, sampler and seed */
+    uint64_t epoch, position;             /* counted over all ranks */
+} px_loader_state;
+
+PX_API px_status px_loader_save(px_loader *loader, px_loader_state *out, px_error *err);
+/* Goes on from `state` without decoding what lies before it. Batch size, threads, ranks and
+ * pipeline may have changed. Batches that the caller holds stay valid.
+ * PX_EMISMATCH: it is that of another dataset, sampler or seed. */
+PX_API px_status px_loader_restore(px_loader *loader, const px_loader_state *state, px_error *err);
+/* Goes to the start of `epoch`, likewise. It costs nothing if the loader is there already. */
+PX_API px_status px_loader_set_epoch(px_loader *loader, uint64_t epoch, px_error *err);
+
+/* Totals since the loader was opened. */
+typedef struct px_loader_stats {
+    size_t size;
+    uint64_t bad_records; /* different ones that were skipped or replaced */
+    uint64_t bad_samples; /* how often that happened */
+    /* Seconds, summed over the workers. */
+    double read, decode, transform, last_pass, mix;
+    double idle;    /* workers had no batch to fill */
+    double serial;  /* the caller's thread queued and handed over batches */
+    double waiting; /* the caller's thread waited for a batch */
+} px_loader_stats;
+
+PX_API void px_loader_get_stats(px_loader *loader, px_loader_stats *out);
 
 PX_END_DECLS
 #endif

@@ -13,6 +13,7 @@ typedef struct px_train_result {
     double val_loss, val_accuracy; /* NaN without a validation set */
     double images_per_second;      /* over all epochs; loading and steps only */
     double seconds;                /* that those took */
+    double data_wait;              /* the share of them spent waiting for batches, 0 to 1 */
 } px_train_result;
 
 typedef struct px_train_options {

@@ -70,6 +70,15 @@ px_status px_map_file(const char *path, px_mapping *out, px_error *err) {
     return status;
 }
 
+void px_read_ahead(px_bytes part) {
+    /* Linux cuts each request down to the device's own read-ahead, by default this much. */
+    enum { PIECE = 128 << 10, MOST = 256 << 20 };
+    size_t before = (uintptr_t)part.data % (size_t)sysconf(_SC_PAGESIZE);
+    size_t size = PX_MIN(before + part.size, MOST);
+    for (size_t at = 0; at < size; at += PIECE)
+        madvise((void *)(part.data - before + at), PX_MIN(PIECE, size - at), MADV_WILLNEED);
+}
+
 void px_unmap(px_mapping *mapping) {
     if (mapping->bytes.data) munmap((void *)mapping->bytes.data, mapping->bytes.size);
     *mapping = (px_mapping){0};

@@ -21,6 +21,8 @@ px_status px_map_file(const char *path, px_mapping *out, px_error *err);
 /* Leaves `fd` open. `path` is for messages. */
 px_status px_map_descriptor(int fd, const char *path, px_mapping *out, px_error *err);
 void px_unmap(px_mapping *mapping);
+/* Asks the system to fetch this part of a mapping, up to its first 256 MiB, and does not wait. */
+void px_read_ahead(px_bytes part);
 
 /* `path` is for messages. */
 px_status px_write_all(int fd, px_bytes bytes, const char *path, px_error *err);

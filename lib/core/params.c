@@ -205,7 +205,7 @@ static px_status parse_args(px_scanner *scanner, px_scanner start, bool opened, 
         if (args[i].given) continue;
         if (!params[i].fallback)
             return px_scan_fail(&start, err, "%s needs its %s", owner, params[i].name);
-        px_scanner fallback = px_scan(params[i].fallback);
+        px_scanner fallback = px_scanner_at(params[i].fallback);
         PX_TRY(read_value(&(reading){&fallback, owner, &params[i], &args[i]}, err));
     }
     return PX_OK;

@@ -12,6 +12,8 @@ typedef enum px_rng_purpose {
     PX_RNG_WEIGHTS = 3,
     PX_RNG_DROPOUT = 4,
     PX_RNG_SPLIT = 5,
+    PX_RNG_BATCH = 16,
+    PX_RNG_REPLACE = 17,
 } px_rng_purpose;
 
 /* A SplitMix64 sequence. */

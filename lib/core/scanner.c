@@ -24,7 +24,7 @@ static void move_to(px_scanner *scanner, const char *at) {
     scanner->at = at;
 }
 
-px_scanner px_scan(const char *text) {
+px_scanner px_scanner_at(const char *text) {
     px_scanner scanner = {.text = text};
     move_to(&scanner, text);
     return scanner;

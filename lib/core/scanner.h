@@ -12,7 +12,7 @@ typedef struct px_scanner {
     bool after_line; /* a line ended between the last token and the next */
 } px_scanner;
 
-px_scanner px_scan(const char *text);
+px_scanner px_scanner_at(const char *text);
 
 /* Takes `symbol` if it comes next. */
 bool px_scan_symbol(px_scanner *scanner, char symbol);

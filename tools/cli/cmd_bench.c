@@ -5,104 +5,223 @@
 
 #include "lib/core/api.h"
 #include "lib/core/cpu.h"
+#include "lib/core/text.h"
 #include "tools/cli/cli.h"
 
 /* Without --epochs, a small dataset is repeated for this long, to get a steady figure. */
 #define LEAST_SECONDS 2.0
 
+enum { MAX_LIST_BYTES = 1 << 30 };
+
 typedef struct bench_arguments {
-    const char *transform;
-    int batch, epochs;
+    const char *transform, *sampler, *weights, *indices;
+    int batch, epochs, dtype, layout, rank, world_size;
+    bool replace_bad;
 } bench_arguments;
 
+#define AT(member) offsetof(bench_arguments, member)
+
 static const cli_option options[] = {
-    {"transform", "PIPELINE", CLI_TEXT, offsetof(bench_arguments, transform),
+    {"transform", "PIPELINE", CLI_TEXT, AT(transform),
      .help = "inline or @file; see `pixmill transforms`", .letter = 't'},
-    {"batch", "N", CLI_INT, offsetof(bench_arguments, batch), .help = "default 64", .min = 1,
+    {"batch", "N", CLI_INT, AT(batch), .help = "default 64", .min = 1, .max = 1 << 20},
+    {"epochs", "N", CLI_INT, AT(epochs), .help = "to time; default: as many as take 2 seconds",
+     .min = 1, .max = INT_MAX},
+    {"sampler", "NAME", CLI_TEXT, AT(sampler),
+     .help = "shuffled (default), sequential, blocks or balanced"},
+    {"weights", "FILE", CLI_TEXT, AT(weights), .help = "draw by these: a line for each sample"},
+    {"indices", "FILE", CLI_TEXT, AT(indices), .help = "load these samples: one on each line"},
+    {"dtype", "u8|f32|f16|bf16", CLI_CHOICE, AT(dtype), .help = "default: the pipeline's"},
+    {"layout", "nchw|nhwc", CLI_CHOICE, AT(layout), .help = "default nchw"},
+    {"rank", "N", CLI_INT, AT(rank), .help = "load this rank's share; default 0", .max = 1 << 20},
+    {"world-size", "N", CLI_INT, AT(world_size), .help = "the number of ranks; default 1", .min = 1,
      .max = 1 << 20},
-    {"epochs", "N", CLI_INT, offsetof(bench_arguments, epochs),
-     .help = "to time; default: as many as take 2 seconds", .min = 1, .max = INT_MAX},
+    {"replace-bad", NULL, CLI_FLAG, AT(replace_bad),
+     .help = "fill bad records' places with others"},
     {0},
 };
 
+static px_status add_number(px_bytes text, bool whole, px_buffer *out, px_error *err) {
+    int64_t index = 0;
+    double weight = 0;
+    if (whole ? !px_parse_int(text, &index) || index < 0 : !px_parse_real(text, &weight))
+        return px_fail(err, PX_EINVAL, "expected %s, found '%.*s'", whole ? "an index" : "a weight",
+                       (int)PX_MIN(text.size, 64), (const char *)text.data);
+    px_buffer_append(out, whole ? (void *)&index : &weight, sizeof index);
+    return px_buffer_check(out, err);
+}
+
+/* Appends each line of the file as a uint64_t if `whole`, else as a double. */
+static px_status read_numbers(const char *path, bool whole, px_buffer *out, px_error *err) {
+    px_buffer text = {0};
+    px_status status = px_read_text_file(path, MAX_LIST_BYTES, &text, err);
+    px_bytes rest = px_buffer_bytes(&text);
+    for (size_t line = 1; !status && rest.size; line++) {
+        px_bytes number = px_trim(px_take_until(&rest, '\n'));
+        if (number.size && (status = add_number(number, whole, out, err)))
+            px_error_prefix(err, "%s: line %zu", path, line);
+    }
+    px_buffer_free(&text);
+    return status || out->size ? status : px_fail(err, PX_EINVAL, "%s holds no numbers", path);
+}
+
+/* `list` gets the weights or indices. */
+static px_status make_options(const cli *run, const bench_arguments *bench, px_buffer *list,
+                              px_loader_options *out, px_error *err) {
+    if (bench->weights && bench->indices)
+        return px_fail(err, PX_EINVAL, "give --weights or --indices, not both");
+    if (bench->replace_bad && run->on_error == PX_ON_ERROR_FAIL)
+        return px_fail(err, PX_EINVAL, "give --replace-bad or --on-error fail, not both");
+    if (bench->weights) PX_TRY(read_numbers(bench->weights, false, list, err));
+    if (bench->indices) PX_TRY(read_numbers(bench->indices, true, list, err));
+    const char *usual = bench->weights ? "weighted" : bench->indices ? "indices" : "shuffled";
+    *out = (px_loader_options){
+        .size = sizeof *out,
+        .batch_size = bench->batch ? bench->batch : 64,
+        .threads = run->threads ? run->threads : px_cpu_count(),
+        .channels = run->channels,
+        .on_error = bench->replace_bad ? PX_ON_ERROR_REPLACE : run->on_error,
+        .seed = run->seed,
+        .observer = run->observer,
+        .sampler = bench->sampler ? bench->sampler : usual,
+        .weights = bench->weights ? (const double *)list->data : NULL,
+        .indices = bench->indices ? (const uint64_t *)list->data : NULL,
+        .weight_count = list->size / sizeof(double),
+        .index_count = list->size / sizeof(uint64_t),
+        .rank = bench->rank,
+        .world_size = bench->world_size,
+        .dtype = (px_dtype)bench->dtype, /* the choices are in the order of its values */
+        .layout = bench->layout > 1 ? PX_NHWC : PX_NCHW,
+    };
+    return PX_OK;
+}
+
 typedef struct tally {
-    uint64_t images, epochs;
+    uint64_t images, batches, epochs;
     double seconds;
     px_batch last; /* for its shape */
+    px_loader_stats before, after;
 } tally;
 
-static px_status run_epoch(cli *run, px_loader *loader, const char *stage, uint64_t expected,
+static px_status run_epoch(cli *run, px_loader *loader, const char *stage, uint64_t epochs,
                            tally *total, px_error *err) {
+    const uint64_t planned = epochs * px_loader_batches_per_epoch(loader);
     double start = px_now();
     do {
-        PX_TRY(px_report_progress(&run->observer, stage, total->images, expected, err));
         const px_batch *batch;
         PX_TRY(px_loader_next(loader, &batch, err));
         total->images += (uint64_t)batch->count;
         total->last = *batch;
         px_loader_release(loader, batch);
+        double expected = (double)total->images / (double)++total->batches * (double)planned;
+        PX_TRY(px_report_progress(&run->observer, stage, total->images, (uint64_t)expected, err));
     } while (!total->last.ends_epoch);
     total->seconds += px_now() - start;
     total->epochs++;
     return PX_OK;
 }
 
-static px_status measure(cli *run, px_loader *loader, uint64_t records, int epochs, tally *timed,
-                         px_error *err) {
+static px_status measure(cli *run, px_loader *loader, int epochs, tally *timed, px_error *err) {
     tally warm_up = {0};
-    PX_TRY(run_epoch(run, loader, "warming up", records, &warm_up, err));
+    PX_TRY(run_epoch(run, loader, "warming up", 1, &warm_up, err));
     if (warm_up.images == 0)
         return px_fail(err, PX_ECORRUPT, "%s: no image can be read", run->operands[0]);
+    px_loader_get_stats(loader, &timed->before);
     while (epochs ? timed->epochs < (uint64_t)epochs : timed->seconds < LEAST_SECONDS) {
         const tally *guide = timed->epochs ? timed : &warm_up;
         double planned =
             epochs ? epochs : 1 + LEAST_SECONDS / guide->seconds * (double)guide->epochs;
-        PX_TRY(run_epoch(run, loader, "timing", (uint64_t)planned * warm_up.images, timed, err));
+        PX_TRY(run_epoch(run, loader, "timing", (uint64_t)planned, timed, err));
     }
+    px_loader_get_stats(loader, &timed->after);
     return PX_OK;
+}
+
+static const struct stage {
+    const char *key, *title;
+    size_t offset;
+} stages[] = {
+    {"read", "read and checksum", offsetof(px_loader_stats, read)},
+    {"decode", "decode", offsetof(px_loader_stats, decode)},
+    {"transform", "transform", offsetof(px_loader_stats, transform)},
+    {"last_pass", "last pass", offsetof(px_loader_stats, last_pass)},
+    {"mix", "mix", offsetof(px_loader_stats, mix)},
+    {"waiting", "waiting", offsetof(px_loader_stats, idle)},
+    {"serial", "serial", offsetof(px_loader_stats, serial)},
+};
+
+typedef struct stage_time {
+    double microseconds, share; /* for an image, and of all threads' time */
+} stage_time;
+
+static double seconds_in(const tally *timed, size_t stage) {
+    return *(const double *)((const char *)&timed->after + stages[stage].offset) -
+           *(const double *)((const char *)&timed->before + stages[stage].offset);
+}
+
+static stage_time time_in(const tally *timed, size_t stage) {
+    double total = 0, seconds = seconds_in(timed, stage);
+    for (size_t i = 0; i < PX_COUNT(stages); i++) total += seconds_in(timed, i);
+    return (stage_time){seconds * 1e6 / (double)PX_MAX(timed->images, 1),
+                        total > 0 ? seconds / total : 0};
+}
+
+static json_t *stages_json(const tally *timed) {
+    json_t *all = json_object();
+    for (size_t i = 0; i < PX_COUNT(stages); i++) {
+        const stage_time time = time_in(timed, i);
+        json_t *one = json_pack("{sf sf}", "microseconds", time.microseconds, "share", time.share);
+        if (json_object_set_new(all, stages[i].key, one) == 0) continue;
+        json_decref(all);
+        return NULL;
+    }
+    return all;
 }
 
 static px_status report(cli *run, const px_loader_options *loading, const tally *timed,
                         px_error *err) {
-    const px_batch *shape = &timed->last;
-    const char *dtype = shape->dtype == PX_F32 ? "float32" : "uint8";
-    double rate = (double)timed->images / timed->seconds;
+    static const char *const dtypes[] = {
+        [PX_U8] = "uint8", [PX_F32] = "float32", [PX_F16] = "float16", [PX_BF16] = "bfloat16"};
+    const px_batch *last = &timed->last;
+    const int count = loading->batch_size * last->variants;
+    const int sides[] = {last->channels, last->height, last->width, last->channels};
+    const int *shape = sides + (last->layout == PX_NHWC);
+    const double rate = (double)timed->images / timed->seconds;
     if (run->json)
-        return cli_print_json(
-            run,
-            json_pack("{sf sI sI sf si s[iiii] ss}", "images_per_second", rate, "images",
-                      (json_int_t)timed->images, "epochs", (json_int_t)timed->epochs, "seconds",
-                      timed->seconds, "threads", loading->threads, "shape", loading->batch_size,
-                      shape->channels, shape->height, shape->width, "dtype", dtype),
-            err);
+        return cli_print_json(run,
+                              json_pack("{sf sI sI sf si s[iiii] ss so}", "images_per_second", rate,
+                                        "images", (json_int_t)timed->images, "epochs",
+                                        (json_int_t)timed->epochs, "seconds", timed->seconds,
+                                        "threads", loading->threads, "shape", count, shape[0],
+                                        shape[1], shape[2], "dtype", dtypes[last->dtype], "stages",
+                                        stages_json(timed)),
+                              err);
     cli_print("%.0f images/s on %d thread%s", rate, loading->threads,
               loading->threads > 1 ? "s" : "");
     cli_print("%" PRIu64 " images in %.2f s, in batches of %d x %d x %d x %d %s", timed->images,
-              timed->seconds, loading->batch_size, shape->channels, shape->height, shape->width,
-              dtype);
+              timed->seconds, count, shape[0], shape[1], shape[2], dtypes[last->dtype]);
+    cli_print("%-18s %10s %8s", "stage", "us/image", "share");
+    for (size_t i = 0; i < PX_COUNT(stages); i++) {
+        const stage_time time = time_in(timed, i);
+        cli_print("%-18s %10.2f %7.2f%%", stages[i].title, time.microseconds, 100 * time.share);
+    }
     return PX_OK;
 }
 
 static px_status run_bench(cli *run, const void *arguments, px_error *err) {
     const bench_arguments *bench = arguments;
-    px_loader_options loading = PX_INIT(px_loader_options);
-    loading.batch_size = bench->batch ? bench->batch : 64;
-    loading.threads = run->threads ? run->threads : px_cpu_count();
-    loading.channels = run->channels;
-    loading.on_error = run->on_error;
-    loading.shuffle = true;
-    loading.seed = run->seed;
-    loading.observer = run->observer;
-
+    px_loader_options loading;
+    px_buffer list = {0};
     px_pipeline *pipeline;
     px_dataset *dataset = NULL;
     px_loader *loader = NULL;
-    tally timed = {0};
+    tally timed = {.before = PX_INIT(px_loader_stats), .after = PX_INIT(px_loader_stats)};
     PX_TRY(px_pipeline_parse(bench->transform ? bench->transform : "", &pipeline, err));
-    px_status status = cli_open_dataset(run, run->operands[0], &dataset, err);
+    px_status status = make_options(run, bench, &list, &loading, err);
+    if (!status) status = cli_open_datasets(run, (size_t)run->operand_count, &dataset, err);
     if (!status) status = px_loader_open(dataset, pipeline, &loading, &loader, err);
-    if (!status)
-        status = measure(run, loader, px_dataset_count(dataset), bench->epochs, &timed, err);
+    px_buffer_free(&list);
+    if (!status) status = measure(run, loader, bench->epochs, &timed, err);
     px_loader_close(loader);
     px_dataset_close(dataset);
     px_pipeline_free(pipeline);
@@ -111,13 +230,13 @@ static px_status run_bench(cli *run, const void *arguments, px_error *err) {
 
 const cli_command cli_bench = {
     .name = "bench",
-    .operands = "SRC",
-    .summary = "Measure how fast a source loads as shuffled batches",
+    .operands = "SRC...",
+    .summary = "Measure how fast sources load as batches, and where the time goes",
     .details = "One epoch warms up the caches, and is not timed.",
     .example =
         "pixmill bench train.lmdb -t 'random_resized_crop(224), hflip(0.5), normalize(imagenet)'",
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = -1,
     .shared = CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_JSON,
     .options = options,
     .arguments_size = sizeof(bench_arguments),

@@ -33,12 +33,14 @@ static const cli_option options[] = {
 static void report_epoch(void *user, const px_train_result *so_far) {
     if (((const cli *)user)->quiet) return;
     if (isnan(so_far->val_accuracy))
-        cli_say("epoch %d/%d: loss %.4f, %.0f images/s", so_far->epoch, so_far->epochs,
-                so_far->train_loss, so_far->images_per_second);
+        cli_say("epoch %d/%d: loss %.4f, %.0f images/s, %.0f%% waiting for data", so_far->epoch,
+                so_far->epochs, so_far->train_loss, so_far->images_per_second,
+                100 * so_far->data_wait);
     else
-        cli_say("epoch %d/%d: loss %.4f, validation loss %.4f, accuracy %.2f%%, %.0f images/s",
+        cli_say("epoch %d/%d: loss %.4f, validation loss %.4f, accuracy %.2f%%, %.0f images/s, "
+                "%.0f%% waiting for data",
                 so_far->epoch, so_far->epochs, so_far->train_loss, so_far->val_loss,
-                100 * so_far->val_accuracy, so_far->images_per_second);
+                100 * so_far->val_accuracy, so_far->images_per_second, 100 * so_far->data_wait);
 }
 
 static px_status make_options(cli *run, const train_arguments *given, px_train_options *out,
@@ -78,11 +80,12 @@ static px_status report(cli *run, const train_arguments *given, const px_train_r
     if (run->json)
         return cli_print_json(
             run,
-            json_pack("{so si sf so so sf sf}", "run", cli_json_text(given->out), "epochs",
+            json_pack("{so si sf so so sf sf sf}", "run", cli_json_text(given->out), "epochs",
                       result->epochs, "train_loss", result->train_loss, "val_loss",
                       given->val ? json_real(result->val_loss) : json_null(), "val_accuracy",
                       given->val ? json_real(result->val_accuracy) : json_null(),
-                      "images_per_second", result->images_per_second, "seconds", result->seconds),
+                      "images_per_second", result->images_per_second, "seconds", result->seconds,
+                      "data_wait", result->data_wait),
             err);
     cli_print("Trained %s for %d epoch%s in %.1f s, to a loss of %.4f; saved in %s", given->model,
               result->epochs, result->epochs == 1 ? "" : "s", result->seconds, result->train_loss,

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "datasets/batch.h"
+#include "datasets/loading/job.h"
 #include "lib/core/base.h"
 #include "lib/core/text.h"
 #include "train/loop/epoch.h"

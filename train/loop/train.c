@@ -32,6 +32,19 @@ typedef struct trainer {
     json_t *history;
 } trainer;
 
+static px_status check_pipeline(const px_pipeline *pipeline, px_error *err) {
+    if (!pipeline) return PX_OK;
+    const char *mixing = px_pipeline_needs_batches(pipeline);
+    if (mixing)
+        return px_fail(err, PX_EINVAL, "%s gives soft labels, and train needs one class an image",
+                       mixing);
+    if (px_pipeline_variants(pipeline) == 1) return PX_OK;
+    return px_fail(err, PX_EINVAL,
+                   "the pipeline makes %d images of each, and train needs one; write them out with "
+                   "`augment` first",
+                   px_pipeline_variants(pipeline));
+}
+
 /* All that can be refused without looking at the data. */
 static px_status read_options(trainer *self, px_error *err) {
     px_train_options *options = &self->options;
@@ -48,6 +61,8 @@ static px_status read_options(trainer *self, px_error *err) {
         PX_TRY(px_pipeline_parse(options->transform, &self->pipelines.training, err));
     if (options->val_transform)
         PX_TRY(px_pipeline_parse(options->val_transform, &self->pipelines.evaluation, err));
+    PX_TRY(check_pipeline(self->pipelines.training, err));
+    PX_TRY(check_pipeline(self->pipelines.evaluation, err));
 
     px_model_options using = PX_INIT(px_model_options);
     using.device = options->device;
@@ -171,6 +186,9 @@ static px_status run_epoch(trainer *self, px_error *err) {
     self->images += self->epoch_images;
     result->seconds += px_now() - start;
     result->images_per_second = (double)self->images / result->seconds;
+    px_loader_stats loading = PX_INIT(px_loader_stats);
+    px_loader_get_stats(self->loader, &loading);
+    result->data_wait = loading.waiting / result->seconds;
     result->train_loss = self->loss_sum / (double)self->epoch_images;
 
     px_evaluation marks = {.loss = NAN, .accuracy = NAN};

@@ -29,6 +29,7 @@ typedef struct px_finish {
     px_dtype dtype; /* PX_U8, or PX_F32 for level * scale + bias, rounded to float at each step */
     bool mirror;
     double scale[PX_MAX_CHANNELS], bias[PX_MAX_CHANNELS];
+    bool reread; /* the result is read again at once, so it should stay in the cache */
 } px_finish;
 
 struct px_warp_row;

@@ -67,7 +67,7 @@ static void write_f32(float *out, const px_image *image_in_memory, const px_fini
         return;
     }
     bool stream =
-        image.width % GROUP == 0 && (uintptr_t)out % sizeof(__m256) == 0 &&
+        !finish->reread && image.width % GROUP == 0 && (uintptr_t)out % sizeof(__m256) == 0 &&
         px_image_row_size(&image) * (size_t)image.height * sizeof *out >= STREAM_FROM_BYTES;
     ptrdiff_t last = image.width - GROUP;
     for (int c = 0; c < image.channels; c++) {

@@ -1,78 +1,6 @@
-#include "tests/support/check.h"
+#include "tests/unit/datasets/loading.h"
 
-#include <xxhash.h>
-
-#include <pixmill/loader.h>
-#include <pixmill/pack.h>
-
-#include "tests/support/images.h"
-
-enum { CLASSES = 3, PER_CLASS = 15, COUNT = CLASSES * PER_CLASS, EPOCHS = 3 };
-
-static const char augment[] = "random_resized_crop(16), hflip(0.5), normalize(imagenet)";
-
-typedef struct fixture {
-    px_dataset *dataset;
-    px_pipeline *pipeline;
-    px_loader *loader;
-} fixture;
-
-/* What was delivered, in order. */
-typedef struct delivery {
-    uint64_t count, indices[EPOCHS * COUNT], hashes[EPOCHS * COUNT];
-} delivery;
-
-static const char *packed(px_error *err) {
-    static const char *path;
-    if (path) return path;
-    px_dataset *folder;
-    path = scratch_path("photos.lmdb");
-    assert_ok(px_dataset_open(make_photo_folder("photos", CLASSES, PER_CLASS), NULL, &folder, err));
-    assert_ok(px_pack(folder, path, NULL, err));
-    px_dataset_close(folder);
-    return path;
-}
-
-static px_status start(fixture *f, const char *path, const char *pipeline,
-                       px_loader_options options, px_error *err) {
-    options.size = sizeof options;
-    assert_ok(px_dataset_open(path, NULL, &f->dataset, err));
-    assert_ok(px_pipeline_parse(pipeline, &f->pipeline, err));
-    return px_loader_open(f->dataset, f->pipeline, &options, &f->loader, err);
-}
-
-static void stop(fixture *f) {
-    px_loader_close(f->loader);
-    px_pipeline_free(f->pipeline);
-    px_dataset_close(f->dataset);
-}
-
-static uint64_t hash_image(const px_batch *batch, int place) {
-    size_t size = px_dtype_size(batch->dtype) * (size_t)batch->channels * (size_t)batch->height *
-                  (size_t)batch->width;
-    return XXH3_64bits((const char *)batch->images + size * (size_t)place, size);
-}
-
-static delivery load(const char *path, px_loader_options options, px_error *err) {
-    fixture f;
-    delivery got = {0};
-    assert_ok(start(&f, path, augment, options, err));
-    uint64_t per_epoch = px_loader_batches_per_epoch(f.loader);
-    for (uint64_t n = 0; n < EPOCHS * per_epoch; n++) {
-        const px_batch *batch;
-        assert_ok(px_loader_next(f.loader, &batch, err));
-        assert_int_equal(batch->epoch, options.first_epoch + n / per_epoch);
-        assert_int_equal(batch->ends_epoch, (n + 1) % per_epoch == 0);
-        for (int i = 0; i < batch->count; i++, got.count++) {
-            assert_int_equal(batch->labels[i], batch->indices[i] / PER_CLASS);
-            got.indices[got.count] = batch->indices[i];
-            got.hashes[got.count] = hash_image(batch, i);
-        }
-        px_loader_release(f.loader, batch);
-    }
-    stop(&f);
-    return got;
-}
+#include <malloc.h>
 
 TEST(batches_depend_on_the_seed_alone) {
     px_loader_options options = {.shuffle = true, .seed = 5, .threads = 1, .batch_size = 8};
@@ -134,7 +62,7 @@ TEST(held_batches_are_never_overwritten) {
     delivery expected = load(packed(err), options, err);
     fixture f;
     const px_batch *held[20];
-    assert_ok(start(&f, packed(err), augment, options, err));
+    assert_ok(start(&f, packed(err), AUGMENT, options, err));
     for (size_t i = 0; i < PX_COUNT(held); i++) assert_ok(px_loader_next(f.loader, &held[i], err));
     for (size_t i = 0; i < PX_COUNT(held); i++)
         assert_int_equal(hash_image(held[i], 0), expected.hashes[i]);
@@ -152,7 +80,7 @@ TEST(a_bad_record_stops_the_batch_or_is_left_out) {
     scratch_file("damaged/class1/003.jpg", px_bytes_of_text("\xff\xd8\xff"));
     fixture f;
     const px_batch *batch;
-    assert_ok(start(&f, path, augment, (px_loader_options){.batch_size = 20}, err));
+    assert_ok(start(&f, path, AUGMENT, (px_loader_options){.batch_size = 20}, err));
     assert_fails(px_loader_next(f.loader, &batch, err), PX_ECORRUPT, "damaged/class1/003.jpg: ");
     assert_ok(px_loader_next(f.loader, &batch, err));
     assert_int_equal(batch->indices[0], 20);
@@ -168,14 +96,134 @@ TEST(a_bad_record_stops_the_batch_or_is_left_out) {
         assert_int_equal(got.hashes[i], sound.hashes[i + (i >= 18)]);
 }
 
-TEST(what_cannot_make_a_batch_is_refused_at_the_start) {
+TEST(a_replaced_record_leaves_full_batches_and_is_counted) {
+    const char *path = make_photo_folder("replaced", CLASSES, PER_CLASS);
+    scratch_file("replaced/class1/003.jpg", px_bytes_of_text("\xff\xd8\xff"));
+    int reports = 0;
+    px_loader_options options = {.on_error = PX_ON_ERROR_REPLACE, .batch_size = 20, .threads = 1};
+    options.observer = (px_observer){.user = &reports, .bad_record = count_bad};
+    const delivery got = load(path, options, err), sound = load(packed(err), options, err);
+    assert_int_equal(reports, 1);
+    assert_int_equal(got.count, EPOCHS * COUNT);
+    for (size_t i = 0; i < got.count; i++) {
+        assert_int_equal(got.hashes[i] == sound.hashes[i], i % COUNT != 18);
+        assert_int_not_equal(got.indices[i], 18);
+    }
+
     fixture f;
-    assert_fails(start(&f, packed(err), "resize(20)", (px_loader_options){0}, err), PX_EINVAL,
-                 "one size");
+    delivery again = {0};
+    px_loader_stats stats = PX_INIT(px_loader_stats);
+    options.threads = 5, options.batch_size = 7;
+    assert_ok(start(&f, path, AUGMENT, options, err));
+    while (again.count < got.count) take(f.loader, &again, err);
+    assert_memory_equal(&again, &got, sizeof got);
+    px_loader_get_stats(f.loader, &stats);
+    require(stats.bad_records == 1 && stats.bad_samples >= EPOCHS);
+    require(stats.read > 0 && stats.decode > 0 && stats.last_pass > 0 && stats.mix == 0);
     stop(&f);
-    assert_fails(start(&f, packed(err), augment, (px_loader_options){.drop_last = true}, err),
-                 PX_EINVAL, "do not fill a batch of 64");
+
+    const px_batch *batch;
+    options.sampler = "indices", options.indices = (uint64_t[]){18}, options.index_count = 1;
+    assert_ok(start(&f, path, AUGMENT, options, err));
+    assert_fails(px_loader_next(f.loader, &batch, err), PX_ECORRUPT, "no good stand-in");
     stop(&f);
+}
+
+TEST(batches_are_the_same_at_every_simd_level_and_on_64_threads) {
+    for (px_dtype dtype = PX_F32; dtype <= PX_BF16; dtype++) {
+        const char *text = AUGMENT ", one_of(mixup, cutmix)";
+        px_loader_options options = {
+            .threads = 64, .batch_size = 8, .dtype = dtype, .layout = dtype % 2};
+        const delivery fast = load_through(packed(err), text, options, err);
+        setenv("PIXMILL_SIMD", "portable", 1);
+        options.threads = 1;
+        const delivery plain = load_through(packed(err), text, options, err);
+        unsetenv("PIXMILL_SIMD");
+        assert_memory_equal(&fast, &plain, sizeof fast);
+    }
+}
+
+typedef struct pool {
+    void *blocks[16];
+    int given, returned, limit;
+} pool;
+
+static void *pool_allocate(void *user, size_t size) {
+    pool *self = user;
+    if (self->given == self->limit) return NULL;
+    return self->blocks[self->given++] = px_alloc_aligned(size, 1);
+}
+
+static void pool_release(void *user, void *memory) {
+    ((pool *)user)->returned++;
+    free(memory);
+}
+
+TEST(batches_lie_in_the_callers_memory_which_an_early_stop_returns) {
+    fixture f;
+    pool memory = {.limit = 4};
+    px_loader_options options = {.batch_size = 4, .threads = 2};
+    const delivery expected = load(packed(err), options, err);
+    options.allocator = (px_allocator){&memory, pool_allocate, pool_release};
+    assert_ok(start(&f, packed(err), AUGMENT, options, err));
+    const px_batch *held[4];
+    for (size_t i = 0; i < 3; i++) {
+        while (!px_loader_wait(f.loader, 0.0001)) continue;
+        assert_ok(px_loader_next(f.loader, &held[i], err));
+        assert_ptr_equal(held[i]->images, memory.blocks[i]);
+        assert_int_equal(hash_image(held[i], 0), expected.hashes[4 * i]);
+    }
+    assert_fails(px_loader_next(f.loader, &held[3], err), PX_ENOMEM, "no memory for a batch");
+    px_loader_release(f.loader, held[0]);
+    assert_ok(px_loader_next(f.loader, &held[3], err));
+    assert_int_equal(held[3]->indices[0], 12);
+    stop(&f);
+    assert_int_equal(memory.returned, memory.given);
+}
+
+static size_t heap_in_use(void) {
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+TEST(memory_is_given_back_after_a_50_megapixel_image) {
+    enum { WIDTH = 8192, HEIGHT = 6144, LITTLE = 2 << 20 };
+    if (heap_in_use() == 0) skip(); /* a sanitizer has replaced the heap */
+    const char *path = make_photo_folder("huge", CLASSES, PER_CLASS);
+    px_buffer file = {0};
+    uint8_t *row = calloc(WIDTH, 1);
+    make_jpeg(&(px_image){row, 0, WIDTH, HEIGHT, 1}, (jpeg_style){0}, &file);
+    scratch_file("huge/class0/003.jpg", px_buffer_bytes(&file));
+    px_buffer_free(&file);
+    free(row);
+
+    fixture f;
+    delivery got = {0};
+    const size_t before = heap_in_use();
+    assert_ok(start(&f, path, "resize([16, 16])",
+                    (px_loader_options){.batch_size = 2, .threads = 2}, err));
+    while (got.count < 20) take(f.loader, &got, err);
+    require(heap_in_use() < before + LITTLE);
+    stop(&f);
+}
+
+TEST(what_cannot_make_a_batch_is_refused_at_the_start) {
+    const struct {
+        const char *pipeline, *text;
+        px_loader_options options;
+    } cases[] = {
+        {"resize(20)", "one size", {0}},
+        {AUGMENT, "do not fill a batch of 64", {.drop_last = true}},
+        {AUGMENT, "on every rank", {.drop_last = true, .batch_size = 23, .world_size = 2}},
+        {AUGMENT, "no rank 2 of 2", {.rank = 2, .world_size = 2}},
+        {AUGMENT, "exactly once", {.drop_last = true, .exactly_once = true}},
+        {AUGMENT, "cannot be uint8", {.dtype = PX_U8}},
+        {AUGMENT, "bfloat16", {.dtype = PX_I64}},
+        {"center_crop(8)", "need a normalize", {.dtype = PX_F16}},
+        {"center_crop(8), mixup", "put a normalize before it", {0}},
+    };
+    for (size_t i = 0; i < PX_COUNT(cases); i++)
+        assert_refused(cases[i].pipeline, cases[i].options, PX_EINVAL, cases[i].text, err);
 }
 
 int main(void) {
@@ -186,6 +234,10 @@ int main(void) {
         cmocka_unit_test(a_batch_holds_the_decoded_pixels_as_planes),
         cmocka_unit_test(held_batches_are_never_overwritten),
         cmocka_unit_test(a_bad_record_stops_the_batch_or_is_left_out),
+        cmocka_unit_test(a_replaced_record_leaves_full_batches_and_is_counted),
+        cmocka_unit_test(batches_are_the_same_at_every_simd_level_and_on_64_threads),
+        cmocka_unit_test(batches_lie_in_the_callers_memory_which_an_early_stop_returns),
+        cmocka_unit_test(memory_is_given_back_after_a_50_megapixel_image),
         cmocka_unit_test(what_cannot_make_a_batch_is_refused_at_the_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -122,7 +122,7 @@ TEST(every_descriptor_is_complete) {
         for (const px_param *param = transform->params; param->name; param++) {
             require(param->doc && param - transform->params < PX_MAX_PARAMS);
             px_arg args[PX_MAX_PARAMS];
-            px_scanner nothing = px_scan("");
+            px_scanner nothing = px_scanner_at("");
             if (param->fallback)
                 assert_ok(
                     px_args_parse(&nothing, transform->name, (px_param[]){*param, {0}}, args, err));

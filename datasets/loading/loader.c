@@ -1,0 +1,164 @@
+/* The public face of loading: delivering batches, reporting bad records, and saving the place. */
+#include <pixmill/loader.h>
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "datasets/loading/identity.h"
+#include "datasets/loading/queue.h"
+#include "lib/core/api.h"
+
+/* Rises if a sampler's order or a hash in the state ever changes. */
+enum { STATE_VERSION = 1 };
+
+struct px_loader {
+    px_load_queue queue;
+    px_load_job job;
+    px_cursor cursor; /* after the last batch delivered */
+    px_identity identity;
+    bool identified;
+    uint8_t *reported; /* a bit for each sample, once any is bad */
+    uint64_t bad_records, bad_samples;
+};
+
+static px_status move_to(px_loader *loader, px_cursor cursor, px_error *err) {
+    loader->cursor = cursor;
+    return px_queue_start(&loader->queue, cursor, err);
+}
+
+px_status px_loader_open(const px_dataset *dataset, const px_pipeline *pipeline,
+                         const px_loader_options *options, px_loader **out, px_error *err) {
+    *out = NULL;
+    px_loader *loader = px_alloc_aligned(1, sizeof *loader);
+    if (!loader) return px_fail_memory(err);
+    *loader = (px_loader){0};
+    px_status status = px_load_job_open(&loader->job, dataset, pipeline, options, err);
+    if (!status) status = px_queue_open(&loader->queue, &loader->job, err);
+    if (!status) status = move_to(loader, (px_cursor){loader->job.options.first_epoch, 0}, err);
+    if (status)
+        px_loader_close(loader);
+    else
+        *out = loader;
+    return status;
+}
+
+void px_loader_close(px_loader *loader) {
+    if (!loader) return;
+    px_queue_close(&loader->queue);
+    px_load_job_close(&loader->job);
+    free(loader->reported);
+    free(loader);
+}
+
+uint64_t px_loader_batches_per_epoch(const px_loader *loader) {
+    return px_steps_per_epoch(&loader->job);
+}
+
+static px_status report_once(px_loader *loader, const px_batch_failure *failure, px_error *err) {
+    if (!loader->reported) loader->reported = calloc(loader->job.dataset->facts.count / 8 + 1, 1);
+    if (!loader->reported) return px_fail_memory(err);
+    uint8_t *byte = &loader->reported[failure->index / 8], bit = (uint8_t)(1 << failure->index % 8);
+    loader->bad_samples++;
+    if (*byte & bit) return PX_OK;
+    *byte |= bit;
+    loader->bad_records++;
+    px_report_bad_record(&loader->job.options.observer, failure->name, &failure->cause);
+    return PX_OK;
+}
+
+static px_status settle_failures(px_loader *loader, const px_batch_slot *slot, px_error *err) {
+    if (slot->lost_failure) return px_fail_memory(err);
+    for (int place = 0; slot->failed && place < slot->step.samples; place++)
+        for (const px_batch_failure *bad = slot->failures[place]; bad; bad = bad->next)
+            PX_TRY(bad->fatal ? px_error_copy(err, &bad->cause) : report_once(loader, bad, err));
+    return PX_OK;
+}
+
+px_status px_loader_next(px_loader *loader, const px_batch **out, px_error *err) {
+    *out = NULL;
+    bool ready;
+    PX_TRY(px_queue_wait(&loader->queue, INFINITY, &ready, err));
+    px_batch_slot *slot = px_queue_take(&loader->queue);
+    loader->cursor = slot->step.next;
+    px_status status = settle_failures(loader, slot, err);
+    if (status)
+        px_queue_give_back(&loader->queue, slot);
+    else
+        *out = &slot->batch;
+    return status;
+}
+
+bool px_loader_wait(px_loader *loader, double seconds) {
+    bool ready;
+    return px_queue_wait(&loader->queue, seconds, &ready, NULL) || ready;
+}
+
+void px_loader_release(px_loader *loader, const px_batch *batch) {
+    if (batch) px_queue_give_back(&loader->queue, (px_batch_slot *)batch);
+}
+
+px_status px_loader_save(px_loader *loader, px_loader_state *out, px_error *err) {
+    const px_load_job *job = &loader->job;
+    if (!loader->identified) PX_TRY(px_identity_of(job->dataset, &loader->identity, err));
+    loader->identified = true;
+    *out = (px_loader_state){
+        .version = STATE_VERSION,
+        .samples = loader->identity.samples,
+        .fingerprint = loader->identity.fingerprint,
+        .order = px_mix64(job->sampler.hash + px_mix64(job->options.seed)),
+        .epoch = loader->cursor.epoch,
+        .position = loader->cursor.position,
+    };
+    return PX_OK;
+}
+
+static px_status seek(px_loader *loader, px_cursor cursor, px_error *err) {
+    const bool there = cursor.epoch == loader->cursor.epoch &&
+                       cursor.position == loader->cursor.position && !loader->queue.stop;
+    return there ? PX_OK : move_to(loader, cursor, err);
+}
+
+px_status px_loader_restore(px_loader *loader, const px_loader_state *state, px_error *err) {
+    if (state->version != STATE_VERSION)
+        return px_fail(err, PX_EUNSUPPORTED, "the loader's state has version %" PRIu64 ", not %d",
+                       state->version, STATE_VERSION);
+    px_loader_state ours;
+    PX_TRY(px_loader_save(loader, &ours, err));
+    if (!px_identities_match(loader->identity, (px_identity){state->samples, state->fingerprint}))
+        return px_fail(err, PX_EMISMATCH, "%s: the loader's state was saved for another dataset",
+                       loader->job.dataset->path);
+    if (state->order != ours.order)
+        return px_fail(err, PX_EMISMATCH,
+                       "the loader's state was saved with another sampler or seed");
+    if (state->position >= loader->job.sampler.length)
+        return px_fail(err, PX_ECORRUPT, "the loader's state lies past the end of an epoch");
+    return seek(loader, (px_cursor){state->epoch, state->position}, err);
+}
+
+px_status px_loader_set_epoch(px_loader *loader, uint64_t epoch, px_error *err) {
+    return seek(loader, (px_cursor){epoch, 0}, err);
+}
+
+void px_loader_get_stats(px_loader *loader, px_loader_stats *out) {
+    px_load_queue *queue = &loader->queue;
+    double seconds[PX_TIME_KINDS] = {0};
+    for (int i = 0; i < loader->job.options.threads; i++)
+        for (int kind = 0; kind < PX_TIME_KINDS; kind++)
+            seconds[kind] += queue->workers[i].seconds[kind];
+    pthread_mutex_lock(&queue->lock);
+    const px_loader_stats stats = {
+        .size = sizeof stats,
+        .bad_records = loader->bad_records,
+        .bad_samples = loader->bad_samples,
+        .read = seconds[PX_LAP_READ],
+        .decode = seconds[PX_LAP_DECODE],
+        .transform = seconds[PX_LAP_TRANSFORM],
+        .last_pass = seconds[PX_LAP_LAST_PASS],
+        .mix = seconds[PX_TIME_MIX],
+        .idle = seconds[PX_TIME_IDLE],
+        .serial = queue->serial_seconds,
+        .waiting = queue->waiting_seconds,
+    };
+    pthread_mutex_unlock(&queue->lock);
+    px_give_result(out, &stats, sizeof stats);
+}

@@ -1,0 +1,12 @@
+/* MixUp and CutMix on a loaded batch: each image is mixed with the one before it, in place. */
+#ifndef PX_DATASETS_MIXING_H
+#define PX_DATASETS_MIXING_H
+
+#include "datasets/loading/batch.h"
+#include "transforms/kernels/convert.h"
+
+/* Does one of `parts` shares of `slot->mix`, soft labels included. Threads may do different ones at
+ * once: a share is a band of every image, so none reads what another writes. */
+void px_mix_part(px_batch_slot *slot, const px_converters *converters, int part, int parts);
+
+#endif

@@ -1,0 +1,72 @@
+#include "datasets/loading/order.h"
+
+#include "lib/core/base.h"
+
+static uint64_t step_size(const px_load_job *job) {
+    return (uint64_t)job->options.batch_size * (uint64_t)job->options.world_size;
+}
+
+uint64_t px_steps_per_epoch(const px_load_job *job) {
+    const uint64_t size = step_size(job);
+    return (job->sampler.length + (job->options.drop_last ? 0 : size - 1)) / size;
+}
+
+/* Moves on to the next epoch if too little of this one is left for a step. */
+static px_cursor settled(const px_load_job *job, px_cursor cursor) {
+    const uint64_t least = job->options.drop_last ? step_size(job) : 1;
+    return job->sampler.length - cursor.position < least ? (px_cursor){cursor.epoch + 1, 0}
+                                                         : cursor;
+}
+
+px_load_step px_step_from(const px_load_job *job, px_cursor cursor) {
+    const px_loader_options *options = &job->options;
+    cursor = settled(job, cursor);
+    const uint64_t taken = PX_MIN(step_size(job), job->sampler.length - cursor.position);
+    const uint64_t ranks = (uint64_t)options->world_size;
+    const uint64_t before = options->exactly_once ? (uint64_t)options->rank : 0;
+    return (px_load_step){cursor, settled(job, (px_cursor){cursor.epoch, cursor.position + taken}),
+                          (int)((taken + ranks - 1 - before) / ranks)};
+}
+
+static uint64_t position_of(const px_load_job *job, const px_load_step *step, int place) {
+    return step->start.position + (uint64_t)place * (uint64_t)job->options.world_size +
+           (uint64_t)job->options.rank;
+}
+
+static px_rng epoch_key(const px_load_job *job, const px_load_step *step) {
+    return px_rng_at(PX_RNG_SHUFFLE, job->options.seed, step->start.epoch, 0);
+}
+
+/* Padding and stand-ins come from the same order, so they keep to a subset or a weighting. Their
+ * occurrences lie above any that a sampler gives. */
+px_pick px_step_pick(const px_load_job *job, const px_load_step *step, int place, int attempt) {
+    const px_sampler *sampler = &job->sampler;
+    const uint64_t position = position_of(job, step, place);
+    uint64_t source = position;
+    if (attempt) {
+        px_rng rng = px_rng_at(PX_RNG_REPLACE, job->options.seed, step->start.epoch, position);
+        source = px_rng_fork(rng, (uint64_t)attempt).state;
+    }
+    if (!attempt && source < sampler->length)
+        return sampler->def->at(sampler, epoch_key(job, step), source);
+    return (px_pick){
+        sampler->def->at(sampler, epoch_key(job, step), source % sampler->length).index,
+        sampler->length + 1 + position};
+}
+
+void px_step_read_ahead(const px_load_job *job, const px_load_step *step, int place) {
+    const px_sampler *sampler = &job->sampler;
+    const uint64_t position = position_of(job, step, place);
+    if (sampler->def->read_ahead && position < sampler->length)
+        sampler->def->read_ahead(sampler, epoch_key(job, step), position);
+}
+
+/* The key is inverted to keep clear of the small ones that a pipeline's steps fork with. */
+px_rng px_sample_rng(const px_load_job *job, uint64_t epoch, px_pick pick) {
+    px_rng rng = px_rng_at(PX_RNG_TRANSFORM, job->options.seed, epoch, pick.index);
+    return pick.occurrence ? px_rng_fork(rng, ~pick.occurrence) : rng;
+}
+
+px_rng px_batch_rng(const px_load_job *job, const px_load_step *step) {
+    return px_rng_at(PX_RNG_BATCH, job->options.seed, step->start.epoch, position_of(job, step, 0));
+}

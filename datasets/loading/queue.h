@@ -1,0 +1,48 @@
+/* The batches being made, in the order of delivery, and the threads that make them.
+ *
+ * All work is numbered in advance: round n has a ticket for each place in batch n and, if the
+ * pipeline mixes, one for each part of mixing an earlier batch, which is loaded by then. A worker
+ * takes a run of tickets with one atomic addition. The lock is taken a few times a batch and to
+ * sleep, never for a sample. */
+#ifndef PX_DATASETS_QUEUE_H
+#define PX_DATASETS_QUEUE_H
+
+#include "datasets/loading/worker.h"
+#include "lib/core/thread.h"
+
+/* NOLINTNEXTLINE(*.Padding): what every worker writes has a cache line of its own */
+typedef struct px_load_queue {
+    const px_load_job *job;
+    px_load_worker *workers;
+    px_team team;
+    int mix_parts;
+    uint64_t mix_lag; /* round n mixes batch n - mix_lag */
+    uint64_t depth;   /* batch n is at slots[n % depth] */
+    px_batch_slot **slots;
+    _Atomic uint64_t queued;
+    atomic_bool stop;
+
+    _Alignas(PX_ALIGNMENT) _Atomic uint64_t next_ticket;
+
+    _Alignas(PX_ALIGNMENT) pthread_mutex_t lock;
+    pthread_cond_t has_work, batch_ready;
+    uint64_t delivered;
+    px_cursor cursor;                 /* of the next batch to be queued */
+    px_batch_slot *allocated, *spare; /* two lists */
+    double serial_seconds, waiting_seconds;
+} px_load_queue;
+
+/* Close it whatever the outcome. */
+px_status px_queue_open(px_load_queue *queue, const px_load_job *job, px_error *err);
+void px_queue_close(px_load_queue *queue);
+
+/* Drops what is queued, and starts the workers at `cursor`. */
+px_status px_queue_start(px_load_queue *queue, px_cursor cursor, px_error *err);
+/* Waits up to `seconds`, which may be INFINITY, for the next batch to be `*ready`. */
+px_status px_queue_wait(px_load_queue *queue, double seconds, bool *ready, px_error *err);
+/* The next batch, which is ready. */
+px_batch_slot *px_queue_take(px_load_queue *queue);
+/* Any thread may call this. */
+void px_queue_give_back(px_load_queue *queue, px_batch_slot *slot);
+
+#endif

@@ -1,0 +1,108 @@
+/* A shuffle for data larger than RAM. Blocks of neighbouring records are shuffled, and a window of
+ * them is open at a time, one in each lane. Positions go round the lanes, and each lane gives its
+ * records in a random order. Ranks take positions in turn too, so if their number divides that of
+ * the lanes, each has lanes of its own and reads only their blocks. */
+#include "datasets/loading/sampler.h"
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+
+enum { SIZE, WINDOW };
+enum { TURN_KEY, BLOCK_KEY, LANE_KEY, RECORD_KEY };
+
+static const px_param params[] = {
+    [SIZE] = {"size", "records in a block", PX_PARAM_INT, 1, 1 << 20, .fallback = "64"},
+    [WINDOW] = {"window", "blocks open at a time, over all ranks", PX_PARAM_INT, 1, 1 << 20,
+                .fallback = "192"},
+    {0},
+};
+
+static uint64_t argument(const px_sampler *sampler, int which) {
+    return (uint64_t)sampler->args[which].at[0];
+}
+
+static px_status blocks_open(px_sampler *sampler, const px_loader_options *options, px_error *err) {
+    (void)err;
+    const int window = px_arg_int(&sampler->args[WINDOW], 0), ranks = options->world_size;
+    if (window % ranks)
+        px_report_warning(&options->observer,
+                          "%d ranks do not divide a window of %d blocks, so several will read each "
+                          "block; try blocks(window=%zu)",
+                          ranks, window, px_round_up((size_t)window, (size_t)ranks));
+    return PX_OK;
+}
+
+/* A stretch of the sequence that the shuffled blocks make. */
+typedef struct stretch {
+    uint64_t first, count;
+} stretch;
+
+/* What the lane of `position` holds: one block or, in the last window, a share of the rest. */
+static stretch lane_at(const px_sampler *sampler, px_rng key, uint64_t position) {
+    const uint64_t lanes = argument(sampler, WINDOW), span = lanes * argument(sampler, SIZE);
+    const uint64_t start = position / span * span, records = PX_MIN(span, sampler->length - start);
+    const uint64_t rows = records / lanes, longer = records % lanes;
+    key = px_rng_fork(px_rng_fork(key, LANE_KEY), start);
+    uint64_t lane = position % lanes;
+    lane = lane < longer ? px_permute(key, longer, lane)
+                         : longer + px_permute(key, lanes - longer, lane - longer);
+    return (stretch){start + lane * rows + PX_MIN(lane, longer), rows + (lane < longer)};
+}
+
+static uint64_t row_at(const px_sampler *sampler, uint64_t position) {
+    return position / argument(sampler, WINDOW) % argument(sampler, SIZE);
+}
+
+/* The records are turned by a random amount, so that blocks have other borders in each epoch. */
+static uint64_t record_at(const px_sampler *sampler, px_rng key, uint64_t place) {
+    const uint64_t size = argument(sampler, SIZE), whole = sampler->length / size;
+    if (place / size < whole)
+        place = px_permute(px_rng_fork(key, BLOCK_KEY), whole, place / size) * size + place % size;
+    return (place + px_rng_fork(key, TURN_KEY).state % sampler->length) % sampler->length;
+}
+
+static px_pick blocks_at(const px_sampler *sampler, px_rng key, uint64_t position) {
+    const stretch lane = lane_at(sampler, key, position);
+    const uint64_t row = px_permute(px_rng_fork(px_rng_fork(key, RECORD_KEY), lane.first),
+                                    lane.count, row_at(sampler, position));
+    return (px_pick){.index = record_at(sampler, key, lane.first + row)};
+}
+
+/* The few runs that cross from one file to another are left to be read on demand. */
+static void fetch_records(const px_dataset *dataset, uint64_t first, uint64_t last) {
+    const uint64_t distance = last - first;
+    if (last < first) return;
+    while (dataset->source->locate) {
+        const px_dataset *part = dataset->source->locate(dataset->state, &first);
+        if (part != dataset->source->locate(dataset->state, &last) || last - first != distance)
+            return;
+        dataset = part;
+    }
+    if (dataset->source->read_ahead) dataset->source->read_ahead(dataset->state, first, last);
+}
+
+static void fetch_lane(const px_sampler *sampler, px_rng key, uint64_t position) {
+    const uint64_t size = argument(sampler, SIZE);
+    const stretch lane = lane_at(sampler, key, position);
+    for (uint64_t at = lane.first, end = at + lane.count, next; at < end; at = next) {
+        next = PX_MIN(end, (at / size + 1) * size);
+        fetch_records(sampler->dataset, record_at(sampler, key, at),
+                      record_at(sampler, key, next - 1));
+    }
+}
+
+/* Each lane fetches its next block in another row, which spreads the reading over the window. */
+static void blocks_read_ahead(const px_sampler *sampler, px_rng key, uint64_t position) {
+    const uint64_t lanes = argument(sampler, WINDOW), size = argument(sampler, SIZE);
+    const uint64_t row = row_at(sampler, position), next = position + (size - row) * lanes;
+    if (position < lanes) fetch_lane(sampler, key, position);
+    if (row == position % lanes * size / lanes && next < sampler->length)
+        fetch_lane(sampler, key, next);
+}
+
+const px_sampler_def px_sampler_blocks = {
+    .name = "blocks",
+    .params = params,
+    .open = blocks_open,
+    .at = blocks_at,
+    .read_ahead = blocks_read_ahead,
+};

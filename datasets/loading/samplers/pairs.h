@@ -1,0 +1,35 @@
+/* Two 32-bit numbers in one word, which sorts by the first. Samplers' tables are made of them. */
+#ifndef PX_DATASETS_PAIRS_H
+#define PX_DATASETS_PAIRS_H
+
+#include <stdlib.h>
+
+#include "lib/core/error.h"
+
+static inline uint64_t px_pair(uint64_t key, uint64_t value) {
+    return key << 32 | value;
+}
+
+static inline uint64_t px_pair_key(uint64_t pair) {
+    return pair >> 32;
+}
+
+static inline uint64_t px_pair_value(uint64_t pair) {
+    return (uint32_t)pair;
+}
+
+static inline int px_compare_pairs(const void *a, const void *b) {
+    const uint64_t *left = a, *right = b;
+    return (*left > *right) - (*left < *right);
+}
+
+static inline void px_sort_pairs(uint64_t *pairs, size_t count) {
+    qsort(pairs, count, sizeof *pairs, px_compare_pairs);
+}
+
+static inline px_status px_check_pairs(uint64_t count, const char *sampler, px_error *err) {
+    if (count <= UINT32_MAX) return PX_OK;
+    return px_fail(err, PX_ELIMIT, "the sampler %s takes fewer than 2^32 samples", sampler);
+}
+
+#endif

@@ -1,0 +1,14 @@
+/* Every sample once: in the stored order, or in a new one in each epoch. */
+#include "datasets/loading/sampler.h"
+
+static px_pick sequential_at(const px_sampler *sampler, px_rng key, uint64_t position) {
+    (void)sampler, (void)key;
+    return (px_pick){.index = position};
+}
+
+static px_pick shuffled_at(const px_sampler *sampler, px_rng key, uint64_t position) {
+    return (px_pick){.index = px_permute(key, sampler->length, position)};
+}
+
+const px_sampler_def px_sampler_sequential = {.name = "sequential", .at = sequential_at};
+const px_sampler_def px_sampler_shuffled = {.name = "shuffled", .at = shuffled_at};

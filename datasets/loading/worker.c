@@ -1,0 +1,143 @@
+#include "datasets/loading/worker.h"
+
+#include "lib/core/cpu.h"
+
+enum { MOST_STAND_INS = 100 };
+
+/* Replaces the reader and the runner, and with them all scratch memory. */
+static px_status renew_scratch(px_load_worker *worker, px_error *err) {
+    const px_load_job *job = worker->job;
+    px_reader *reader;
+    px_runner *runner = NULL;
+    PX_TRY(px_reader_open(job->dataset, &reader, err));
+    px_status status =
+        job->numbers ? PX_OK : px_runner_new(job->pipeline, &job->spec, &runner, err);
+    px_reader_close(status ? reader : worker->reader);
+    PX_TRY(status);
+    if (runner && worker->planes) px_runner_expect_rereading(runner);
+    px_runner_free(worker->runner);
+    worker->reader = reader;
+    worker->runner = runner;
+    worker->largest = 0;
+    return PX_OK;
+}
+
+px_status px_load_worker_open(px_load_worker *worker, const px_load_job *job, px_error *err) {
+    const bool narrows = job->options.dtype != job->spec.dtype;
+    const bool interleaves = job->options.layout == PX_NHWC && job->spec.channels > 1;
+    worker->job = job;
+    worker->converters = px_converters_for(px_cpu_features());
+    if (narrows || interleaves) {
+        worker->planes = px_alloc_aligned(job->image_values, px_dtype_size(job->spec.dtype));
+        if (!worker->planes) return px_fail_memory(err);
+    }
+    if (narrows && interleaves && !(worker->narrowed = px_alloc_aligned(job->image_size, 1)))
+        return px_fail_memory(err);
+    return renew_scratch(worker, err);
+}
+
+void px_load_worker_close(px_load_worker *worker) {
+    px_reader_close(worker->reader);
+    px_runner_free(worker->runner);
+    free(worker->planes);
+    free(worker->narrowed);
+}
+
+/* Scratch memory is kept while images of its size are usual, so that large ones cost no more. */
+static void give_back_oversized(px_load_worker *worker) {
+    enum { ALWAYS_KEPT = 1 << 22, TIMES_USUAL = 4, MEMORY = 8 };
+    const double pixels = (double)worker->reader->header.width * worker->reader->header.height;
+    worker->usual += (pixels - worker->usual) / MEMORY;
+    worker->largest = PX_MAX(worker->largest, pixels);
+    if (worker->largest > ALWAYS_KEPT && worker->largest > TIMES_USUAL * worker->usual)
+        renew_scratch(worker, NULL); /* if that fails, the old memory still serves */
+}
+
+static void convert_planes(const px_load_worker *worker, void *image) {
+    const px_load_job *job = worker->job;
+    const px_half_format *half = px_half_format_of(&worker->converters, job->options.dtype);
+    if (half)
+        half->narrow(worker->narrowed ? worker->narrowed : image, worker->planes,
+                     job->image_values);
+    if (half && !worker->narrowed) return;
+    const size_t channels = (size_t)job->spec.channels;
+    worker->converters.interleave(image, half ? worker->narrowed : worker->planes, channels,
+                                  job->image_values / channels, px_dtype_size(job->options.dtype));
+}
+
+static px_status copy_numbers(const px_load_worker *worker, void *out, px_error *err) {
+    const px_reader *reader = worker->reader;
+    const size_t count = worker->job->image_values;
+    if (!reader->info.values || reader->record.payload.bytes.size != count * sizeof(float))
+        return px_fail(err, PX_EMISMATCH, "it is not %zu numbers, as the other samples are", count);
+    memcpy(out, reader->info.values, count * sizeof(float));
+    return PX_OK;
+}
+
+static px_status make_images(px_load_worker *worker, px_batch_slot *slot, int place, px_rng rng,
+                             px_stopwatch *watch, px_error *err) {
+    const px_load_job *job = worker->job;
+    px_reader *reader = worker->reader;
+    if (job->mixes && (reader->info.label < 0 || reader->info.label >= job->options.class_count))
+        return px_fail(err, PX_EMISMATCH, "soft labels need it to have one of the %d classes",
+                       job->options.class_count);
+    if (worker->runner) px_runner_time(worker->runner, watch);
+    for (int variant = 0; variant < job->variants; variant++) {
+        void *image = px_batch_image(slot, place * job->variants + variant);
+        void *planes = worker->planes ? worker->planes : image;
+        PX_TRY(job->numbers ? copy_numbers(worker, planes, err)
+                            : px_runner_run(worker->runner, reader->decoder, &reader->header, rng,
+                                            variant, planes, err));
+        if (worker->planes) convert_planes(worker, image);
+        px_lap(watch, PX_LAP_LAST_PASS);
+    }
+    return PX_OK;
+}
+
+static px_status load_pick(px_load_worker *worker, px_batch_slot *slot, int place, px_pick pick,
+                           px_stopwatch *watch, px_error *err) {
+    PX_TRY(px_reader_seek(worker->reader, pick.index, NULL, err));
+    px_lap(watch, PX_LAP_READ);
+    px_batch_set_sample(slot, place, pick.index, worker->reader->info.label);
+    px_rng rng = px_sample_rng(worker->job, slot->batch.epoch, pick);
+    px_status status = make_images(worker, slot, place, rng, watch, err);
+    return status ? px_reader_blame(worker->reader, status, err) : PX_OK;
+}
+
+static void load_place(px_load_worker *worker, px_batch_slot *slot, int place,
+                       px_stopwatch *watch) {
+    const px_on_error on_error = worker->job->options.on_error;
+    px_step_read_ahead(worker->job, &slot->step, place);
+    for (int attempt = 0;; attempt++) {
+        px_error cause;
+        px_pick pick = px_step_pick(worker->job, &slot->step, place, attempt);
+        if (!load_pick(worker, slot, place, pick, watch, &cause)) return;
+        if (attempt == MOST_STAND_INS)
+            px_error_prefix(&cause, "no good stand-in among %d samples", MOST_STAND_INS);
+        const bool fatal = on_error == PX_ON_ERROR_FAIL || !px_is_bad_record(cause.status) ||
+                           attempt == MOST_STAND_INS;
+        px_batch_set_sample(slot, place, PX_GAP, PX_NO_LABEL);
+        px_batch_note_failure(slot, place, worker->reader, &cause, fatal);
+        if (fatal || on_error == PX_ON_ERROR_SKIP) return;
+    }
+}
+
+/* Reading the clock at each stage would slow small images, which come in long runs. So only one
+ * sample of a run is timed, and the run's time is shared out as that one's was. */
+double px_load_samples(px_load_worker *worker, px_batch_slot *slot, int first, int count,
+                       const atomic_bool *stop) {
+    const double start = px_now();
+    px_stopwatch watch = {0};
+    for (int i = 0; i < count && !*stop; i++) {
+        const bool timed = i == count / 2;
+        if (timed) watch.last = px_now();
+        load_place(worker, slot, first + i, timed ? &watch : NULL);
+        give_back_oversized(worker);
+    }
+    const double seconds = px_now() - start;
+    double timed = 0;
+    for (int lap = 0; lap < PX_LAPS; lap++) timed += watch.seconds[lap];
+    for (int lap = 0; timed > 0 && lap < PX_LAPS; lap++)
+        px_add_time(worker, lap, seconds * watch.seconds[lap] / timed);
+    return seconds;
+}
