@@ -1,6 +1,7 @@
 #include "datasets/class_match.h"
 
 #include "datasets/summary.h"
+#include "datasets/tables/accents.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/name_table.h"
@@ -38,20 +39,45 @@ static bool ids_are_only_an_order(const px_dataset *dataset) {
     return !dataset->facts.records;
 }
 
+/* Finds classes by name, however their accents are encoded. */
+typedef struct class_finder {
+    px_name_table ids;
+    px_classes keys;
+} class_finder;
+
+static void free_finder(class_finder *finder) {
+    px_name_table_free(&finder->ids);
+    px_classes_free(&finder->keys);
+}
+
+/* Sets `*id` to that of the class. If there is none, it is PX_NO_NAME, and the class gets `fresh`.
+ */
+static px_status find_class(class_finder *finder, const char *name, size_t fresh, size_t *id,
+                            px_error *err) {
+    px_classes *keys = &finder->keys;
+    PX_TRY(px_classes_add(keys, px_bytes_of_text(name), err));
+    char *key = keys->names[keys->count - 1];
+    px_compose_accents(key);
+    *id = px_name_table_find(&finder->ids, px_bytes_of_text(key));
+    if (*id == PX_NO_NAME && fresh != PX_NO_NAME)
+        return px_name_table_add(&finder->ids, px_bytes_of_text(key), fresh, err);
+    free(keys->names[--keys->count]);
+    return PX_OK;
+}
+
 /* A repeated name is kept if `all`, because its id is in use. */
-static px_status add_names(px_name_table *seen, px_classes *classes, const px_dataset *dataset,
+static px_status add_names(class_finder *seen, px_classes *classes, const px_dataset *dataset,
                            bool all, px_error *err) {
-    for (size_t i = 0; i < classes_of(dataset)->count; i++) {
-        px_bytes name = px_bytes_of_text(classes_of(dataset)->names[i]);
-        bool known = px_name_table_find(seen, name) != PX_NO_NAME;
-        if (!known) PX_TRY(px_name_table_add(seen, name, 0, err));
-        if (all || !known) PX_TRY(px_classes_add(classes, name, err));
+    for (size_t i = 0, id; i < classes_of(dataset)->count; i++) {
+        const char *name = classes_of(dataset)->names[i];
+        PX_TRY(find_class(seen, name, classes->count, &id, err));
+        if (all || id == PX_NO_NAME) PX_TRY(px_classes_add(classes, px_bytes_of_text(name), err));
     }
     return PX_OK;
 }
 
 static px_status list_classes(const px_class_match *match, px_classes *classes, px_error *err) {
-    px_name_table seen = {0};
+    class_finder seen = {0};
     px_status status = match->base ? add_names(&seen, classes, match->base, true, err) : PX_OK;
     size_t fixed = classes->count;
     for (size_t i = 0; i < match->count && !status && (!match->base || match->extend); i++) {
@@ -59,7 +85,7 @@ static px_status list_classes(const px_class_match *match, px_classes *classes, 
         status = add_names(&seen, classes, match->parts[i], keeps_ids, err);
         if (keeps_ids) fixed = classes->count;
     }
-    px_name_table_free(&seen);
+    free_finder(&seen);
     if (classes->count > fixed)
         qsort(classes->names + fixed, classes->count - fixed, sizeof(char *), by_bytes);
     return status;
@@ -79,13 +105,15 @@ static px_status fail_unknown(const px_class_match *match, const px_dataset *par
 
 /* Where labels are plain numbers, a class called "7" is the label 7. */
 static px_status map_part(const px_class_match *match, const px_dataset *part,
-                          const px_classes *classes, const px_name_table *ids, int32_t *map,
+                          const px_classes *classes, class_finder *ids, int32_t *map,
                           px_error *err) {
     bool renumbered = false;
     for (size_t i = 0; i < classes_of(part)->count; i++) {
         const char *name = classes_of(part)->names[i];
         bool in_place = i < classes->count && strcmp(classes->names[i], name) == 0;
-        int64_t id = (int64_t)(in_place ? i : px_name_table_find(ids, px_bytes_of_text(name)));
+        size_t found = i;
+        if (!in_place) PX_TRY(find_class(ids, name, PX_NO_NAME, &found, err));
+        int64_t id = (int64_t)found;
         if (classes->count == 0 && !px_parse_int(px_bytes_of_text(name), &id)) id = -1;
         if (id < 0 || id > INT32_MAX) return fail_unknown(match, part, name, err);
         map[i] = (int32_t)id;
@@ -99,10 +127,10 @@ static px_status map_part(const px_class_match *match, const px_dataset *part,
 
 static px_status map_parts(const px_class_match *match, const px_classes *classes, int32_t **maps,
                            px_error *err) {
-    px_name_table ids = {0};
+    class_finder ids = {0};
     px_status status = PX_OK;
-    for (size_t id = 0; id < classes->count && !status; id++)
-        status = px_name_table_add(&ids, px_bytes_of_text(classes->names[id]), id, err);
+    for (size_t id = 0, earlier; id < classes->count && !status; id++)
+        status = find_class(&ids, classes->names[id], id, &earlier, err);
     for (size_t i = 0; i < match->count && !status; i++) {
         size_t count = classes_of(match->parts[i])->count;
         if (count == 0) continue;
@@ -110,7 +138,7 @@ static px_status map_parts(const px_class_match *match, const px_classes *classe
         status = maps[i] ? map_part(match, match->parts[i], classes, &ids, maps[i], err)
                          : px_fail_memory(err);
     }
-    px_name_table_free(&ids);
+    free_finder(&ids);
     return status;
 }
 

@@ -18,13 +18,15 @@ px_status px_dataset_new(const px_source_def *source, const char *path,
     if (!dataset) return px_fail_memory(err);
     *dataset = (px_dataset){
         .path = strdup(path),
+        .label_file = options.labels ? strdup(options.labels) : NULL,
         .source = source,
         .state = calloc(1, source->state_size),
         .facts = {.classes = &no_classes, .format = source->name},
         .options = options,
         .cache = malloc(sizeof *dataset->cache),
     };
-    if (!dataset->path || !dataset->state || !dataset->cache) {
+    if (!dataset->path || (options.labels && !dataset->label_file) || !dataset->state ||
+        !dataset->cache) {
         px_dataset_close(dataset);
         return px_fail_memory(err);
     }
@@ -62,6 +64,7 @@ void px_dataset_close(px_dataset *dataset) {
     free(dataset->state);
     free(dataset->cache);
     free(dataset->path);
+    free(dataset->label_file);
     free(dataset);
 }
 

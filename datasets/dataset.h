@@ -17,10 +17,11 @@ typedef struct px_summary_cache {
 
 struct px_dataset {
     char *path;
+    char *label_file; /* the option of that name; may be NULL */
     const px_source_def *source;
     void *state;
     px_source_facts facts;      /* `classes` and `format` are never NULL */
-    px_dataset_options options; /* once it is open, only `limits` is valid */
+    px_dataset_options options; /* once it is open, its pointers are no longer valid */
     px_summary_cache *cache;
     px_error damage; /* room for the text of facts.damage */
 };

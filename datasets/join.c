@@ -32,8 +32,10 @@ static const px_dataset *joined_locate(const void *state, uint64_t *index) {
 static px_status map_label(const joined *view, size_t part, int64_t *label, px_error *err) {
     const int32_t *map = view->maps[part];
     size_t known = map ? view->parts[part]->facts.classes->count : view->classes.count;
+    /* The name of its class may have gone with a damaged part's manifest. */
+    const px_status failure = view->parts[part]->facts.damage ? PX_ECORRUPT : PX_EMISMATCH;
     if (*label < 0 || (uint64_t)*label >= known)
-        return px_fail(err, PX_EMISMATCH, "the label %" PRId64 " is not one of the %zu class ids",
+        return px_fail(err, failure, "the label %" PRId64 " is not one of the %zu class ids",
                        *label, known);
     if (map) *label = map[*label];
     return PX_OK;
@@ -115,9 +117,11 @@ static px_status join(const px_class_match *match, px_dataset **out, px_error *e
     const px_dataset *first = match->parts[0];
     char *path = match->count == 1 ? strdup(first->path)
                                    : px_format("%s and %zu more", first->path, match->count - 1);
+    const px_dataset_options options = {sizeof options, .limits = first->options.limits,
+                                        .raw_is_rgb = first->options.raw_is_rgb};
     px_dataset *dataset = NULL;
-    px_status status = path ? px_dataset_new(&joined_source, path, &first->options, &dataset, err)
-                            : px_fail_memory(err);
+    px_status status =
+        path ? px_dataset_new(&joined_source, path, &options, &dataset, err) : px_fail_memory(err);
     free(path);
     if (!status) status = gather(dataset, match, err);
     if (status)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "datasets/sources/shards.h"
+#include "lib/codec/formats.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 #include "lib/core/staging.h"
@@ -46,11 +47,28 @@ px_status px_check_spares_dataset(const char *destination, const px_dataset *sou
                                   px_error *err) {
     for (size_t i = 0; i < source->facts.part_count; i++)
         PX_TRY(px_check_spares_dataset(destination, source->facts.parts[i], err));
-    /* A store that lies among image files is no part of them. */
-    if (source->facts.root && px_store_format_at(destination) &&
-        !px_lies_within(source->path, destination))
-        return PX_OK;
+    if (source->label_file) PX_TRY(px_check_spares_source(destination, source->label_file, err));
+    if (!source->facts.root) return px_check_spares_source(destination, source->path, err);
+    /* Among image files, a store is no part of the source, but any image may be. */
+    if (px_lies_within(destination, source->facts.root) && px_file_looks_like_image(destination))
+        PX_TRY(px_check_spares_source(destination, source->facts.root, err));
+    bool store = px_store_format_at(destination) || px_source_shards.matches(destination);
+    if (store && !px_lies_within(source->path, destination)) return PX_OK;
     return px_check_spares_source(destination, source->path, err);
+}
+
+px_status px_check_outside_dataset(const char *folder, const px_dataset *source, px_error *err) {
+    for (size_t i = 0; i < source->facts.part_count; i++)
+        PX_TRY(px_check_outside_dataset(folder, source->facts.parts[i], err));
+    if (!source->facts.root || !px_is_folder(source->path)) return PX_OK;
+    char *existing = px_format("%s%s", *folder == '/' ? "" : "./", folder), *slash;
+    if (!existing) return px_fail_memory(err);
+    while (access(existing, F_OK) != 0 && (slash = strrchr(existing, '/'))) *slash = 0;
+    bool inside = px_lies_within(existing, source->path);
+    free(existing);
+    if (!inside) return PX_OK;
+    return px_fail(err, PX_EINVAL, "%s lies in the source %s, and its images would join that",
+                   folder, source->path);
 }
 
 static bool belongs_to_a_dataset(const char *name) {
@@ -93,6 +111,8 @@ px_status px_check_destination(const char *destination, const char *format_name,
     px_output_format format;
     PX_TRY(px_output_format_for(destination, format_name, &format, err));
     px_status status = check_free(destination, replace, source, err);
+    if (!status && format.sink && !format.sink->extension)
+        status = px_check_outside_dataset(destination, source, err);
     for (size_t i = 0; !status && format.sink && format.sink->side_extensions[i]; i++) {
         char *side = px_side_file_path(destination, format.sink, format.sink->side_extensions[i]);
         status = check_free(side, replace, source, err);

@@ -24,6 +24,9 @@ px_status px_check_destination(const char *destination, const char *format, bool
 /* Only the last of those checks. */
 px_status px_check_spares_dataset(const char *destination, const px_dataset *source, px_error *err);
 
+/* Refuses a folder of images within a source folder, of which it would become a class. */
+px_status px_check_outside_dataset(const char *folder, const px_dataset *source, px_error *err);
+
 /* Where a sink's side file with this extension goes. For free(). */
 char *px_side_file_path(const char *destination, const px_sink_def *sink, const char *extension);
 

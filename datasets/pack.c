@@ -128,7 +128,7 @@ static px_status convert(const packing *job, const px_dataset *source, const cha
     px_conversion conversion = {
         .source = source,
         .destination = destination,
-        .output = {options->format, options->shards, options->replace, options->append},
+        .output = {options->format, options->shards, options->replace, .append = options->append},
         .resume = options->resume,
         .threads = options->threads,
         .on_error = options->on_error,

@@ -36,7 +36,11 @@ static const px_source_def selection_source = {
 };
 
 static px_status open_selection(selection view, uint64_t count, px_dataset **out, px_error *err) {
-    PX_TRY(px_dataset_new(&selection_source, view.inner->path, &view.inner->options, out, err));
+    PX_TRY(px_dataset_new(&selection_source, view.inner->path,
+                          &(px_dataset_options){sizeof(px_dataset_options),
+                                                .limits = view.inner->options.limits,
+                                                .raw_is_rgb = view.inner->options.raw_is_rgb},
+                          out, err));
     selection *state = (*out)->state;
     *state = view;
     px_source_facts *facts = &(*out)->facts;

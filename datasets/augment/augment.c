@@ -240,7 +240,7 @@ static px_status convert(augmenting *job, const px_dataset *visited, const char 
     px_conversion conversion = {
         .source = visited,
         .destination = destination,
-        .output = {options->format, options->shards, options->replace, options->append},
+        .output = {options->format, options->shards, options->replace, .append = options->append},
         .resume = options->resume,
         .threads = options->threads,
         .on_error = options->on_error,

@@ -10,7 +10,7 @@ px_status px_open_store(const char *path, const px_dataset_options *options, px_
     if (!status) return PX_OK;
     if (status != PX_ECORRUPT || !options->rescue) return px_error_copy(err, &cause);
     status = px_dataset_open_as(&px_source_rescued, path, options, out, err);
-    if (status) return status == PX_ENOMEM ? status : px_error_copy(err, &cause);
+    if (status) return status == PX_ENOTFOUND ? px_error_copy(err, &cause) : status;
     (*out)->damage = cause;
     (*out)->facts.damage = (*out)->damage.message;
     return PX_OK;

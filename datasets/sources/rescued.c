@@ -80,13 +80,15 @@ static void put_in_order(rescued_source *source, bool sorted_by_key) {
     kept = 1;
     for (size_t i = 1; i < source->count; i++) {
         const found_record *previous = &source->found[kept - 1], *next = &source->found[i];
-        bool same = px_bytes_equal(previous->entry.value, next->entry.value);
+        /* An append takes the manifest off the record that was last. */
+        bool same = px_bytes_equal(px_record_unsealed(previous->entry.value),
+                                   px_record_unsealed(next->entry.value));
         if (order(previous, next) != 0 || !same) source->found[kept++] = *next;
     }
     source->count = kept;
 }
 
-/* Not so if two stores were concatenated; all their records are then taken as they come. */
+/* Not so if two stores were concatenated, whose labels may well mean different classes. */
 static bool positions_are_usable(const rescued_source *source) {
     for (size_t i = 1; i < source->count; i++)
         if (source->found[i - 1].position == source->found[i].position) return false;

@@ -26,7 +26,9 @@ char *px_shard_path(const char *folder, uint64_t index, const char *extension) {
 const char *px_shard_extension(const char *name) {
     if (strncmp(name, PREFIX, strlen(PREFIX)) != 0) return NULL;
     name += strlen(PREFIX);
-    return strspn(name, "0123456789") == DIGITS && name[DIGITS] == '.' ? name + DIGITS : NULL;
+    if (strspn(name, "0123456789") != DIGITS) return NULL;
+    name += DIGITS;
+    return *name == '.' || strncmp(name, "-of-", 4) == 0 ? name : NULL;
 }
 
 /* One more than the highest number of a shard, or 0, among the first `most` entries. */

@@ -10,7 +10,7 @@ extern const px_source_def px_source_shards;
 
 /* For free(). */
 char *px_shard_path(const char *folder, uint64_t index, const char *extension);
-/* If `name` is a shard's, or that of a file beside one: its rest, from the dot. Else NULL. */
+/* If `name` is a shard's, or that of a file beside one: what follows its number. Else NULL. */
 const char *px_shard_extension(const char *name);
 
 #endif

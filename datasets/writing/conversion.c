@@ -29,6 +29,7 @@ typedef struct converter {
     px_writer *writer;
     position at;
     px_buffer notes;
+    px_summary written; /* by this run */
     uint64_t unsaved_bytes;
 } converter;
 
@@ -101,6 +102,7 @@ static px_status take_product(void *user, uint64_t index, px_bytes result, px_er
     double progress = ((double)index + 0.5) / (double)self->source->facts.count;
     while (rest.size) {
         px_stored_sample sample = px_take_stored_sample(&rest);
+        px_summary_add(&self->written, &sample.summary);
         PX_TRY(px_writer_add(self->writer, &sample, progress, err));
     }
     if (self->unsaved_bytes < CHECKPOINT_BYTES) return PX_OK;
@@ -175,14 +177,8 @@ static px_status look_at_destination(converter *self, bool *complete, px_error *
     if (*complete || conversion->output.replace || conversion->output.append) return PX_OK;
     px_output_format format;
     PX_TRY(px_output_format_for(path, conversion->output.format, &format, err));
-    *complete = format.sink != NULL;
-    if (*complete) {
-        px_report_warning(conversion->observer,
-                          "%s exists, and is taken to be complete: its format does not say what "
-                          "it was made from",
-                          path);
-        return PX_OK;
-    }
+    /* Other formats do not say what they were made from; the writer will compare the bytes. */
+    if (format.sink) return PX_OK;
     return px_fail(err, PX_EEXIST,
                    "%s exists, but is not what this source and these options make; --force "
                    "replaces it",
@@ -207,6 +203,35 @@ static px_status hash_recipe(converter *self, px_error *err) {
     return status;
 }
 
+/* Of those that need no stop, but that the user may not have meant. */
+static void warn_of_surprises(const converter *self) {
+    const px_conversion *conversion = self->conversion;
+    const px_observer *observer = conversion->observer;
+    const char *path = conversion->destination;
+    const px_dataset *before = conversion->output.append ? px_writer_existing(self->writer) : NULL;
+    if (before && px_digests_equal(before->facts.manifest->job.input, self->at.job.input))
+        px_report_warning(observer, "%s now has these samples twice: they were the last added",
+                          path);
+    const px_summary *written = &self->written;
+    bool labels_expected = written->labelled || self->source->facts.classes->count ||
+                           (before && before->facts.manifest->summary.labelled);
+    if (labels_expected && written->labelled < written->count && !written->max_targets)
+        px_report_warning(observer, "%s: %" PRIu64 " of the new samples have no label", path,
+                          written->count - written->labelled);
+
+    px_output_format format;
+    if (px_output_format_for(path, conversion->output.format, &format, NULL) || !format.sink ||
+        format.sink->extension)
+        return;
+    const px_classes *classes = self->source->facts.classes;
+    bool in_order = classes->count || (written->min_label == 0 && written->max_label <= 9);
+    for (size_t i = 1; i < classes->count; i++)
+        in_order &= strcmp(classes->names[i - 1], classes->names[i]) < 0;
+    if (!in_order)
+        px_report_warning(observer,
+                          "%s: the folders keep each class's name, but sort into other ids", path);
+}
+
 static px_status run(converter *self, px_error *err) {
     const px_conversion *conversion = self->conversion;
     PX_TRY(hash_recipe(self, err));
@@ -225,7 +250,9 @@ static px_status run(converter *self, px_error *err) {
                     produce,      take_product,          conversion->end_worker,
                     leaves_out,   .first = self->at.next};
     PX_TRY(px_scan_run(&scan, err));
-    return px_writer_finish(self->writer, &self->at.job, err);
+    PX_TRY(px_writer_finish(self->writer, &self->at.job, err));
+    warn_of_surprises(self);
+    return PX_OK;
 }
 
 static px_status check_request(const px_conversion *conversion, px_error *err) {
@@ -255,7 +282,9 @@ px_status px_convert(const px_conversion *conversion, px_error *err) {
     PX_TRY(check_request(conversion, err));
     report_damage(conversion->source, conversion->observer);
     converter self = {conversion, .source = conversion->source};
-    PX_TRY(px_writer_open(conversion->destination, &conversion->output, &self.writer, err));
+    px_writer_options output = conversion->output;
+    output.accept_equal = conversion->resume;
+    PX_TRY(px_writer_open(conversion->destination, &output, &self.writer, err));
 
     px_dataset *continued = NULL;
     const px_dataset *existing = px_writer_existing(self.writer);

@@ -77,6 +77,10 @@ static px_status add_to_store(px_part *part, const px_record *record, px_error *
 
 px_status px_part_add(px_part *part, const px_stored_sample *sample, uint64_t overall,
                       px_error *err) {
+    const uint32_t numbers = 1u << PX_FORMAT_FLOATS, had = part->manifest.summary.formats;
+    if (had && (had == numbers) != (sample->summary.formats == numbers))
+        return px_fail(err, PX_EMISMATCH, "%.*s: images and rows of numbers cannot share a dataset",
+                       (int)PX_MIN(sample->record.name.size, 4096), sample->record.name.data);
     PX_TRY(part->sink ? part->format.sink->add(part->sink, &sample->record, overall, err)
                       : add_to_store(part, &sample->record, err));
     px_manifest_add(&part->manifest, sample);

@@ -1,5 +1,6 @@
 #include "datasets/writing/writer.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -215,18 +216,29 @@ static px_status move_side_files(const px_writer *writer, const char *from, cons
     return status;
 }
 
+/* Other tools' formats have no manifest, so their shards' names say how many there are. */
+static px_status name_shard(const px_writer *writer, uint64_t shard, px_error *err) {
+    char ending[48];
+    snprintf(ending, sizeof ending, "-of-%05" PRIu64 "%s", writer->part.manifest.shard_count,
+             writer->part.format.sink->extension);
+    char *from = part_path(writer, shard),
+         *to = px_shard_path(writer->staging.draft, shard, ending);
+    px_status status = from && to ? px_move_file(from, to, err) : px_fail_memory(err);
+    if (!status) status = move_side_files(writer, from, to, err);
+    free(from);
+    free(to);
+    return status;
+}
+
 static px_status publish_new(px_writer *writer, px_error *err) {
     px_staging *staging = &writer->staging;
-    px_status status = PX_OK;
-    for (uint64_t i = 0; writer->options.shards && i <= writer->part.manifest.shard && !status;
-         i++) {
-        char *shard = part_path(writer, i);
-        status = shard ? move_side_files(writer, shard, shard, err) : px_fail_memory(err);
-        free(shard);
-    }
-    if (!status) status = px_staging_publish(staging, err);
-    if (status || writer->options.shards) return status;
-    px_offset_cache_move(staging->draft, staging->destination);
+    for (uint64_t i = 0; writer->part.format.sink && i < writer->part.manifest.shard_count; i++)
+        PX_TRY(name_shard(writer, i, err));
+    bool done_before =
+        writer->options.accept_equal && px_same_contents(staging->draft, staging->destination);
+    if (!done_before) PX_TRY(px_staging_publish(staging, err));
+    if (writer->options.shards) return PX_OK;
+    if (!done_before) px_offset_cache_move(staging->draft, staging->destination);
     return move_side_files(writer, staging->draft, staging->destination, err);
 }
 

@@ -13,6 +13,7 @@ typedef struct px_writer_options {
     const char *format; /* NULL to go by the destination's ending */
     int shards;         /* 0 for no folder of shards */
     bool replace, append;
+    bool accept_equal; /* a destination that already has the very bytes written is no error */
 } px_writer_options;
 
 /* Locks the destination, which has been checked, but leaves what an interrupted run wrote. */

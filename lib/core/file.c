@@ -197,6 +197,34 @@ px_status px_open_temporary(int *fd, px_error *err) {
     return status;
 }
 
+static bool same_files(const char *a, const char *b) {
+    px_mapping first, second = {0};
+    bool same = !px_map_file(a, &first, NULL) && !px_map_file(b, &second, NULL) &&
+                px_bytes_equal(first.bytes, second.bytes);
+    px_unmap(&first);
+    px_unmap(&second);
+    return same;
+}
+
+bool px_same_contents(const char *a, const char *b) {
+    if (!px_is_folder(a)) return same_files(a, b);
+    DIR *first = opendir(a), *second = opendir(b);
+    bool same = first && second;
+    for (struct dirent *entry; same && (entry = readdir(first));) {
+        same = readdir(second) != NULL; /* only to count them */
+        if (!same || strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
+        char *in_a = px_format("%s/%s", a, entry->d_name),
+             *in_b = px_format("%s/%s", b, entry->d_name);
+        same = in_a && in_b && px_same_contents(in_a, in_b);
+        free(in_a);
+        free(in_b);
+    }
+    same = same && !readdir(second);
+    if (first) closedir(first);
+    if (second) closedir(second);
+    return same;
+}
+
 bool px_is_folder(const char *path) {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);

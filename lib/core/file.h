@@ -45,6 +45,9 @@ const char *px_temporary_folder(void);
 /* A nameless file there, which goes when it is closed and unmapped. */
 px_status px_open_temporary(int *fd, px_error *err);
 
+/* Whether two files, or two folders with all in them, hold the same bytes under the same names. */
+bool px_same_contents(const char *a, const char *b);
+
 bool px_is_folder(const char *path);
 bool px_is_empty_folder(const char *path);
 /* The part after the last slash. */

@@ -90,7 +90,11 @@ def test_a_label_that_could_be_at_either_end_stops(pixmill, tmp_path):
 
 def test_images_and_numbers_never_share_a_batch(pixmill, tmp_path, flowers, photos):
     (tmp_path / "t.csv").write_text(FORMS["iris"](flowers))
-    pixmill("pack", "t.csv", photos, "both.lmdb")
+    assert "cannot share" in pixmill("pack", "t.csv", photos, "both.lmdb", status=1).stderr
+    floats = Datum(channels=1, height=1, width=1, label=0, float_data=[0.5])
+    image = Datum(channels=1, height=1, width=1, label=1, data=b"x")
+    entries = [(b"%08d" % i, d.SerializeToString()) for i, d in enumerate((floats, image))]
+    write_lmdb(tmp_path / "both.lmdb", entries)
     assert "both images and numbers" in pixmill("train", "both.lmdb", *MLP, status=1).stderr
 
 

@@ -214,3 +214,40 @@ def test_a_cut_where_an_append_began_is_noticed(pixmill, photos, more, tmp_path)
 def test_only_our_stores_are_appended_to(pixmill, photos, data, tmp_path):
     shutil.copy(data / "interop/singa.bin", tmp_path)
     assert "that Pixmill wrote" in pixmill("pack", photos, "singa.bin", "--append", status=1).stderr
+
+
+def test_appends_that_may_be_mistakes(pixmill, photos, tmp_path):
+    pixmill("pack", photos, "d.bin")
+    assert "twice" in pixmill("pack", photos, "d.bin", "--append").stderr
+    assert (
+        "4 of the new samples have no"
+        in pixmill("pack", photos / "ant", "d.bin", "--append").stderr
+    )
+    write(tmp_path / "t.csv", b"x,y,label\n1.5,2,ant\n2.5,3,bee\n")
+    assert "cannot share" in pixmill("pack", "t.csv", "d.bin", "--append", status=1).stderr
+
+
+def test_classes_match_however_their_accents_are_encoded(pixmill, tmp_path):
+    write(tmp_path / "linux/caf\u00e9/a.jpg", encode(picture(0)))
+    write(tmp_path / "mac/cafe\u0301/b.jpg", encode(picture(1)))
+    assert pixmill.json("pack", "linux", "mac", "d.bin")["classes"] == ["caf\u00e9"]
+    assert pixmill.json("pack", "mac", "e.bin", "--classes-from", "d.bin")["records"] == 1
+
+
+def test_folders_that_would_change_ids_are_warned_of(pixmill, tmp_path):
+    write(tmp_path / "x-images", idx(np.zeros((12, 4, 4))))
+    write(tmp_path / "x-labels", idx(np.arange(12)))
+    assert "other ids" in pixmill("pack", "x-images", "out/").stderr
+
+
+def test_no_input_is_overwritten_or_added_to(pixmill, photos, tmp_path):
+    write(tmp_path / "list.bin", b"ant/0.jpg 1\nbee/0.jpg 0\n")
+    before = files_under(tmp_path)
+    for arguments in (
+        ("pack", photos, "list.bin", "--labels", "list.bin"),
+        ("pack", "list.bin", photos / "ant/0.jpg", "--root", photos, "--format", "binfile"),
+        ("pack", photos, f"{photos}/new/"),
+        ("unpack", photos, photos / "ant/more/copies"),
+    ):
+        assert "the source" in pixmill(*arguments, "--force", status=2).stderr
+    assert files_under(tmp_path) == before

@@ -157,3 +157,26 @@ def test_other_tools_stores_are_rescued_too(pixmill, data, tmp_path, store):
     assert "unknown number" in pixmill("pack", store, "d.bin", status=3).stderr
     rows = pixmill.ls("d.bin")
     assert rows and rows == pixmill.ls(source)[: len(rows)]
+
+
+def test_an_lmdb_that_was_appended_to_is_rescued(pixmill, many, photos, tmp_path):
+    pixmill("pack", many, "d.lmdb")
+    pixmill("pack", photos, "d.lmdb", "--append")
+    with (tmp_path / "d.lmdb/data.mdb").open("r+b") as file:
+        file.write(bytes(8192))
+    assert pixmill.json("pack", "d.lmdb", "rescued.bin")["records"] == 132
+
+
+def test_a_lost_class_name_does_not_stop_a_rescue(pixmill, photos, tmp_path):
+    make_class_folders(tmp_path / "more").joinpath("bee").rename(tmp_path / "more/wasp")
+    pixmill("pack", photos, "d.bin", "--shards", 2)
+    pixmill("pack", "more", "d.bin", "--append")
+    last = tmp_path / "d.bin/shard-00001.bin"
+    os.truncate(last, last.stat().st_size - 50)
+    assert pixmill.json("pack", "d.bin", "rescued.bin", status=3)["records"] == 20
+
+
+def test_resume_compares_an_output_in_another_format(pixmill, photos):
+    pixmill("pack", photos, "out/")
+    pixmill("pack", photos, "out/", "--resume")
+    assert "--force" in pixmill("pack", photos, "out/", "--resume", "--resize=8", status=1).stderr

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "datasets/output.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/staging.h"
@@ -77,9 +78,8 @@ static px_status read_options(trainer *self, px_error *err) {
 }
 
 static px_status check_destination(const trainer *self, const char *run, px_error *err) {
-    PX_TRY(px_check_spares_source(run, px_dataset_path(self->dataset), err));
-    if (self->validation)
-        PX_TRY(px_check_spares_source(run, px_dataset_path(self->validation), err));
+    PX_TRY(px_check_spares_dataset(run, self->dataset, err));
+    if (self->validation) PX_TRY(px_check_spares_dataset(run, self->validation, err));
     return px_run_check_replaceable(run, err);
 }
 
