@@ -2,6 +2,7 @@
 #include "datasets/sources/archive_tree.h"
 #include "datasets/sources/class_folders.h"
 #include "datasets/sources/webdataset.h"
+#include "lib/core/api.h"
 #include "lib/core/base.h"
 
 typedef struct archive_source {
@@ -40,7 +41,9 @@ static px_status open_folders(archive_source *source, const px_dataset_options *
     PX_TRY(find_root(source, options->root, err));
     PX_TRY(px_class_folders_open(&source->folders, &source->tree.tree,
                                  px_buffer_text(&source->root), options, facts, err));
-    if (facts->damage && !options->root && source->root.size && facts->classes->count == 0) {
+    bool wants_class = options->label_type && strcmp(options->label_type, "class") == 0;
+    if ((facts->damage || wants_class) && !options->root && source->root.size &&
+        facts->classes->count == 0) {
         /* What seemed to wrap loose images may be the only class that is left. */
         px_class_folders_close(&source->folders);
         source->folders = (px_class_folders){0};
@@ -48,6 +51,11 @@ static px_status open_folders(archive_source *source, const px_dataset_options *
         PX_TRY(
             px_class_folders_open(&source->folders, &source->tree.tree, "", options, facts, err));
     }
+    if (!options->root && !options->label_type && source->root.size && facts->classes->count == 0)
+        px_report_warning(&options->observer,
+                          "%s: its images lie in the one folder %s, so they have no labels; with "
+                          "--label-type class, that folder is their class",
+                          archive->input.path, px_buffer_text(&source->root));
     for (size_t i = 0; i < archive->count; i++) {
         if (archive->members[i].kind != PX_MEMBER_LOST) continue;
         if (!px_grow(&source->losses, &source->loss_capacity, source->loss_count + 1, sizeof i))

@@ -1,5 +1,6 @@
 """Label files, as the source and beside one."""
 
+import shutil
 import unicodedata
 
 import pytest
@@ -188,3 +189,21 @@ def test_mxnet_lists(pixmill, data):
 def test_training_refuses_other_labels_than_one_class(pixmill, source, kind, cause):
     arguments = *source(LABELS[kind][0]), "--model", "mlp", "--out", "run"
     assert cause in pixmill("train", *arguments, status=1).stderr
+
+
+def test_a_zip_takes_labels(pixmill, images, tmp_path):
+    shutil.make_archive(tmp_path / "all", "zip", images)
+    (tmp_path / "t.csv").write_text(SAVED["bare ids"])
+    assert rows(pixmill, "all.zip", "--labels", "t.csv") == NAMED
+
+
+def test_an_image_beside_class_folders_takes_a_label(pixmill, photos, tmp_path):
+    shutil.copy(photos / "ant/0.jpg", photos / "loose.jpg")
+    (tmp_path / "t.txt").write_text("loose.jpg 4\nbee/0.jpg 2\n")
+    assert [row["label"] for row in pixmill.ls(photos, "--labels", "t.txt")] == ["4", "2"]
+
+
+def test_an_archive_of_one_folder_has_a_class_on_request(pixmill, photos, tmp_path):
+    shutil.make_archive(tmp_path / "one", "zip", photos, "ant")
+    assert "no labels" in pixmill("info", "one.zip").stderr
+    assert pixmill.json("info", "one.zip", "--label-type", "class")["classes"] == ["ant"]

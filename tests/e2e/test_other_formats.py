@@ -51,14 +51,14 @@ def test_golden_files(pixmill, data, tmp_path, name):
 @formats
 def test_shards_by_folder_and_by_pattern(pixmill, photos, tmp_path, name):
     pixmill("pack", photos, name, "--shards", 4)
-    ending, truth = name[1:], pixmill.ls(photos)
+    ending, truth = f"-of-00004{name[1:]}", pixmill.ls(photos)
     assert pixmill.ls(name) == truth
     shard = f"{name}/shard-"
     assert pixmill.ls(f"{shard}{{00000..00003}}{ending}") == truth
     assert pixmill.ls(f"{shard}0000{{0,{{1..2}}}}{ending}::{shard}00003{ending}") == truth
-    (tmp_path / f"{shard}00002{ending}").unlink()
+    (tmp_path / f"{shard}00003{ending}").unlink()
     assert "a shard is missing" in pixmill("ls", name, status=1).stderr
-    assert "00002" in pixmill("ls", f"{shard}0000{{0..3}}{ending}", status=1).stderr
+    assert "00003" in pixmill("ls", f"{shard}0000{{0..3}}{ending}", status=1).stderr
 
 
 def test_a_folder_of_shards_is_one_whole_split(pixmill, photos, tmp_path):
