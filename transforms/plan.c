@@ -75,10 +75,15 @@ px_status px_plan_pad(px_plan *plan, px_rect rect, px_padding_mode mode, const d
     return append(plan, &stage, err);
 }
 
-px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, px_error *err) {
+px_status px_plan_draft_resize(px_plan *plan, px_size size, const px_filter *filter, bool draft,
+                               px_error *err) {
     if (size.width == plan->size.width && size.height == plan->size.height) return PX_OK;
     const px_stage_kind *kind = filter->weight ? &px_stage_resample : &px_stage_nearest;
-    return px_plan_add(plan, &(px_stage){kind, .output = size, .filter = filter}, err);
+    return px_plan_add(plan, &(px_stage){kind, .output = size, .resample = {filter, draft}}, err);
+}
+
+px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, px_error *err) {
+    return px_plan_draft_resize(plan, size, filter, false, err);
 }
 
 void px_plan_mirror(px_plan *plan) {

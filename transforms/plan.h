@@ -38,6 +38,9 @@ px_status px_plan_crop(px_plan *plan, px_rect rect, const double *fill, px_error
 px_status px_plan_pad(px_plan *plan, px_rect rect, px_padding_mode mode, const double *fill,
                       px_error *err);
 px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, px_error *err);
+/* Likewise; with `draft`, px_plan_decode() may leave part of it to the decoder. */
+px_status px_plan_draft_resize(px_plan *plan, px_size size, const px_filter *filter, bool draft,
+                               px_error *err);
 /* Left to right, and top to bottom. */
 void px_plan_mirror(px_plan *plan);
 px_status px_plan_upend(px_plan *plan, px_error *err);

@@ -2,6 +2,7 @@
 
 #include "lib/core/base.h"
 #include "lib/core/cpu.h"
+#include "transforms/draft.h"
 #include "transforms/planner.h"
 
 struct px_runner {
@@ -93,9 +94,8 @@ px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_h
             plan->size.width, plan->size.height, spec->width, spec->height);
 
     px_image image;
-    const px_rect window = px_plan_windows(plan);
     px_lap(runner->watch, PX_LAP_TRANSFORM);
-    PX_TRY(px_decoder_read(decoder, window, spec->channels, &image, err));
+    PX_TRY(px_plan_decode(plan, decoder, &image, err));
     px_lap(runner->watch, PX_LAP_DECODE);
     PX_TRY(run_stages(runner, &image, err));
     px_lap(runner->watch, PX_LAP_TRANSFORM);

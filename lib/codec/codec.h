@@ -33,6 +33,8 @@ typedef struct px_codec {
     bool (*make_index)(void *state, px_buffer *out);
     px_status (*read_indexed)(void *state, px_bytes index, px_rect window, px_buffer *memory,
                               px_image *out, px_error *err);
+    /* Optional, before `read`, whose window is then in an image 2, 4 or 8 times smaller. */
+    void (*shrink)(void *state, int factor);
     /* Frees what the state holds. NULL if it holds nothing. */
     void (*end)(void *state);
 } px_codec;

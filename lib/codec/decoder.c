@@ -133,15 +133,17 @@ static px_status inflate_planes(px_decoder *decoder, px_error *err) {
     return PX_OK;
 }
 
-static px_status read_stored(px_decoder *decoder, px_rect window, int channels, px_image *out,
-                             px_error *err) {
+static px_status read_stored(px_decoder *decoder, int factor, px_rect window, int channels,
+                             px_image *out, px_error *err) {
     const px_codec *codec = decoder->codec;
     if (decoder->payload.encoding == PX_ENCODING_FLOATS)
         return px_fail(err, PX_EUNSUPPORTED, "it holds numbers, not an image");
     if (decoder->payload.encoding == PX_ENCODING_ZLIB) PX_TRY(inflate_planes(decoder, err));
     if (!codec) return px_read_bare_pixels(&decoder->payload, window, &decoder->decoded, out, err);
     if (decoder->codec_has_read) PX_TRY(start_codec(decoder, err));
-    if (decoder->payload.index.size && codec->read_indexed) {
+    if (factor > 1) {
+        codec->shrink(decoder->used[codec->id].state, factor);
+    } else if (decoder->payload.index.size && codec->read_indexed) {
         px_status status =
             codec->read_indexed(decoder->used[codec->id].state, decoder->payload.index, window,
                                 &decoder->decoded, out, err);
@@ -152,20 +154,44 @@ static px_status read_stored(px_decoder *decoder, px_rect window, int channels, 
                        err);
 }
 
-px_status px_decoder_read(px_decoder *decoder, px_rect window, int channels, px_image *out,
-                          px_error *err) {
+static int shrunk_side(int side, int factor) {
+    return side / factor + (side % factor != 0);
+}
+
+bool px_decoder_can_shrink(const px_decoder *decoder, int factor, px_shrunk *out) {
+    const px_image_header *header = &decoder->header;
+    if (!header->width || !decoder->codec || !decoder->codec->shrink) return false;
+    /* The incomplete squares are stored last, but orientation may bring them to the front. */
+    int orientation = decoder->stored.orientation;
+    px_rect first = px_stored_window((px_rect){0, 0, 1, 1}, orientation, 2, 2);
+    bool transposed = px_orientation_transposes(orientation);
+    *out = (px_shrunk){.width = shrunk_side(header->width, factor),
+                       .height = shrunk_side(header->height, factor)};
+    if (transposed ? first.y : first.x) out->left = out->width * factor - header->width;
+    if (transposed ? first.x : first.y) out->top = out->height * factor - header->height;
+    return true;
+}
+
+px_status px_decoder_read_shrunk(px_decoder *decoder, int factor, px_rect window, int channels,
+                                 px_image *out, px_error *err) {
     PX_TRY(px_check_channels(channels, err));
     if (window.x < 0 || window.y < 0 || window.width <= 0 || window.height <= 0 ||
-        window.width > decoder->header.width - window.x ||
-        window.height > decoder->header.height - window.y)
+        window.width > shrunk_side(decoder->header.width, factor) - window.x ||
+        window.height > shrunk_side(decoder->header.height, factor) - window.y)
         return px_fail(err, PX_EINVAL, "the window to decode lies outside the image");
 
     int orientation = decoder->stored.orientation;
-    window = px_stored_window(window, orientation, decoder->stored.width, decoder->stored.height);
-    PX_TRY(read_stored(decoder, window, channels, out, err));
+    window = px_stored_window(window, orientation, shrunk_side(decoder->stored.width, factor),
+                              shrunk_side(decoder->stored.height, factor));
+    PX_TRY(read_stored(decoder, factor, window, channels, out, err));
     if (out->channels != channels)
         PX_TRY(px_convert_channels(out, channels, &decoder->converted, err));
     return orientation > 1 ? px_turn_upright(out, orientation, &decoder->upright, err) : PX_OK;
+}
+
+px_status px_decoder_read(px_decoder *decoder, px_rect window, int channels, px_image *out,
+                          px_error *err) {
+    return px_decoder_read_shrunk(decoder, 1, window, channels, out, err);
 }
 
 bool px_decoder_make_index(px_decoder *decoder, px_buffer *out) {

@@ -34,6 +34,18 @@ px_status px_decoder_start(px_decoder *decoder, const px_payload *payload, px_im
 px_status px_decoder_read(px_decoder *decoder, px_rect window, int channels, px_image *out,
                           px_error *err);
 
+/* The started image when the decoder makes each square of `factor` pixels a side into one. */
+typedef struct px_shrunk {
+    int width, height;
+    int left, top; /* how far its first square reaches beyond the image, in the image's pixels */
+} px_shrunk;
+
+/* For a `factor` of 2, 4 or 8. Only JPEG can. */
+bool px_decoder_can_shrink(const px_decoder *decoder, int factor, px_shrunk *out);
+/* Like px_decoder_read(), for a window of that smaller image. */
+px_status px_decoder_read_shrunk(px_decoder *decoder, int factor, px_rect window, int channels,
+                                 px_image *out, px_error *err);
+
 /* Appends an index for the started image, with which a payload's windows decode faster. False if it
  * can have none. If true, all of it has been checked, and will decode. */
 bool px_decoder_make_index(px_decoder *decoder, px_buffer *out);

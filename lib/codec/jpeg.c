@@ -262,6 +262,12 @@ static px_status jpeg_read_indexed(void *opaque, px_bytes index, px_rect window,
     return px_indexed_read(state->indexed, &layout, index, window, memory, out, err);
 }
 
+static void jpeg_shrink(void *opaque, int factor) {
+    jpeg_state *state = opaque;
+    state->info.scale_num = 1;
+    state->info.scale_denom = (unsigned)factor;
+}
+
 static bool jpeg_matches(px_bytes head) {
     return px_bytes_start_with(head, "\xff\xd8\xff", 3);
 }
@@ -276,5 +282,6 @@ const px_codec px_codec_jpeg = {
     .read = jpeg_read,
     .make_index = jpeg_make_index,
     .read_indexed = jpeg_read_indexed,
+    .shrink = jpeg_shrink,
     .end = jpeg_end,
 };

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 from conftest import BUILD, ROOT
+from PIL import Image
 
 
 def output_of(*command):
@@ -26,3 +27,16 @@ def test_exactly_the_public_functions_are_exported():
 def test_the_data_side_links_no_blas():
     needed = output_of("ldd", BUILD / "pixmill", BUILD / "libpixmill.so")
     assert "libjpeg" in needed and "blas" not in needed
+
+
+def test_the_example_registers_a_transform(tmp_path):
+    (tmp_path / "set/a").mkdir(parents=True)
+    Image.new("L", (4, 400), 200).save(tmp_path / "set/a/grey.png")
+
+    def column(pipeline):
+        return output_of(BUILD / "examples/register", tmp_path / "set", pipeline).split()
+
+    dimmed = column("scanlines(0.25, gain=0.5)")
+    assert set(dimmed) == {"100", "200"} and 60 < dimmed.count("100") < 140
+    assert column("scanlines(0.25, gain=0.5), center_crop([10, 1])") == dimmed[195:205]
+    assert set(column("scanlines(1, p=0)")) == {"200"}

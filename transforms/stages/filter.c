@@ -47,8 +47,13 @@ typedef struct geometry {
 } geometry;
 
 static geometry geometry_of(const px_axis *axis) {
-    double step = (double)axis->input / axis->output, stretch = PX_MAX(step, 1);
+    double step = (axis->shown.length > 0 ? axis->shown.length : axis->input) / axis->output;
+    double stretch = PX_MAX(step, 1);
     return (geometry){step, stretch, axis->filter->support * stretch};
+}
+
+static double centre_of(const px_axis *axis, const geometry *g, int index) {
+    return axis->shown.start + (axis->start + index + 0.5) * g->step;
 }
 
 static px_span span_around(double centre, double radius, int input) {
@@ -59,8 +64,8 @@ static px_span span_around(double centre, double radius, int input) {
 px_span px_axis_needs(const px_axis *axis) {
     if (axis->input == axis->output) return (px_span){axis->start, axis->count};
     geometry g = geometry_of(axis);
-    px_span first = span_around((axis->start + 0.5) * g.step, g.radius, axis->input);
-    px_span last = span_around((axis->start + axis->count - 0.5) * g.step, g.radius, axis->input);
+    px_span first = span_around(centre_of(axis, &g, 0), g.radius, axis->input);
+    px_span last = span_around(centre_of(axis, &g, axis->count - 1), g.radius, axis->input);
     return (px_span){first.first, last.first + last.count - first.first};
 }
 
@@ -85,7 +90,7 @@ px_status px_axis_taps(const px_axis *axis, px_buffer *memory, px_taps *out, px_
     int origin = px_axis_needs(axis).first;
     double shrink = 1 / g.stretch;
     for (int i = 0; i < axis->count; i++, weights += stride) {
-        double centre = (axis->start + i + 0.5) * g.step, sum = 0;
+        double centre = centre_of(axis, &g, i), sum = 0;
         px_span span = span_around(centre, g.radius, axis->input);
         for (int k = 0; k < span.count; k++)
             sum += exact[k] = axis->filter->weight((span.first + k - centre + 0.5) * shrink);

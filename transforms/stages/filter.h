@@ -23,11 +23,17 @@ const char *px_filter_name(int index);
         .type = PX_PARAM_NAME, .fallback = "bilinear", .names = px_filter_name                     \
     }
 
+/* The stretch of the input that the output shows, in pixels; {0} for all of it. */
+typedef struct px_extent {
+    double start, length;
+} px_extent;
+
 /* Outputs `start` to `start + count - 1` of a resize from `input` to `output` pixels. */
 typedef struct px_axis {
     const px_filter *filter;
     int input, output;
     int start, count;
+    px_extent shown;
 } px_axis;
 
 /* The inputs that they depend on. */

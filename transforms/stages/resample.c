@@ -9,13 +9,13 @@
 enum { TAPS, TURNED, BLENDED, HALFWAY }; /* uses of the workspace's scratch */
 
 static px_axis across(const px_stage *stage) {
-    return (px_axis){stage->filter, stage->input.width, stage->output.width, stage->window.x,
-                     stage->window.width};
+    return (px_axis){stage->resample.filter, stage->input.width,  stage->output.width,
+                     stage->window.x,        stage->window.width, stage->resample.across};
 }
 
 static px_axis down(const px_stage *stage) {
-    return (px_axis){stage->filter, stage->input.height, stage->output.height, stage->window.y,
-                     stage->window.height};
+    return (px_axis){stage->resample.filter, stage->input.height,  stage->output.height,
+                     stage->window.y,        stage->window.height, stage->resample.down};
 }
 
 static px_rect resample_needs(const px_stage *stage) {

@@ -36,7 +36,11 @@ struct px_stage {
             uint8_t fill[PX_MAX_CHANNELS];
             px_padding_mode mode; /* for px_stage_extend, which has no fill */
         } crop;
-        const px_filter *filter;
+        struct {
+            const px_filter *filter;
+            bool draft;             /* the decoder may do part of the shrinking */
+            px_extent across, down; /* set if it does */
+        } resample;
         struct {
             double matrix[8]; /* as for px_plan_warp() */
             bool bilinear;

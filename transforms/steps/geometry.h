@@ -29,6 +29,12 @@
             360, PX_LENGTH(1) | PX_LENGTH(2), .ascending = true                                    \
     }
 
+#define PX_DRAFT_PARAM                                                                             \
+    {                                                                                              \
+        "draft", "let the loader shrink a large JPEG as it decodes, which alters pixels slightly", \
+            PX_PARAM_BOOL, .fallback = "false"                                                     \
+    }
+
 #define PX_CENTER_PARAM                                                                            \
     {                                                                                              \
         "center", "[x, y] from the top left corner; none is the middle", PX_PARAM_REAL, -1e5, 1e5, \

@@ -39,12 +39,13 @@ const px_transform px_transform_pad = {
     .plan = plan_pad,
 };
 
-enum { INTERPOLATION = FILL + 1 };
+enum { INTERPOLATION = FILL + 1, DRAFT };
 
 static const px_param letterbox_params[] = {
     PX_SIZE_PARAM("of the result: the side of a square, or [height, width]"),
     [FILL] = PX_FILL_PARAM,
     [INTERPOLATION] = PX_INTERPOLATION_PARAM,
+    [DRAFT] = PX_DRAFT_PARAM,
     {0},
 };
 
@@ -57,7 +58,8 @@ static px_status plan_letterbox(const px_arg *args, px_plan *plan, px_rng *rng, 
         fitted.height = (int)fmax(1, rint(height / width * box.width));
     else
         fitted.width = (int)fmax(1, rint(width / height * box.height));
-    PX_TRY(px_plan_resize(plan, fitted, px_filter_at(args[INTERPOLATION].name), err));
+    PX_TRY(px_plan_draft_resize(plan, fitted, px_filter_at(args[INTERPOLATION].name),
+                                px_arg_int(&args[DRAFT], 0), err));
     px_rect inner = px_central_rect(box, fitted);
     px_fill fill = px_fill_arg(&args[FILL]);
     return px_plan_crop(plan, (px_rect){-inner.x, -inner.y, box.width, box.height}, fill.at, err);

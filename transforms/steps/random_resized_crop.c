@@ -3,7 +3,7 @@
 #include "lib/core/base.h"
 #include "transforms/steps/geometry.h"
 
-enum { SIZE, SCALE, RATIO, INTERPOLATION };
+enum { SIZE, SCALE, RATIO, INTERPOLATION, DRAFT };
 
 static const px_param params[] = {
     [SIZE] = PX_SIZE_PARAM("of the result: the side of a square, or [height, width]"),
@@ -12,6 +12,7 @@ static const px_param params[] = {
     [RATIO] = {"ratio", "the least and the most for the part's width / height", PX_PARAM_REAL,
                0.001, 1000, PX_LENGTH(2), .ascending = true, .fallback = "[3/4, 4/3]"},
     [INTERPOLATION] = PX_INTERPOLATION_PARAM,
+    [DRAFT] = PX_DRAFT_PARAM,
     {0},
 };
 
@@ -42,7 +43,8 @@ static px_rect draw_part(const px_arg *args, px_size image, px_rng *rng) {
 static px_status plan_random_resized_crop(const px_arg *args, px_plan *plan, px_rng *rng,
                                           px_error *err) {
     PX_TRY(px_plan_crop(plan, draw_part(args, plan->size, rng), NULL, err));
-    return px_plan_resize(plan, px_size_arg(args), px_filter_at(args[INTERPOLATION].name), err);
+    return px_plan_draft_resize(plan, px_size_arg(args), px_filter_at(args[INTERPOLATION].name),
+                                px_arg_int(&args[DRAFT], 0), err);
 }
 
 /* ImageNet's custom: 224 is the middle of 256. */
@@ -59,6 +61,7 @@ static void random_resized_crop_for_evaluation(const px_arg *args, px_buffer *te
                          with_margin(size.width));
     if (args[INTERPOLATION].given)
         px_buffer_printf(text, ", %s", px_filter_name(args[INTERPOLATION].name));
+    if (px_arg_int(&args[DRAFT], 0)) px_buffer_printf(text, ", draft=true");
     px_buffer_printf(text, "), ");
     px_center_crop_for_evaluation(args, text);
 }

@@ -4,13 +4,14 @@
 /* A later crop may keep little of a long image, so this only has to keep coordinates in an int. */
 enum { MAX_LONGER_SIDE = 1 << 30 };
 
-enum { SIZE, INTERPOLATION, MAX_SIZE };
+enum { SIZE, INTERPOLATION, MAX_SIZE, DRAFT };
 
 static const px_param params[] = {
     [SIZE] = PX_SIZE_PARAM("the shorter side, keeping the shape; or [height, width]"),
     [INTERPOLATION] = PX_INTERPOLATION_PARAM,
     [MAX_SIZE] = {"max_size", "shrink further if the longer side would exceed this", PX_PARAM_INT,
                   1, PX_MAX_OUTPUT_SIDE, .fallback = "none"},
+    [DRAFT] = PX_DRAFT_PARAM,
     {0},
 };
 
@@ -50,7 +51,8 @@ static px_status plan_resize(const px_arg *args, px_plan *plan, px_rng *rng, px_
     if (size.width == 0)
         PX_TRY(px_size_keeping_shape(plan->size, px_arg_int(&args[SIZE], 0),
                                      px_arg_int(&args[MAX_SIZE], 0), &size, err));
-    return px_plan_resize(plan, size, px_filter_at(args[INTERPOLATION].name), err);
+    return px_plan_draft_resize(plan, size, px_filter_at(args[INTERPOLATION].name),
+                                px_arg_int(&args[DRAFT], 0), err);
 }
 
 const px_transform px_transform_resize = {

@@ -85,4 +85,27 @@ static inline picture transformed(const char *text, const picture *in, px_rng rn
     return out;
 }
 
+/* One variant as an image of any size. Unlike other outputs, it is interleaved. */
+static inline picture variant_of(const char *text, const picture *in, px_rng rng, int variant,
+                                 px_error *err) {
+    px_pipeline *pipeline = parsed(text, err);
+    px_buffer memory = {0};
+    px_image whole, image;
+    px_runner *runner;
+    uint8_t *pixels =
+        px_image_alloc(&memory, in->spec.width, in->spec.height, in->spec.channels, &whole);
+    require(pixels && variant < px_pipeline_variants(pipeline));
+    memcpy(pixels, in->values, picture_size(in));
+    assert_ok(px_runner_new(pipeline, &in->spec, &runner, err));
+    assert_ok(px_runner_image(runner, &whole, rng, variant, &image, err));
+    picture out = new_picture((px_output_spec){image.channels, image.height, image.width, PX_U8});
+    size_t size = px_image_row_size(&image);
+    for (int y = 0; y < image.height; y++)
+        memcpy((uint8_t *)out.values + (size_t)y * size, px_image_row(&image, y), size);
+    px_runner_free(runner);
+    px_buffer_free(&memory);
+    px_pipeline_free(pipeline);
+    return out;
+}
+
 #endif

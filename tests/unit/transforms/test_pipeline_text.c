@@ -22,6 +22,9 @@ TEST(spellings_come_to_one_text) {
         {"Resize(max_size=None,\xc2\xa0size=[8.0])", "resize(8, max_size=none)"},
         {"random_crop(32,4,True)", "random_crop(32, padding=4, pad_if_needed=true)"},
         {"random_resized_crop(9,ratio=(3/4,2))", "random_resized_crop(9, ratio=[0.75, 2])"},
+        {"vflip(p=1), rotate(9,p=.5), affine(p=0)", "vflip(1), rotate(9, p=0.5), affine(p=0)"},
+        {"one_of(hflip\n[vflip\n one_of(pad(1),[],),],p=1/2,weights=(1,2))",
+         "one_of(hflip, [vflip, one_of(pad(1), [])], weights=[1, 2], p=0.5)"},
         {"hflip\nnormalize(\"ImageNet\")", "hflip, normalize(imagenet)"},
         {"normalize([0,.5,1e-1],1/3)", "normalize([0, 0.5, 0.1], std=0.3333333333333333)"},
     };
@@ -64,6 +67,23 @@ TEST(mistakes_say_where_and_what) {
         {"normalize(0.5, 0)", "std takes"},
         {"normalize(mnist, 1)", "its own std"},
         {"normalize([0,0,0], [1,1,1,1])", "mean has 3 values but std has 4"},
+        {"pad(1, p=2)", "column 10: pad: p takes a number from 0 to 1"},
+        {"one_of", "one_of: it needs steps"},
+        {"one_of(hflip, vlfip)", "column 15: no transform is called 'vlfip'"},
+        {"one_of(hflip, [vflip)", "expected ',' or ']'"},
+        {"one_of(hflip", "expected ',' or ')'"},
+        {"one_of(hflip, vflip, weights=[1, 2, 3])", "3 weights do not suit 2 branches"},
+        {"one_of(hflip, weights=0)", "some weight must be above 0"},
+        {"one_of(hflip, [flip(2), five_crop(3)])", "make 1 and 10 images"},
+        {"one_of(one_of(one_of(one_of(one_of(one_of(one_of(one_of(one_of(", "at most 8 deep"},
+        {"ten_crop(4), ten_crop(3), ten_crop(2), five_crop(1)", "over 4096 images"},
+        {"crop5(8, 6)", "num_case takes an integer from 1 to 5"},
+        {"rotate_by_list([1, 2], 3)", "the list has only 2"},
+        {"resize_by_list([])", "1 to 16 integers"},
+        {"resize_by_range([5, 5])", "the range is empty"},
+        {"resize_by_hw_list([1, 2], [3])", "2 heights but 1 widths"},
+        {"resize_by_hw_range([1, 3], [1, 4])", "equally long"},
+        {"perspective([0,0,1,0,1,1,0,1], [0,0,0,0,0,0,0,0])", "fix no perspective"},
         {"resize(9", "column 9: expected ',' or ')', found the end"},
         {"resize([9, 9)", "expected ',' or ']', found ')'"},
         {"resize(9) hflip", "expected ',' before the next step, found 'hflip'"},
@@ -93,7 +113,7 @@ TEST(a_file_may_have_lines_and_comments) {
 
 TEST(a_typo_is_refused_or_prints_as_itself) {
     static const char whole[] =
-        "random_crop([8, 9], (1, 2), fill=3), normalize('clip') # c\nhflip(1/2)";
+        "random_crop([8, 9], (1, 2), fill=3), normalize('clip') # c\none_of([hflip(1/2)], p=1)";
     static const char keys[] = "()[],='\"#\n 019.-/e\xc2";
     px_rng rng = {1};
     int accepted = 0;
@@ -139,6 +159,17 @@ TEST(evaluation_drops_the_randomness) {
         {"random_resized_crop(16384)", "resize(16384), center_crop(16384)"},
         {"resize(40), random_crop([32, 30], padding=4)", "resize(40), center_crop([32, 30])"},
         {"hflip(0.9), hflip(1)", "hflip(1)"},
+        {"vflip, random_rotation(9), random_affine(9), random_perspective, pad(2, p=0.5)", ""},
+        {"flip(2), flip_down, rotate_by_list([1, 2]), rotate_by_range([1, 5])", ""},
+        {"random_rotation([9, 9], fill=1), pad(2), letterbox(8)",
+         "rotate(9, fill=1), pad(2), letterbox(8)"},
+        {"ten_crop(9), crop8(8, 2), crop3(7)",
+         "center_crop(9), center_crop(8), crop_and_resize(7)"},
+        {"resize_by_range([10, 21]), resize_by_hw_list([1, 2, 3], [4, 5, 6])",
+         "resize(15, interpolation=bilinear), resize([2, 5], interpolation=bicubic)"},
+        {"random_resized_crop(7, draft=true)", "resize(8, draft=true), center_crop(7)"},
+        {"one_of(hflip(1), rotate(90), pad(1))", ""},
+        {"one_of(resize([8, 8]), [vflip(1), random_crop(8)], weights=[1, 2])", "center_crop(8)"},
         {"hflip", ""},
         {"", ""},
     };

@@ -11,12 +11,25 @@ static int draw(px_rng *rng, int least, int most) {
 
 static void append_random_step(px_buffer *text, px_rng *rng) {
     int a = draw(rng, 1, 70), b = draw(rng, 1, 70), padding = draw(rng, 0, 40);
-    switch (draw(rng, 0, 5)) {
+    const char *filter = px_filter_name(draw(rng, 0, 4));
+    const char *mode = (const char *[]){"constant", "edge", "reflect", "symmetric"}[a % 4];
+    const char *reading = b % 2 ? "nearest" : "bilinear";
+    switch (draw(rng, 0, 14)) {
     case 0: px_buffer_printf(text, "resize([%d, %d]),", a, b); break;
     case 1: px_buffer_printf(text, "resize(%d, max_size=%d),", a, a + b); break;
     case 2: px_buffer_printf(text, "center_crop([%d, %d]),", a, b); break;
     case 3: px_buffer_printf(text, "random_crop([%d, %d], %d, true, %d),", a, b, padding, a); break;
     case 4: px_buffer_printf(text, "random_resized_crop([%d, %d]),", a, b); break;
+    case 5: px_buffer_printf(text, "resize([%d, %d], %s),", a, b, filter); break;
+    case 6: px_buffer_printf(text, "pad([%d, 3, 0, %d], 7, %s),", padding, b, mode); break;
+    case 7: px_buffer_printf(text, "random_crop(%d, %d, true, 5, %s),", b, padding, mode); break;
+    case 8: px_buffer_printf(text, "letterbox([%d, %d], 9, %s),", a, b, filter); break;
+    case 9: px_buffer_printf(text, "rotate(%d, %s, true),", 5 * a, reading); break;
+    case 10: px_buffer_printf(text, "random_affine(90, [1, 1], [0.3, 3], 40, %s),", reading); break;
+    case 11: px_buffer_printf(text, "random_perspective(1, 0.9, %s),", reading); break;
+    case 12:
+        px_buffer_printf(text, "one_of(crop3(%d), [vflip(0.8), center_crop(%d)]),", a, a);
+        break;
     default: px_buffer_printf(text, "hflip(0.8),");
     }
 }
@@ -31,11 +44,11 @@ static picture interleaved(const picture *planes) {
 }
 
 /* Runs one step alone. The idle steps before it give it the random numbers of its position. */
-static picture step_alone(const px_pipeline *pipeline, size_t index, const picture *in, px_rng rng,
+static picture step_alone(const px_step *step, size_t index, const picture *in, px_rng rng,
                           px_error *err) {
     px_buffer text = {0};
     for (size_t i = 0; i < index; i++) px_buffer_printf(&text, "hflip(0),");
-    px_step_print(&text, &pipeline->steps[index]);
+    px_step_print(&text, step);
     picture out = transformed(px_buffer_text(&text), in, rng, err);
     px_buffer_free(&text);
     return out;
@@ -52,12 +65,13 @@ TEST(a_plan_equals_its_steps_one_by_one) {
         picture whole = transformed(px_buffer_text(&text), &in, rng, err);
 
         px_pipeline *pipeline = parsed(px_buffer_text(&text), err);
-        picture out = step_alone(pipeline, 0, &in, rng, err);
-        for (size_t i = 1; i < pipeline->count; i++) {
+        picture out = step_alone(pipeline->steps, 0, &in, rng, err);
+        const px_step *step = px_step_after(pipeline->steps);
+        for (size_t i = 1; step != px_steps_of(pipeline).end; i++, step = px_step_after(step)) {
             free(in.values);
             in = interleaved(&out);
             free(out.values);
-            out = step_alone(pipeline, i, &in, rng, err);
+            out = step_alone(step, i, &in, rng, err);
         }
         if (memcmp(&whole.spec, &out.spec, sizeof out.spec) != 0 ||
             memcmp(whole.values, out.values, picture_size(&out)) != 0)
@@ -86,6 +100,9 @@ TEST(only_what_is_kept_is_decoded) {
                    (px_rect){287, 31, 450, 450}, err);
     assert_decodes("random_resized_crop(8, [0.9, 1])", (px_size){1000, 30},
                    (px_rect){480, 0, 40, 30}, err);
+    assert_decodes("vflip(1), crop5(4, 5)", (px_size){13, 9}, (px_rect){0, 5, 4, 4}, err);
+    assert_decodes("rotate(90), center_crop(10)", (px_size){900, 700}, (px_rect){443, 343, 15, 15},
+                   err);
     assert_decodes("hflip(1), center_crop([40, 4])", (px_size){13, 9}, (px_rect){5, 0, 4, 9}, err);
 }
 

@@ -68,7 +68,7 @@ TEST(sizes_match) {
 
 enum { DRAWS = 50000, MEASURES = 6, MARKS = 7 };
 
-/* Measures the crop of each draw of the pipeline's first step. */
+/* Measures the crop or warp of each draw of the pipeline's first step. */
 static void draw_parts(const line *head, int (*measures)[MEASURES], px_error *err) {
     px_pipeline *pipeline = parsed(head->pipeline, err);
     px_plan plan = {0};
@@ -77,7 +77,12 @@ static void draw_parts(const line *head, int (*measures)[MEASURES], px_error *er
         px_plan_start(&plan, (px_size){(int)head->numbers[0], (int)head->numbers[1]}, 3);
         assert_ok(pipeline->steps->transform->plan(pipeline->steps->args, &plan, &rng, err));
         const px_stage *stage = plan.stages;
-        require(stage && stage->kind == &px_stage_crop);
+        require(stage);
+        if (stage->kind == &px_stage_warp) {
+            for (int k = 0; k < MEASURES; k++)
+                measures[i][k] = (int)rint(1e4 * stage->warp.matrix[k]);
+            continue;
+        }
         int width = stage->output.width, height = stage->output.height;
         int drawn[] = {stage->crop.x, stage->crop.y,  width,
                        height,        width * height, 1000 * width / height};
@@ -87,10 +92,10 @@ static void draw_parts(const line *head, int (*measures)[MEASURES], px_error *er
     px_pipeline_free(pipeline);
 }
 
-TEST(crops_have_the_same_distribution) {
+static void assert_same_distribution(const char *path, int expected_cases, px_error *err) {
     const double four_deviations = 4 * sqrt(2 * 0.25 / DRAWS);
     static int measures[DRAWS][MEASURES];
-    FILE *file = open_recording("tests/data/transforms/parts.txt");
+    FILE *file = open_recording(path);
     int cases = 0;
     for (line head, marks; read_line(file, 2, &head); cases++) {
         draw_parts(&head, measures, err);
@@ -107,7 +112,32 @@ TEST(crops_have_the_same_distribution) {
         }
     }
     fclose(file);
-    assert_int_equal(cases, 7);
+    assert_int_equal(cases, expected_cases);
+}
+
+TEST(crops_have_the_same_distribution) {
+    assert_same_distribution("tests/data/transforms/parts.txt", 7, err);
+}
+
+TEST(warps_have_the_same_distribution) {
+    assert_same_distribution("tests/data/transforms/maps.txt", 4, err);
+}
+
+TEST(variants_come_in_the_same_order) {
+    enum { MOST = 10 };
+    FILE *file = open_recording("tests/data/transforms/variants.txt");
+    picture in = noise_image(9, 7, 1);
+    int compared = 0;
+    for (line head; read_line(file, MOST, &head);) {
+        for (int i = 0; i < MOST && head.numbers[i] >= 0; i++, compared++) {
+            picture out = variant_of(head.pipeline, &in, (px_rng){0}, i, err);
+            assert_int_equal(*(uint8_t *)out.values, (int)head.numbers[i]);
+            free(out.values);
+        }
+    }
+    free(in.values);
+    fclose(file);
+    assert_int_equal(compared, 25);
 }
 
 int main(void) {
@@ -115,6 +145,8 @@ int main(void) {
         cmocka_unit_test(pixels_match),
         cmocka_unit_test(sizes_match),
         cmocka_unit_test(crops_have_the_same_distribution),
+        cmocka_unit_test(warps_have_the_same_distribution),
+        cmocka_unit_test(variants_come_in_the_same_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
