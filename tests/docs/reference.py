@@ -83,16 +83,18 @@ def page(transforms: list[Any]) -> str:
 
 
 def draw_picture(pixmill: str, source: Path, example: str) -> Image.Image:
+    def run(command: str, out: Path, *options: str) -> Any:
+        words = [pixmill, command, str(source), str(out), "-t", example, "--force", "--json"]
+        return json.loads(subprocess.check_output([*words, *options]))
+
     def sheet(copies: int, seed: int) -> Image.Image:
         path = source.with_name("sheet.png")
-        options = [f"--copies={copies}", f"--seed={seed}", "--force", "--quiet"]
-        subprocess.run([pixmill, "preview", source, path, "-t", example, *options], check=True)
+        run("preview", path, f"--copies={copies}", f"--seed={seed}", "--side=200")
         with Image.open(path) as image:
             return image.convert("RGB")
 
-    draws, single = sheet(4, 0), sheet(1, 0)
-    has_variants = single.width > 3 * WIDTH
-    return single if has_variants or draws == sheet(4, 1) else draws
+    has_variants = run("augment", source.with_name("copies.bin"))["records"] > 1
+    return sheet(1 if has_variants or sheet(4, 0) == sheet(4, 1) else 4, 0)
 
 
 def main(pixmill: str, mode: str = "") -> None:
