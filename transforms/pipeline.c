@@ -103,6 +103,7 @@ static px_status check_step(px_step *step, px_error *err) {
     const px_transform *transform = step->transform;
     if (transform == &px_transform_one_of) return check_branches(step, err);
     if (transform->check) PX_TRY(transform->check(step->args, err));
+    if (transform->load) PX_TRY(transform->load(step->args, err));
     if (transform->variants) step->variants = transform->variants(step->args);
     return PX_OK;
 }
@@ -246,6 +247,8 @@ px_status px_pipeline_parse(const char *text, px_pipeline **out, px_error *err) 
 
 void px_pipeline_free(px_pipeline *pipeline) {
     if (!pipeline) return;
+    for (size_t i = 0; i < pipeline->count; i++)
+        px_args_free(pipeline->steps[i].transform->params, pipeline->steps[i].args);
     free(pipeline->steps);
     px_buffer_free(&pipeline->text);
     free(pipeline);

@@ -7,16 +7,25 @@
 void px_plan_start(px_plan *plan, px_size size, int channels) {
     plan->size = size;
     plan->channels = channels;
-    plan->count = 0;
+    plan->count = plan->float_count = 0;
+    plan->stages_closed = false;
     plan->finish = (px_finish){.dtype = PX_U8, .scale = {1, 1, 1, 1}};
 }
 
 void px_plan_free(px_plan *plan) {
     free(plan->stages);
+    free(plan->floats);
     *plan = (px_plan){0};
 }
 
+px_status px_plan_check_open(const px_plan *plan, px_error *err) {
+    if (!plan->stages_closed) return PX_OK;
+    return px_fail(err, PX_EINVAL,
+                   "it must come before standardize, subtract_mean, zca and any erasing of floats");
+}
+
 static px_status append(px_plan *plan, const px_stage *stage, px_error *err) {
+    PX_TRY(px_plan_check_open(plan, err));
     if (!px_grow(&plan->stages, &plan->capacity, plan->count + 1, sizeof *stage))
         return px_fail_memory(err);
     px_stage *added = &plan->stages[plan->count++];
@@ -108,7 +117,28 @@ px_status px_plan_affine(px_plan *plan, const double m[6], bool bilinear, const 
     return px_plan_warp(plan, plan->size, full, bilinear, fill, err);
 }
 
+px_status px_plan_floats(px_plan *plan, const px_float_op *op, px_error *err) {
+    plan->stages_closed = true;
+    if (!op) return PX_OK;
+    if (!px_grow(&plan->floats, &plan->float_capacity, plan->float_count + 1, sizeof *op))
+        return px_fail_memory(err);
+    plan->floats[plan->float_count] = *op;
+    plan->floats[plan->float_count++].mirrored = plan->finish.mirror;
+    return PX_OK;
+}
+
+static px_status normalize_floats(px_plan *plan, const double *mean, const double *std,
+                                  px_error *err) {
+    px_float_op op = {.run = px_float_linear};
+    for (int c = 0; c < plan->channels; c++) {
+        op.linear.scale[c] = (float)(1 / std[c]);
+        op.linear.bias[c] = (float)(-mean[c] / std[c]);
+    }
+    return px_plan_floats(plan, &op, err);
+}
+
 px_status px_plan_normalize(px_plan *plan, const double *mean, const double *std, px_error *err) {
+    if (plan->float_count) return normalize_floats(plan, mean, std, err);
     const double float_limit = 1e30;
     px_finish *finish = &plan->finish;
     double range = finish->dtype == PX_U8 ? 255 : 1;

@@ -5,6 +5,7 @@
 #ifndef PX_TRANSFORMS_PLAN_H
 #define PX_TRANSFORMS_PLAN_H
 
+#include "transforms/floats/floats.h"
 #include "transforms/mix.h"
 #include "transforms/stages/stage.h"
 
@@ -20,7 +21,10 @@ typedef struct px_plan {
     const struct px_transform *transform; /* whose turn it is */
     int variant;                          /* which of its images a one-to-many step is to plan */
     px_finish finish;                     /* what is left to the last pass */
-    px_mix *mix; /* where a step on whole batches puts its choices; NULL for a sample */
+    px_mix *mix;         /* where a step on whole batches puts its choices; NULL for a sample */
+    px_float_op *floats; /* what follows it */
+    size_t float_count, float_capacity;
+    bool stages_closed; /* a step has worked on floats, or would have by another draw */
 } px_plan;
 
 void px_plan_start(px_plan *plan, px_size size, int channels);
@@ -53,6 +57,10 @@ px_status px_plan_affine(px_plan *plan, const double m[6], bool bilinear, const 
                          px_error *err);
 /* Each channel becomes (value - mean) / std, where 8-bit values count as 0 to 1. */
 px_status px_plan_normalize(px_plan *plan, const double *mean, const double *std, px_error *err);
+/* Appends an operation, if not NULL, on values that are floats already. No stage can follow. */
+px_status px_plan_floats(px_plan *plan, const px_float_op *op, px_error *err);
+/* Fails if that has been called. */
+px_status px_plan_check_open(const px_plan *plan, px_error *err);
 
 /* Sets each stage's `source` and `window`, and returns the part of the image to decode. */
 px_rect px_plan_windows(px_plan *plan);

@@ -78,10 +78,16 @@ static px_status check_channels(const px_step *step, int channels, px_error *err
     return PX_OK;
 }
 
+static px_status check_open(const px_step *step, const px_plan *plan, px_error *err) {
+    px_status status = px_plan_check_open(plan, err);
+    return status == PX_OK ? PX_OK : px_fail_within(err, status, "%s", step->transform->name);
+}
+
 static px_status rehearse_transform(const px_step *step, px_plan *plan, px_error *err) {
     const px_transform *transform = step->transform;
     px_size input = plan->size;
     PX_TRY(check_channels(step, plan->channels, err));
+    if (transform->fixed_size) PX_TRY(check_open(step, plan, err));
     if (input.width || !(transform->fixed_size || transform->output_size))
         PX_TRY(plan_transform(step, (px_rng){0}, 0, plan, err));
     else if (transform->fixed_size)

@@ -81,6 +81,17 @@ static px_status run_stages(px_runner *runner, px_image *image, px_error *err) {
     return PX_OK;
 }
 
+static px_status write_result(px_runner *runner, const px_image *image, void *slot, px_error *err) {
+    const px_plan *plan = &runner->plan;
+    px_finish finish = plan->finish;
+    finish.reread |= runner->reread || plan->float_count;
+    if (plan->float_count) finish.mirror = plan->floats[0].mirrored;
+    px_write_output(&runner->workspace.kernels, image, &finish, slot);
+    px_planes planes = {slot, image->channels, image->height, image->width};
+    return px_run_floats(plan->floats, plan->float_count, plan->finish.mirror, &runner->workspace,
+                         &planes, err);
+}
+
 px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_header *header,
                         px_rng rng, int variant, void *slot, px_error *err) {
     const px_output_spec *spec = &runner->spec;
@@ -99,9 +110,7 @@ px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_h
     px_lap(runner->watch, PX_LAP_DECODE);
     PX_TRY(run_stages(runner, &image, err));
     px_lap(runner->watch, PX_LAP_TRANSFORM);
-    plan->finish.reread |= runner->reread;
-    px_write_output(&runner->workspace.kernels, &image, &plan->finish, slot);
-    return PX_OK;
+    return write_result(runner, &image, slot, err);
 }
 
 px_status px_runner_image(px_runner *runner, const px_image *whole, px_rng rng, int variant,

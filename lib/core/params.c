@@ -38,6 +38,7 @@ static void describe_numbers(px_buffer *out, const px_param *param) {
 
 void px_param_describe(px_buffer *out, const px_param *param) {
     if (param->type == PX_PARAM_BOOL) px_buffer_printf(out, "true or false");
+    if (param->type == PX_PARAM_PATH) px_buffer_printf(out, "a file's path");
     if (is_numeric(param)) describe_numbers(out, param);
     for (int i = 0; param->names && param->names(i); i++)
         px_buffer_printf(out, "%s%s", separator(i, !param->names(i + 1)), param->names(i));
@@ -133,9 +134,17 @@ static px_status read_word(const reading *value, px_error *err) {
     return refuse(value, &start, nearest.name, err);
 }
 
+static px_status read_path(const reading *value, px_error *err) {
+    px_bytes path = px_scan_path(value->scanner);
+    if (path.size == 0) return px_scan_expected(value->scanner, err, "a file's path");
+    value->arg->path = strndup((const char *)path.data, path.size);
+    return value->arg->path ? PX_OK : px_fail_memory(err);
+}
+
 static px_status read_value(const reading *value, px_error *err) {
     px_scanner start = *value->scanner;
     *value->arg = (px_arg){.name = -1};
+    if (value->param->type == PX_PARAM_PATH) return read_path(value, err);
     bool square = px_scan_symbol(value->scanner, '[');
     if (!square && !px_scan_symbol(value->scanner, '(')) return read_word(value, err);
     PX_TRY(read_list(value, square ? ']' : ')', err));
@@ -222,8 +231,18 @@ px_status px_args_parse_rest(px_scanner *scanner, const char *owner, const px_pa
     return parse_args(scanner, *scanner, true, owner, params, args, err);
 }
 
+void px_args_free(const px_param *params, px_arg *args) {
+    for (int i = 0; params[i].name; i++) {
+        free(args[i].path);
+        free(args[i].loaded);
+    }
+}
+
 static void print_value(px_buffer *out, const px_param *param, const px_arg *arg) {
-    if (arg->count == 0) {
+    if (arg->path) {
+        char quote = strchr(arg->path, '"') ? '\'' : '"';
+        px_buffer_printf(out, "%c%s%c", quote, arg->path, quote);
+    } else if (arg->count == 0) {
         px_buffer_printf(out, "%s", arg->name < 0 ? "none" : param->names(arg->name));
     } else if (param->type == PX_PARAM_BOOL) {
         px_buffer_printf(out, "%s", px_arg_int(arg, 0) ? "true" : "false");

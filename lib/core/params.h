@@ -13,6 +13,7 @@ typedef enum px_param_type {
     PX_PARAM_REAL, /* also written as a fraction: 3/4 */
     PX_PARAM_BOOL,
     PX_PARAM_NAME, /* only its `names` */
+    PX_PARAM_PATH, /* of a file; in quotes if it has a comma or a bracket */
 } px_param_type;
 
 #define PX_LENGTH(n) (1u << (n))
@@ -38,6 +39,8 @@ typedef struct px_arg {
     int name;  /* the index of a name, or -1 */
     double at[PX_MAX_NUMBERS];
     bool given;
+    char *path;
+    void *loaded; /* what its owner made of that file: one block for free() */
 } px_arg;
 
 /* Number `index`, where one number stands for all and two for four. */
@@ -56,6 +59,8 @@ px_status px_args_parse(px_scanner *scanner, const char *owner, const px_param *
 /* Likewise, from within a list whose owner has read the opening bracket and what came first. */
 px_status px_args_parse_rest(px_scanner *scanner, const char *owner, const px_param *params,
                              px_arg *args, px_error *err);
+/* Frees what PX_PARAM_PATH arguments hold, even after a failure, if `args` started as zeros. */
+void px_args_free(const px_param *params, px_arg *args);
 /* Appends the given arguments as text that parses to the same values. */
 void px_args_print(px_buffer *out, const px_param *params, const px_arg *args);
 /* Likewise, to follow what the owner has put in the list, which this closes. */

@@ -45,6 +45,15 @@ px_bytes px_scan_word(px_scanner *scanner) {
     return px_bytes_of(at + quotes, size);
 }
 
+px_bytes px_scan_path(px_scanner *scanner) {
+    const char *at = scanner->at;
+    size_t quotes = *at == '"' || *at == '\'';
+    size_t size = strcspn(at + quotes, quotes ? (char[]){*at, '\n', '\0'} : ",()\"\n");
+    if (size == 0 || (quotes && at[size + 1] != *at)) return px_bytes_of(at, 0);
+    move_to(scanner, at + size + 2 * quotes);
+    return quotes ? px_bytes_of(at + 1, size) : px_trim(px_bytes_of(at, size));
+}
+
 void px_scan_locate(const px_scanner *scanner, px_error *err) {
     size_t line = 1, column = 1;
     for (const char *c = scanner->text; c < scanner->at; c++) {

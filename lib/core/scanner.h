@@ -18,6 +18,8 @@ px_scanner px_scanner_at(const char *text);
 bool px_scan_symbol(px_scanner *scanner, char symbol);
 /* Takes a name or a number, bare or in quotes. Empty, and nothing taken, if none comes next. */
 px_bytes px_scan_word(px_scanner *scanner);
+/* Likewise a path: anything on one line in quotes, or bare up to a comma, bracket or quote. */
+px_bytes px_scan_path(px_scanner *scanner);
 
 /* Evaluates to PX_EINVAL, with a message that starts with the scanner's position. */
 #define px_scan_fail(scanner, err, ...)                                                            \

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "datasets/audit/stats.h"
+#include "datasets/audit/whitening.h"
 #include "lib/codec/formats.h"
 #include "tools/cli/audit.h"
 #include "tools/cli/classes.h"
@@ -8,7 +9,8 @@
 enum { CLASSES_PRINTED = 20, VALUES_PRINTED = 8, OUTLIERS_PRINTED = 5, OUTLIERS_IN_JSON = 10000 };
 
 typedef struct stats_arguments {
-    const char *html, *mean_image;
+    const char *html, *mean_image, *zca;
+    double zca_epsilon;
     bool near;
 } stats_arguments;
 
@@ -17,6 +19,10 @@ static const cli_option options[] = {
      .help = "write one page with charts and thumbnails"},
     {"mean-image", "FILE", CLI_TEXT, offsetof(stats_arguments, mean_image),
      .help = "write Caffe's mean.binaryproto, or a PNG if FILE ends in .png"},
+    {"zca", "FILE", CLI_TEXT, offsetof(stats_arguments, zca),
+     .help = "fit a whitening of small images, for the zca transform"},
+    {"zca-epsilon", "X", CLI_REAL, offsetof(stats_arguments, zca_epsilon),
+     .help = "what that adds to each variance; default 0.001", .min = 1e-8, .max = 100},
     CLI_NEAR_OPTION(stats_arguments),
     {0},
 };
@@ -151,18 +157,25 @@ static px_status print_text(const px_stats *stats, px_error *err) {
 
 static px_status examine(cli *run, const stats_arguments *given, const px_dataset *dataset,
                          px_stats *stats, px_error *err) {
-    const char *html = given->html, *mean_image = given->mean_image;
+    const char *html = given->html, *mean_image = given->mean_image, *zca = given->zca;
     if (html && mean_image && strcmp(html, mean_image) == 0)
         return px_fail(err, PX_EINVAL, "--html and --mean-image need a file each");
     if (html) PX_TRY(px_check_report_path(html, run->force, dataset, err));
     if (mean_image) PX_TRY(px_check_report_path(mean_image, run->force, dataset, err));
+    if (zca && ((html && strcmp(zca, html) == 0) || (mean_image && strcmp(zca, mean_image) == 0)))
+        return px_fail(err, PX_EINVAL, "--zca needs a file of its own");
+    if (!zca && given->zca_epsilon > 0)
+        return px_fail(err, PX_EINVAL, "--zca-epsilon goes with --zca");
+    if (zca) PX_TRY(px_check_report_path(zca, run->force, dataset, err));
     px_stats_options wanted = {cli_audit_options(run, given->near), run->channels,
                                mean_image != NULL};
     PX_TRY(px_stats_of(dataset, &wanted, stats, err));
     if (html) PX_TRY(px_write_stats_page(stats, html, err));
     if (mean_image) PX_TRY(px_write_mean_image(stats, mean_image, err));
+    const double epsilon = given->zca_epsilon > 0 ? given->zca_epsilon : 0.001;
+    if (zca) PX_TRY(px_write_zca(stats, &wanted.audit, epsilon, zca, err));
     if (run->json) return print_json(run, stats, err);
-    return run->quiet && (html || mean_image) ? PX_OK : print_text(stats, err);
+    return run->quiet && (html || mean_image || zca) ? PX_OK : print_text(stats, err);
 }
 
 static px_status run_stats(cli *run, const void *arguments, px_error *err) {

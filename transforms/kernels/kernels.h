@@ -52,6 +52,7 @@ typedef struct px_kernels {
     /* The last pass, for each type. PX_IMAGE_SLACK holds for `image`. */
     void (*write_u8)(uint8_t *out, const px_image *image, const px_finish *finish);
     void (*write_f32)(float *out, const px_image *image, const px_finish *finish);
+    const struct px_colour_kernels *colour;
 } px_kernels;
 
 extern const px_kernels px_kernels_portable;

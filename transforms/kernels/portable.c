@@ -1,5 +1,6 @@
 /* Inner loops are plain and free of aliasing, so that the compiler can vectorise them. */
 #include "lib/core/base.h"
+#include "transforms/kernels/colour/kernels.h"
 #include "transforms/kernels/warp.h"
 
 static void blend_block(uint8_t *restrict out, const uint8_t *restrict in, size_t stride,
@@ -107,6 +108,12 @@ static void write_f32(float *out, const px_image *image, const px_finish *finish
     }
 }
 
-const px_kernels px_kernels_portable = {
-    blend,    turn,     turn_back, px_warp_portable, px_pick_portable, px_reverse_portable,
-    write_u8, write_f32};
+const px_kernels px_kernels_portable = {blend,
+                                        turn,
+                                        turn_back,
+                                        px_warp_portable,
+                                        px_pick_portable,
+                                        px_reverse_portable,
+                                        write_u8,
+                                        write_f32,
+                                        .colour = &px_colour_portable};

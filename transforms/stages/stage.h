@@ -5,6 +5,7 @@
 #ifndef PX_TRANSFORMS_STAGE_H
 #define PX_TRANSFORMS_STAGE_H
 
+#include "transforms/stages/colour/settings.h"
 #include "transforms/stages/filter.h"
 #include "transforms/stages/workspace.h"
 
@@ -30,7 +31,9 @@ struct px_stage {
     const px_stage_kind *kind;
     px_size input, output;  /* the whole images, which may never exist */
     px_rect source, window; /* the parts of them that do */
+    bool keeps_places;      /* each pixel stays where it is */
     union {
+        px_colour_settings colour;
         struct {
             int x, y; /* of the output's corner in the input */
             uint8_t fill[PX_MAX_CHANNELS];
@@ -56,6 +59,9 @@ struct px_stage {
 
 extern const px_stage_kind px_stage_crop, px_stage_extend, px_stage_mirror, px_stage_upend,
     px_stage_nearest, px_stage_resample, px_stage_warp;
+extern const px_stage_kind px_stage_autocontrast, px_stage_blur, px_stage_contrast,
+    px_stage_equalize, px_stage_erase, px_stage_hue, px_stage_jpeg, px_stage_levels, px_stage_noise,
+    px_stage_saturation, px_stage_sharpness;
 
 static inline px_rect px_rect_of(px_size size) {
     return (px_rect){0, 0, size.width, size.height};

@@ -155,7 +155,7 @@ CASES: dict[str, tuple[Call | None, Call | None]] = {
     "jpeg(75)": (cv_jpeg, lambda a: f.jpeg(a, 75)),
     "random_erasing(p=1)": (None, v2.RandomErasing(p=1)),
     "rand_augment": (None, v2.RandAugment()),
-    "trivial_augment_wide": (None, v2.TrivialAugmentWide()),
+    "trivial_augment": (None, v2.TrivialAugmentWide()),
     "auto_augment": (None, v2.AutoAugment()),
 }
 

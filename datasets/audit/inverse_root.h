@@ -1,0 +1,12 @@
+/* The inverse square root of a symmetric matrix, which is what whitens. */
+#ifndef PX_AUDIT_INVERSE_ROOT_H
+#define PX_AUDIT_INVERSE_ROOT_H
+
+#include "lib/core/pool.h"
+
+/* Gives (matrix + epsilon I) to the power -1/2, for a matrix without negative eigenvalues, which is
+ * used up. Both are lower triangles of `size` rows. The result does not depend on the threads. */
+px_status px_inverse_root(double *matrix, size_t size, double epsilon, px_pool *pool, float *out,
+                          px_error *err);
+
+#endif

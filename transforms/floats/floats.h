@@ -1,0 +1,59 @@
+/* Operations on float32 planes. They follow the last pass, for what it cannot do on its way. */
+#ifndef PX_TRANSFORMS_FLOATS_H
+#define PX_TRANSFORMS_FLOATS_H
+
+#include "transforms/stages/workspace.h"
+
+/* Channels x height x width values, without gaps. */
+typedef struct px_planes {
+    float *values;
+    int channels, height, width;
+} px_planes;
+
+static inline size_t px_planes_count(const px_planes *planes) {
+    return (size_t)planes->channels * (size_t)planes->height * (size_t)planes->width;
+}
+
+static inline float *px_planes_row(const px_planes *planes, int channel, int y) {
+    return planes->values +
+           ((size_t)channel * (size_t)planes->height + (size_t)y) * (size_t)planes->width;
+}
+
+typedef struct px_float_op px_float_op;
+typedef px_status px_float_run(const px_float_op *op, px_workspace *workspace,
+                               const px_planes *image, px_error *err);
+
+struct px_float_op {
+    px_float_run *run;
+    bool mirrored; /* whether it is to see the stages' result mirrored */
+    union {
+        struct {
+            float scale[PX_MAX_CHANNELS], bias[PX_MAX_CHANNELS];
+        } linear;
+        struct {
+            bool center, std;
+        } standardize;
+        struct {
+            px_rect rect;
+            bool random; /* `key` chooses normal noise; else `fill` it is */
+            uint64_t key;
+            float fill[PX_MAX_CHANNELS];
+        } erase;
+        struct {
+            const px_planes *planes;
+            bool fits;              /* some image on the way had its size */
+            int x, y, across, down; /* pixel (i, j) meets (x + i * across, y + j * down) */
+            float scale[PX_MAX_CHANNELS];
+        } mean;
+        const struct px_zca *zca;
+    };
+};
+
+px_float_run px_float_linear, px_float_standardize, px_float_erase, px_float_subtract_mean,
+    px_float_whiten;
+
+/* Runs `ops` on an image that is mirrored as the first wants it, and leaves it as `mirror` says. */
+px_status px_run_floats(const px_float_op *ops, size_t count, bool mirror, px_workspace *workspace,
+                        const px_planes *image, px_error *err);
+
+#endif

@@ -1,0 +1,33 @@
+/* A ZCA whitening, and its file.
+ *
+ * The file is "PXZCA\r\n\x1a", then as little-endian uint32 the version (1), channels, height and
+ * width, then as float32 the mean and the triangle, and last the XXH3 of all that as a uint64. */
+#ifndef PX_TRANSFORMS_ZCA_H
+#define PX_TRANSFORMS_ZCA_H
+
+#include "transforms/floats/floats.h"
+
+/* The most values in an image: 32x32 with alpha, or 64x64 in grey. */
+enum { PX_MAX_ZCA_VALUES = 4096 };
+
+/* An image x, as planes that run from 0 to 1, becomes W (x - mean). */
+typedef struct px_zca {
+    px_planes mean;
+    float *triangle; /* of the symmetric W: each row, up to and with its diagonal entry */
+} px_zca;
+
+/* The entries in the first `rows` rows of a triangle. */
+static inline size_t px_triangle_size(size_t rows) {
+    return rows * (rows + 1) / 2;
+}
+
+/* PX_ELIMIT above PX_MAX_ZCA_VALUES. */
+px_status px_check_zca_size(int channels, int height, int width, px_error *err);
+
+/* Each gives one block for free(). The values of a new one are not set. */
+px_status px_zca_new(int channels, int height, int width, px_zca **out, px_error *err);
+px_status px_zca_read(const char *path, px_zca **out, px_error *err);
+
+px_status px_zca_write(const px_zca *zca, const char *path, px_error *err);
+
+#endif

@@ -1,0 +1,152 @@
+/* The steps, other than normalize, that give floats. */
+#include "transforms/floats/mean_image.h"
+#include "transforms/floats/zca.h"
+#include "transforms/transform.h"
+
+/* Multiplies the values of the moment, where 8-bit ones count as 0 to 255. */
+static px_status plan_times(px_plan *plan, double factor, px_error *err) {
+    double std = 1 / (plan->finish.dtype == PX_U8 ? 255 * factor : factor);
+    return px_plan_normalize(plan, (double[PX_MAX_CHANNELS]){0}, (double[]){std, std, std, std},
+                             err);
+}
+
+static px_status plan_as_floats(px_plan *plan, px_error *err) {
+    return plan->finish.dtype == PX_U8 ? plan_times(plan, 1, err) : PX_OK;
+}
+
+static px_status plan_rescale(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
+    (void)rng;
+    return plan_times(plan, args->at[0], err);
+}
+
+const px_transform px_transform_rescale = {
+    .name = "rescale",
+    .doc = "Gives floats: each value times a factor, where 8-bit values run from 0 to 255.",
+    .example = "rescale(1/255)",
+    .params =
+        (const px_param[]){{"factor", "what to multiply by", PX_PARAM_REAL, 1e-6, .max = 1e6}, {0}},
+    .flags = PX_NEEDS_FLOATS,
+    .plan = plan_rescale,
+};
+
+enum { CENTER, STD };
+
+static const px_param standardize_params[] = {
+    [CENTER] = {"center", "subtract the image's mean", PX_PARAM_BOOL, .fallback = "true"},
+    [STD] = {"std", "divide by its standard deviation", PX_PARAM_BOOL, .fallback = "true"},
+    {0},
+};
+
+static px_status plan_standardize(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
+    (void)rng;
+    PX_TRY(plan_as_floats(plan, err));
+    px_float_op op = {px_float_standardize,
+                      .standardize = {px_arg_int(&args[CENTER], 0), px_arg_int(&args[STD], 0)}};
+    return px_plan_floats(plan, &op, err);
+}
+
+const px_transform px_transform_standardize = {
+    .name = "standardize",
+    .doc = "Gives floats: each image less its own mean, divided by its own standard deviation.",
+    .example = "standardize",
+    .params = standardize_params,
+    .flags = PX_NEEDS_FLOATS,
+    .plan = plan_standardize,
+};
+
+static px_status load_mean(px_arg *args, px_error *err) {
+    px_planes *mean;
+    PX_TRY(px_mean_image_read(args->path, &mean, err));
+    args->loaded = mean;
+    return PX_OK;
+}
+
+/* Goes back through crops and mirrorings, to the earliest image that has the mean's size. */
+static px_float_op place_mean(const px_plan *plan, const px_planes *mean) {
+    px_float_op op = {px_float_subtract_mean, .mean = {.planes = mean}};
+    px_size size = plan->size;
+    int across = plan->finish.mirror ? -1 : 1, down = 1, x = across < 0 ? size.width - 1 : 0, y = 0;
+    for (size_t i = plan->count;; size = plan->stages[i].input) {
+        if (size.width == mean->width && size.height == mean->height) {
+            op.mean.fits = true;
+            op.mean.x = x, op.mean.y = y, op.mean.across = across, op.mean.down = down;
+        }
+        if (i == 0) return op;
+        const px_stage *stage = &plan->stages[--i];
+        if (stage->kind == &px_stage_crop)
+            x += stage->crop.x, y += stage->crop.y;
+        else if (stage->kind == &px_stage_mirror)
+            x = size.width - 1 - x, across = -across;
+        else if (stage->kind == &px_stage_upend)
+            y = size.height - 1 - y, down = -down;
+        else if (!stage->keeps_places)
+            return op;
+    }
+}
+
+static px_status plan_subtract_mean(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
+    (void)rng;
+    const px_planes *mean = args->loaded;
+    if (mean->channels > 1 && plan->channels == 1)
+        return px_fail(err, PX_EINVAL, "%s is in colour but the images are grey; use --channels 3",
+                       args->path);
+    if (plan->stages_closed)
+        return px_fail(err, PX_EINVAL,
+                       "no float step but normalize and rescale may come before it");
+    PX_TRY(plan_as_floats(plan, err));
+    px_float_op op = place_mean(plan, mean);
+    for (int c = 0; c < plan->channels; c++) op.mean.scale[c] = (float)plan->finish.scale[c];
+    return px_plan_floats(plan, &op, err);
+}
+
+const px_transform px_transform_subtract_mean = {
+    .name = "subtract_mean",
+    .doc = "Gives floats: each pixel less a mean image, taken where the pixel was before crops and "
+           "mirroring, as in Caffe.",
+    .example = "subtract_mean(mean.binaryproto)",
+    .params = (const px_param[]){{"file",
+                                  "an image or a mean.binaryproto, as from `pixmill stats "
+                                  "--mean-image`",
+                                  .type = PX_PARAM_PATH},
+                                 {0}},
+    .flags = PX_NEEDS_FLOATS,
+    .load = load_mean,
+    .plan = plan_subtract_mean,
+};
+
+static px_status load_zca(px_arg *args, px_error *err) {
+    px_zca *zca;
+    PX_TRY(px_zca_read(args->path, &zca, err));
+    args->loaded = zca;
+    return PX_OK;
+}
+
+static px_status plan_zca(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
+    (void)rng;
+    const px_zca *zca = args->loaded;
+    px_size size = plan->size;
+    if (plan->finish.dtype != PX_U8)
+        return px_fail(err, PX_EINVAL,
+                       "it was fitted to pixels, so it must be the first float step");
+    if (plan->channels != zca->mean.channels)
+        return px_fail(err, PX_EINVAL, "%s is for other images; load them with --channels %d",
+                       args->path, zca->mean.channels);
+    if (size.width && (size.width != zca->mean.width || size.height != zca->mean.height))
+        return px_fail(err, PX_EMISMATCH, "%s is for %dx%d images, not %dx%d", args->path,
+                       zca->mean.width, zca->mean.height, size.width, size.height);
+    PX_TRY(plan_times(plan, 1.0 / 255, err));
+    return px_plan_floats(plan, &(px_float_op){px_float_whiten, .zca = zca}, err);
+}
+
+const px_transform px_transform_zca = {
+    .name = "zca",
+    .doc = "Gives floats: a small image whitened, so that over the dataset its values are "
+           "uncorrelated.",
+    .torchvision = "LinearTransformation",
+    .example = "zca(train.zca)",
+    .params =
+        (const px_param[]){{"file", "as from `pixmill stats --zca`", .type = PX_PARAM_PATH}, {0}},
+    .flags = PX_NEEDS_FLOATS,
+    .load = load_zca,
+    .plan = plan_zca,
+};
