@@ -6,6 +6,7 @@
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/cpu.h"
+#include "transforms/kernels/kernels.h"
 
 enum { DEFAULT_BATCH_SIZE = 64, MAX_BATCH_SIZE = 1 << 20, MAX_RANKS = 1 << 20 };
 enum { MAX_CLASSES = 1 << 20 };
@@ -100,6 +101,9 @@ static px_status settle_type(px_load_job *job, px_error *err) {
     if (dtype != PX_U8 && spec->dtype == PX_U8)
         return px_fail(err, PX_EINVAL,
                        "batches of floats need a normalize step; normalize(0, 1) gives 0 to 1");
+    if (job->options.layout == PX_NHWC && spec->channels > PX_MAX_CHANNELS)
+        return px_fail(err, PX_EINVAL, "NHWC is for up to %d channels, and the samples have %d",
+                       PX_MAX_CHANNELS, spec->channels);
     job->image_values = (size_t)spec->channels * (size_t)spec->height * (size_t)spec->width;
     job->image_size = job->image_values * px_dtype_size(dtype);
     return PX_OK;

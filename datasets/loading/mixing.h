@@ -3,7 +3,7 @@
 #define PX_DATASETS_MIXING_H
 
 #include "datasets/loading/batch.h"
-#include "transforms/kernels/convert.h"
+#include "lib/core/convert.h"
 
 /* Does one of `parts` shares of `slot->mix`, soft labels included. Threads may do different ones at
  * once: a share is a band of every image, so none reads what another writes. */

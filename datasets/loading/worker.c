@@ -1,6 +1,7 @@
 #include "datasets/loading/worker.h"
 
 #include "lib/core/cpu.h"
+#include "transforms/kernels/kernels.h"
 
 enum { MOST_STAND_INS = 100 };
 
@@ -61,8 +62,10 @@ static void convert_planes(const px_load_worker *worker, void *image) {
                      job->image_values);
     if (half && !worker->narrowed) return;
     const size_t channels = (size_t)job->spec.channels;
-    worker->converters.interleave(image, half ? worker->narrowed : worker->planes, channels,
-                                  job->image_values / channels, px_dtype_size(job->options.dtype));
+    const uint8_t *planes[PX_MAX_CHANNELS], *first = half ? worker->narrowed : worker->planes;
+    for (size_t c = 0; c < channels; c++) planes[c] = first + job->image_size / channels * c;
+    worker->converters.interleave(image, planes, channels, job->image_values / channels,
+                                  px_dtype_size(job->options.dtype));
 }
 
 static px_status copy_numbers(const px_load_worker *worker, void *out, px_error *err) {

@@ -4,7 +4,7 @@
 
 #include "datasets/loading/batch.h"
 #include "lib/core/base.h"
-#include "transforms/kernels/convert.h"
+#include "lib/core/convert.h"
 
 /* What else a worker spends time on, after the PX_LAP_ stages. */
 enum { PX_TIME_MIX = PX_LAPS, PX_TIME_IDLE, PX_TIME_KINDS };

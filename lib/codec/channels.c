@@ -62,38 +62,38 @@ static size_t blue_first(int c, int channels) {
     return (size_t)(channels >= 3 && c < 3 ? 2 - c : c);
 }
 
-static void interleave_rgb(const uint8_t *const planes[4], size_t at, uint8_t *restrict to,
-                           size_t count) {
-    const uint8_t *r = planes[0] + at, *g = planes[1] + at, *b = planes[2] + at;
-    for (size_t x = 0; x < count; x++, to += 3) to[0] = r[x], to[1] = g[x], to[2] = b[x];
-}
-
-px_status px_read_bare_pixels(const px_payload *payload, px_rect window, px_buffer *memory,
-                              px_image *out, px_error *err) {
-    uint8_t *to = px_image_alloc(memory, window.width, window.height, payload->channels, out);
-    if (!to) return px_fail_memory(err);
-    const size_t channels = (size_t)payload->channels, count = (size_t)window.width;
+px_status px_read_bare_pixels(const px_payload *payload, const px_converters *converters,
+                              px_rect window, px_buffer *memory, px_image *out, px_error *err) {
     const bool planar = payload->encoding == PX_ENCODING_PLANES;
+    /* Whole rows make one long run, which beats many short ones unless most of it is unwanted. */
+    const bool one_run = planar && window.width >= payload->width / 4;
+    const int left = one_run ? 0 : window.x, width = one_run ? payload->width : window.width;
+    uint8_t *to = px_image_alloc(memory, width, window.height, payload->channels, out);
+    if (!to) return px_fail_memory(err);
+    const size_t channels = (size_t)payload->channels;
+    const size_t count = (size_t)width * (size_t)(one_run ? window.height : 1);
     const bool reversed = planar != payload->swap_red_blue;
     const size_t pixel_step = planar ? 1 : channels;
     const size_t channel_step = planar ? payload->bytes.size / channels : 1;
-    const uint8_t *first[4] = {0};
-    for (int c = 0; c < payload->channels; c++)
-        first[c] = payload->bytes.data +
-                   channel_step * (reversed ? blue_first(c, payload->channels) : (size_t)c);
 
-    for (int y = window.y; y < window.y + window.height; y++, to += out->stride) {
-        size_t at = ((size_t)y * (size_t)payload->width + (size_t)window.x) * pixel_step;
+    for (int y = 0; y < (one_run ? 1 : window.height); y++, to += out->stride) {
+        const uint8_t *from[4] = {0},
+                      *start = payload->bytes.data +
+                               ((size_t)(window.y + y) * (size_t)payload->width + (size_t)left) *
+                                   pixel_step;
+        for (int c = 0; c < payload->channels; c++)
+            from[c] =
+                start + channel_step * (reversed ? blue_first(c, payload->channels) : (size_t)c);
         if (channels == 1 || (!planar && !reversed)) {
-            memcpy(to, payload->bytes.data + at, out->stride);
-        } else if (planar && channels == 3) {
-            interleave_rgb(first, at, to, count);
+            memcpy(to, start, count * channels);
+        } else if (planar) {
+            converters->interleave(to, from, channels, count, 1);
         } else {
             for (size_t c = 0; c < channels; c++)
-                for (size_t x = 0; x < count; x++)
-                    to[x * channels + c] = first[c][at + x * pixel_step];
+                for (size_t x = 0; x < count; x++) to[x * channels + c] = from[c][x * channels];
         }
     }
+    *out = px_image_view(out, (px_rect){window.x - left, 0, window.width, window.height});
     return PX_OK;
 }
 

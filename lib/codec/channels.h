@@ -3,6 +3,7 @@
 #define PX_CODEC_CHANNELS_H
 
 #include "lib/codec/payload.h"
+#include "lib/core/convert.h"
 #include "lib/core/image.h"
 
 /* Copies `image` (1 to 4 channels) into `memory` with 1, 3 or 4, and makes `image` the copy. Alpha
@@ -13,8 +14,8 @@ px_status px_convert_channels(px_image *image, int channels, px_buffer *memory, 
 void px_inverted_cmyk_to_rgb(uint8_t *pixels, int count);
 
 /* Copies `window` of bare pixels, whose size has been checked, into `memory` as an image. */
-px_status px_read_bare_pixels(const px_payload *payload, px_rect window, px_buffer *memory,
-                              px_image *out, px_error *err);
+px_status px_read_bare_pixels(const px_payload *payload, const px_converters *converters,
+                              px_rect window, px_buffer *memory, px_image *out, px_error *err);
 
 /* Appends `image` as PX_ENCODING_PLANES. */
 void px_append_planes(px_buffer *out, const px_image *image);

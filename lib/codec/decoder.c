@@ -7,6 +7,7 @@
 #include "lib/codec/limits.h"
 #include "lib/codec/orientation.h"
 #include "lib/core/base.h"
+#include "lib/core/cpu.h"
 
 struct px_decoder {
     struct {
@@ -15,6 +16,7 @@ struct px_decoder {
     } used[PX_FORMAT_COUNT];
 
     px_limits limits;
+    px_converters converters;
     px_payload payload;
     const px_codec *codec; /* NULL for bare pixels */
     px_stored_header stored;
@@ -27,6 +29,7 @@ px_status px_decoder_new(px_decoder **out, px_error *err) {
     *out = calloc(1, sizeof **out);
     if (!*out) return px_fail_memory(err);
     (*out)->limits = px_default_limits;
+    (*out)->converters = px_converters_for(px_cpu_features());
     return PX_OK;
 }
 
@@ -139,7 +142,9 @@ static px_status read_stored(px_decoder *decoder, int factor, px_rect window, in
     if (decoder->payload.encoding == PX_ENCODING_FLOATS)
         return px_fail(err, PX_EUNSUPPORTED, "it holds numbers, not an image");
     if (decoder->payload.encoding == PX_ENCODING_ZLIB) PX_TRY(inflate_planes(decoder, err));
-    if (!codec) return px_read_bare_pixels(&decoder->payload, window, &decoder->decoded, out, err);
+    if (!codec)
+        return px_read_bare_pixels(&decoder->payload, &decoder->converters, window,
+                                   &decoder->decoded, out, err);
     if (decoder->codec_has_read) PX_TRY(start_codec(decoder, err));
     if (factor > 1) {
         codec->shrink(decoder->used[codec->id].state, factor);

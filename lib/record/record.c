@@ -85,6 +85,10 @@ px_bytes px_record_cut_at_seal(px_bytes bytes) {
 
 px_status px_record_parse(px_bytes message, px_buffer *scratch, px_record *out,
                           px_record_origin *origin, px_error *err) {
+    /* Parsing jumps about, and would wait for one cache line after another. */
+    enum { PREFETCHED = 4096 };
+    for (size_t at = 0; at < PX_MIN(message.size, PREFETCHED); at += PX_ALIGNMENT)
+        __builtin_prefetch(message.data + at);
     bool well_formed = survey(message, out, origin);
     if (origin->sealed && !checksum_matches(message))
         return px_fail(err, PX_ECORRUPT, "damaged: its checksum does not match");

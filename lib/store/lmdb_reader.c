@@ -56,6 +56,41 @@ static bool key_holds(px_bytes key, uint64_t position) {
     return px_bytes_start_with(key, prefix, sizeof prefix);
 }
 
+/* The position that a branch's key starts with; anything at all if it has none. */
+static uint64_t position_in(px_bytes key) {
+    uint64_t position = 0;
+    for (size_t i = 0; i < PX_MIN(key.size, PX_LMDB_POSITION_DIGITS); i++)
+        position = position * 10 + (key.data[i] & 15);
+    return position;
+}
+
+/* Positions are dense, so each page's range tells which of its nodes to try, and few cache lines
+ * are touched. False if that leads astray, as it may in a damaged tree. */
+static bool guess(const px_lmdb_tree *tree, uint64_t position, px_store_entry *out) {
+    uint64_t number = tree->root, first = 0, end = tree->entries;
+    px_lmdb_page page;
+    for (int level = 1; level < tree->depth; level++) {
+        if (px_lmdb_load_page(tree, number, false, &page, NULL)) return false;
+        /* Nodes from `low` up to `high` hold `first` up to `end`, and `position` among them. */
+        size_t low = 0;
+        for (size_t high = page.node_count; high - low > 1;) {
+            const size_t even = low + (position - first) * (high - low) / (end - first);
+            const size_t node = PX_MAX(even, low + 1);
+            px_bytes key;
+            if (px_lmdb_key(tree, &page, node, &key, NULL)) return false;
+            const uint64_t start = position_in(key);
+            if (start <= position)
+                low = node, first = start;
+            else
+                high = node, end = start;
+        }
+        if (px_lmdb_child(tree, &page, low, &number, NULL)) return false;
+    }
+    return !px_lmdb_load_page(tree, number, true, &page, NULL) &&
+           !px_lmdb_entry(tree, &page, position - first, out, NULL) &&
+           key_holds(out->key, position);
+}
+
 /* Judged by the two ends. A key in between that breaks the pattern fails when it is asked for. */
 static bool keys_hold_positions(const px_lmdb_tree *tree) {
     px_store_entry first, last;
@@ -116,6 +151,7 @@ static px_status reader_open(void *state, const char *path, uint64_t *count, px_
 static px_status reader_get(const void *state, uint64_t index, px_store_entry *out, px_error *err) {
     const lmdb_reader *reader = state;
     if (reader->leaf_count == 0) {
+        if (guess(&reader->tree, index, out)) return PX_OK;
         uint8_t prefix[PX_LMDB_PREFIX_SIZE];
         px_lmdb_key_prefix(index, prefix);
         PX_TRY(search(&reader->tree, px_bytes_of(prefix, sizeof prefix), out, err));

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "lib/core/convert.h"
 #include "lib/core/cpu.h"
-#include "transforms/kernels/convert.h"
 #include "transforms/runner.h"
 
 /* By the formats' definitions, without the library's converters. */

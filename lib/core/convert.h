@@ -1,7 +1,7 @@
-/* Loops on finished values: 16-bit floats, interleaving and blending. As with the other kernels,
- * the portable ones are the specification, and the rest give the same bits. */
-#ifndef PX_TRANSFORMS_CONVERT_H
-#define PX_TRANSFORMS_CONVERT_H
+/* Loops on runs of values: 16-bit floats, interleaving and blending. The portable ones are the
+ * specification, and the rest give the same bits. */
+#ifndef PX_CORE_CONVERT_H
+#define PX_CORE_CONVERT_H
 
 #include <pixmill/core.h>
 
@@ -12,9 +12,9 @@ typedef struct px_half_format {
 
 typedef struct px_converters {
     px_half_format f16, bf16;
-    /* Makes `count` pixels of as many values from each of `channels` planes, which follow each
-     * other. A value has `size` bytes: 1, 2 or 4. */
-    void (*interleave)(void *out, const void *planes, size_t channels, size_t count, size_t size);
+    /* Makes `count` pixels of a value from each plane. A value has `size` bytes: 1, 2 or 4. */
+    void (*interleave)(uint8_t *out, const uint8_t *const *planes, size_t channels, size_t count,
+                       size_t size);
     /* `values` become carried * other + values * own, and `carried` what `values` were. */
     void (*mix)(float *values, float *carried, size_t count, float own, float other);
 } px_converters;

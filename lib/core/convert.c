@@ -1,10 +1,9 @@
-#include "transforms/kernels/convert.h"
+#include "lib/core/convert.h"
 
 #include <math.h>
 
 #include "lib/core/base.h"
 #include "lib/core/cpu.h"
-#include "transforms/kernels/kernels.h"
 
 typedef union float_bits {
     float value;
@@ -55,14 +54,18 @@ static void widen_bf16(float *out, const uint16_t *in, size_t count) {
     for (size_t i = 0; i < count; i++) out[i] = (float_bits){.bits = (uint32_t)in[i] << 16}.value;
 }
 
-PX_SPECIALISED void scatter(uint8_t *restrict out, const uint8_t *restrict in, size_t channels,
-                            size_t count, size_t size) {
+/* Inlined, so that each size gets a loop of its own. */
+static inline __attribute__((always_inline)) void scatter(uint8_t *restrict out,
+                                                          const uint8_t *const *planes,
+                                                          size_t channels, size_t count,
+                                                          size_t size) {
     for (size_t c = 0; c < channels; c++)
-        for (size_t i = 0; i < count; i++, in += size)
-            memcpy(out + (i * channels + c) * size, in, size);
+        for (size_t i = 0; i < count; i++)
+            memcpy(out + (i * channels + c) * size, planes[c] + i * size, size);
 }
 
-static void interleave(void *out, const void *planes, size_t channels, size_t count, size_t size) {
+static void interleave(uint8_t *out, const uint8_t *const *planes, size_t channels, size_t count,
+                       size_t size) {
     switch (size) {
     case 1: scatter(out, planes, channels, count, 1); break;
     case 2: scatter(out, planes, channels, count, 2); break;

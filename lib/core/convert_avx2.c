@@ -2,7 +2,7 @@
 #include <immintrin.h>
 
 #include "lib/core/base.h"
-#include "transforms/kernels/convert.h"
+#include "lib/core/convert.h"
 
 /* Every processor with AVX2 has these instructions, which came a generation before. */
 #define F16C __attribute__((target("f16c")))
@@ -50,7 +50,8 @@ static void widen_bf16(float *out, const uint16_t *in, size_t count) {
 }
 
 /* A lane from each of three planes makes three lanes of pixels, each the sum of three shuffles. */
-static void interleave(void *out, const void *planes, size_t channels, size_t count, size_t size) {
+static void interleave(uint8_t *out, const uint8_t *const *planes, size_t channels, size_t count,
+                       size_t size) {
     const size_t plane_size = count * size;
     if (channels != RGB || plane_size < LANE) {
         px_converters_portable.interleave(out, planes, channels, count, size);
@@ -67,13 +68,12 @@ static void interleave(void *out, const void *planes, size_t channels, size_t co
                 shuffles.bytes[c][value * RGB + c * size + byte] = (uint8_t)(value + byte);
     for (size_t next = 0; next < plane_size; next += LANE) {
         const size_t at = PX_MIN(next, plane_size - LANE); /* the last one overlaps */
-        const uint8_t *in = (const uint8_t *)planes + at;
-        const __m128i r = _mm_loadu_si128((const __m128i *)in),
-                      g = _mm_loadu_si128((const __m128i *)(in + plane_size)),
-                      b = _mm_loadu_si128((const __m128i *)(in + 2 * plane_size));
+        const __m128i r = _mm_loadu_si128((const __m128i *)(planes[0] + at)),
+                      g = _mm_loadu_si128((const __m128i *)(planes[1] + at)),
+                      b = _mm_loadu_si128((const __m128i *)(planes[2] + at));
 #pragma GCC unroll 3
         for (size_t i = 0; i < RGB; i++)
-            _mm_storeu_si128((__m128i *)((uint8_t *)out + RGB * at + i * LANE),
+            _mm_storeu_si128((__m128i *)(out + RGB * at + i * LANE),
                              _mm_shuffle_epi8(r, shuffles.lanes[0][i]) |
                                  _mm_shuffle_epi8(g, shuffles.lanes[1][i]) |
                                  _mm_shuffle_epi8(b, shuffles.lanes[2][i]));
