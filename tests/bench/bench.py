@@ -17,6 +17,10 @@ from harness import THREADS, Bench
 
 JOBS: dict[str, Callable[[Bench], None]] = {
     "load": loading.photo_job,
+    "evaluation": loading.evaluation_job,
+    "small": loading.small_job,
+    "threads": loading.threads,
+    "records": loading.records,
     "memory": loading.memory,
     "randaugment": loading.randaugment_job,
     "augment": augmenting.offline_job,

@@ -1,16 +1,21 @@
-"""The photo job: random resized crop to 224, flip, normalise, float32 NCHW, batch 64."""
+"""Loading. The photo job: random resized crop to 224, flip, normalise, float32 NCHW, batch 64."""
 
+import random
+import shutil
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import THREADS, Bench, compare, private_memory
+from harness import THREADS, Bench, compare, json_of, private_memory
 
 PIPELINE = "random_resized_crop(224), hflip(0.5), normalize(imagenet)"
 RANDAUGMENT = (
     "random_resized_crop(224), hflip(0.5), rand_augment, normalize(imagenet), random_erasing"
 )
+EVALUATION = "resize(256), center_crop(224), normalize(imagenet)"
+SMALL = ["-t", "random_crop(32, padding=4), hflip(0.5), normalize(imagenet)", "--batch", "256"]
+SMALL_COUNT = 50_000
 EPOCHS = 3
 
 
@@ -50,6 +55,76 @@ def randaugment_job(bench: Bench) -> None:
         "With RandAugment and erasing, images/s",
         {"Pixmill": partial(rate, bench, RANDAUGMENT), **pytorch_sides(bench, "+strong", 2)},
     )
+
+
+def evaluation_job(bench: Bench) -> None:
+    dali = f"DALI {version('nvidia-dali-cuda130')}, antialiased"
+    compare(
+        "Evaluation pipeline, images/s",
+        {
+            "Pixmill": partial(rate, bench, EVALUATION),
+            dali: partial(peer_rate, bench, "dali+evaluation", bench.lmdb),
+        },
+    )
+
+
+def rate_of(bench: Bench, source: Path, *options: object, workers: int = THREADS) -> float:
+    result = json_of(bench.command, "bench", source, *options, "--threads", workers, "--json")
+    return float(result["images_per_second"])
+
+
+def small_images(bench: Bench) -> tuple[Path, Path]:
+    """32x32 noise, which loads as any raw pixels do: as a CIFAR-10 file, and packed."""
+    cifar, packed = bench.scratch / "data_batch_1.bin", bench.scratch / "small.lmdb"
+    if not packed.exists():
+        noise = random.Random(0)
+        with cifar.open("wb") as file:
+            for i in range(SMALL_COUNT):
+                file.write(bytes([i % 10]) + noise.randbytes(3 * 32 * 32))
+        bench.pixmill("pack", cifar, packed, "--encode", "raw")
+    return cifar, packed
+
+
+def small_job(bench: Bench) -> None:
+    cifar, packed = small_images(bench)
+    compare(
+        "32×32 raw: pad, crop, flip, normalise, images/s",
+        {
+            "Pixmill": partial(rate_of, bench, packed, *SMALL),
+            f"PyTorch {version('torch')}, from memory": partial(
+                peer_rate, bench, "small", cifar, 1
+            ),
+        },
+    )
+
+
+def threads(bench: Bench) -> None:
+    jobs = {"Photo job": (bench.lmdb, ["-t", PIPELINE]), "32×32": (small_images(bench)[1], SMALL)}
+    for title, (source, options) in jobs.items():
+        measure = partial(rate_of, bench, source, *options)
+        sides = {f"{n} thread{'s' * (n > 1)}": partial(measure, workers=n) for n in (THREADS, 1)}
+        compare(f"{title}, images/s", sides)
+        serial = bench.pixmill("bench", source, *options)["stages"]["serial"]["share"]
+        print(f"\nSerial share of the time: {serial:.3%}")
+
+
+def records(bench: Bench) -> None:
+    jobs = {"Photo job": (bench.lmdb, ["-t", PIPELINE]), "32×32": (small_images(bench)[1], SMALL)}
+    for title, (source, options) in jobs.items():
+        larger = bench.scratch / "larger.lmdb"
+        count = bench.pixmill("pack", *[source] * 10, larger)["records"]
+        sizes = {count: larger, count // 10: source}
+        sides = {f"{n:,} records": partial(rate_of, bench, sizes[n], *options) for n in sizes}
+        compare(f"{title}, images/s", sides)
+        more, less = (
+            max(private_memory(bench.command, "bench", path, *options, f"--threads={THREADS}"))
+            for path in sizes.values()
+        )
+        each = (more - less) * 1e6 / (count - count // 10)
+        print(
+            f"\nPeak private memory: {less:.2f} and {more:.2f} MB; {each:.1f} bytes more a record"
+        )
+        shutil.rmtree(larger)
 
 
 def memory(bench: Bench) -> None:

@@ -1,7 +1,7 @@
-"""The photo job in a peer. Prints images a second, after one warm-up epoch.
+"""A loading job in a peer. Prints images a second, after one warm-up epoch.
 
-Usage: loaders.py dali|pillow[+strong]|tensor[+strong] SOURCE THREADS EPOCHS
-"+strong" adds RandAugment and random erasing.
+Usage: loaders.py dali[+evaluation]|pillow[+strong]|tensor[+strong]|small SOURCE THREADS EPOCHS
+"+strong" adds RandAugment and random erasing. "small" takes a CIFAR-10 file.
 """
 
 import sys
@@ -16,26 +16,33 @@ MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 Epoch = Callable[[], int]  # runs one, and returns the number of images
 
 
-def dali(lmdb: str, threads: int) -> Epoch:
+def dali(lmdb: str, threads: int, evaluation: bool = False) -> Epoch:
     from nvidia.dali import Pipeline, fn, types
 
     pipeline = Pipeline(batch_size=BATCH, num_threads=threads, device_id=None, seed=0)
     with pipeline:
         jpegs, labels = fn.readers.caffe(path=lmdb, random_shuffle=True, name="reader")
-        crops = fn.decoders.image_random_crop(
-            jpegs,
-            output_type=types.RGB,
-            random_area=[0.08, 1],
-            random_aspect_ratio=[3 / 4, 4 / 3],
-            num_attempts=10,
-        )
+        if evaluation:
+            whole = fn.decoders.image(jpegs, output_type=types.RGB)
+            resized = fn.resize(whole, resize_shorter=256, antialias=True)
+            finish = {"crop": [224, 224]}
+        else:
+            crops = fn.decoders.image_random_crop(
+                jpegs,
+                output_type=types.RGB,
+                random_area=[0.08, 1],
+                random_aspect_ratio=[3 / 4, 4 / 3],
+                num_attempts=10,
+            )
+            resized = fn.resize(crops, size=[224, 224], antialias=True)
+            finish = {"mirror": fn.random.coin_flip()}
         images = fn.crop_mirror_normalize(
-            fn.resize(crops, size=[224, 224], antialias=True),
+            resized,
             dtype=types.FLOAT,
             output_layout="CHW",
             mean=[255 * value for value in MEAN],
             std=[255 * value for value in STD],
-            mirror=fn.random.coin_flip(),
+            **finish,
         )
         pipeline.set_outputs(images, labels)
     pipeline.build()
@@ -73,9 +80,35 @@ def tensor(folder: str, threads: int, strong: bool = False) -> Epoch:
     return pytorch(folder, threads, steps, loader=lambda path: decode_image(path, mode="RGB"))
 
 
+def small(cifar: str, threads: int) -> Epoch:
+    """From an array in memory, as torchvision's CIFAR10 loads."""
+    import numpy as np
+    from PIL import Image
+    from torch.utils.data import DataLoader
+    from torchvision import transforms as t
+
+    rows = np.fromfile(cifar, np.uint8).reshape(-1, 1 + 3 * 32 * 32)
+    pixels = np.ascontiguousarray(rows[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1))
+    labels = rows[:, 0].tolist()
+    steps = [t.RandomCrop(32, padding=4), t.RandomHorizontalFlip(), t.ToTensor()]
+    transform = t.Compose([*steps, t.Normalize(MEAN, STD, inplace=True)])
+
+    class InMemory:
+        def __len__(self) -> int:
+            return len(labels)
+
+        def __getitem__(self, index: int) -> tuple[Any, int]:
+            return transform(Image.fromarray(pixels[index])), labels[index]
+
+    loader = DataLoader(InMemory(), 256, shuffle=True, num_workers=threads, persistent_workers=True)
+    return lambda: sum(len(images) for images, _ in loader)
+
+
 def main(name: str, source: str, threads: str, epochs: str) -> None:
     peers: dict[str, Callable[[str, int], Epoch]] = {
         "dali": dali,
+        "dali+evaluation": partial(dali, evaluation=True),
+        "small": small,
         "pillow": pillow,
         "tensor": tensor,
         "pillow+strong": partial(pillow, strong=True),
