@@ -3,6 +3,9 @@
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
+# The analyser's default budget for each function takes more than twice as long.
+ANALYSER_FLAGS ?= -Xclang -analyzer-config -Xclang max-nodes=40000
+
 CODE_FOLDERS := include lib transforms datasets train tools tests docs
 C_SOURCES := $(call find_sources,$(CODE_FOLDERS))
 C_HEADERS := $(shell find $(CODE_FOLDERS) -name '*.h' 2>/dev/null)
@@ -26,7 +29,7 @@ lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call for_this_cpu,$(C_SOURCES)))
 $(BUILD)/tidy/%.ok: %.c $(C_HEADERS) .clang-tidy | check-packages
 	@mkdir -p $(@D)
 	$(call say,TIDY)$(CLANG_TIDY) --quiet $< -- $(PX_CPPFLAGS) -std=c11 $(call flags_for,$<) \
-	    >$@.log 2>&1 || { cat $@.log; exit 1; }
+	    $(ANALYSER_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 format: $(VENV)/ready
