@@ -54,3 +54,10 @@ def test_refusals(pixmill, photos):
     pixmill("preview", photos, "sheet.png")
     assert "--force" in pixmill("preview", photos, "sheet.png", status=1).stderr
     pixmill("preview", photos, "sheet.png", "--force")
+
+
+def test_a_sheet_beside_its_one_image_can_be_redrawn(pixmill, tmp_path):
+    source = write(tmp_path / "a.png", encode(picture(0), "PNG"))
+    for _ in range(2):
+        pixmill("preview", source, "sheet.png", "--force")
+    pixmill("preview", source, source, "--force", status=2)
