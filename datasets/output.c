@@ -51,7 +51,8 @@ px_status px_check_spares_dataset(const char *destination, const px_dataset *sou
     if (!source->facts.root) return px_check_spares_source(destination, source->path, err);
     /* Among image files, a store is no part of the source, but any image may be, unless the
      * source is one image. */
-    if (!px_file_looks_like_image(source->path) && px_lies_within(destination, source->facts.root) && px_file_looks_like_image(destination))
+    if (!px_file_looks_like_image(source->path) &&
+        px_lies_within(destination, source->facts.root) && px_file_looks_like_image(destination))
         PX_TRY(px_check_spares_source(destination, source->facts.root, err));
     bool store = px_store_format_at(destination) || px_source_shards.matches(destination);
     if (store && !px_lies_within(source->path, destination)) return PX_OK;

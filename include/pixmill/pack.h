@@ -67,9 +67,9 @@ typedef struct px_augment_options {
 } px_augment_options;
 
 /* Writes copies of every sample of `source`, made by `pipeline`. Copy k has the pixels that a
- * loader with the same seed gives in epoch k (`draft` is ignored), the sample's labels, and a name like
- * FOLDER/STEM_augK.jpg that no other record has. `options` may be NULL. Fails as px_pack() does,
- * and with PX_EINVAL: a step gives floats or mixes batches. PX_EMISMATCH: the samples are no
+ * loader with the same seed gives in epoch k (`draft` is ignored), the sample's labels, and a name
+ * like FOLDER/STEM_augK.jpg that no other record has. `options` may be NULL. Fails as px_pack()
+ * does, and with PX_EINVAL: a step gives floats or mixes batches. PX_EMISMATCH: the samples are no
  * images, or must be balanced but have no single class. */
 PX_API px_status px_augment(const px_dataset *source, const px_pipeline *pipeline,
                             const char *destination, const px_augment_options *options,

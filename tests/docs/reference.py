@@ -113,7 +113,7 @@ def main(pixmill: str, mode: str = "") -> None:
         draw_test_image().save(source)
         for name, example in examples.items():
             picture = draw_picture(pixmill, source, example)
-            picture.save(PICTURES / name, quality=85, subsampling=0, optimize=True)
+            picture.save(PICTURES / name, quality=76, subsampling=0, optimize=True)
     PAGE.write_text(text)
 
 

@@ -58,6 +58,7 @@ const px_transform px_transform_normalize = {
     .name = "normalize",
     .doc = "Gives float32: (value - mean) / std, where values run from 0 to 1.",
     .torchvision = "Normalize",
+    .example = "normalize(imagenet)",
     .params = params,
     .flags = PX_NEEDS_FLOATS,
     .check = check_normalize,
