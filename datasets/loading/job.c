@@ -85,8 +85,12 @@ static px_status settle_shape(px_load_job *job, px_error *err) {
             "%s: images are %d to %d wide and %d to %d high, and a batch needs one size; "
             "add a step such as center_crop(224) or resize([224, 224])",
             dataset->path, sizes.min_width, sizes.max_width, sizes.min_height, sizes.max_height);
-    return px_pipeline_output(job->pipeline, sizes.max_width, sizes.max_height, options->channels,
-                              &job->spec, err);
+    PX_TRY(px_pipeline_output(job->pipeline, sizes.max_width, sizes.max_height, options->channels,
+                              &job->spec, err));
+    if (job->spec.width) return PX_OK;
+    return px_fail(err, PX_EINVAL,
+                   "the pipeline gives images of many sizes, and a batch needs one; end it with a "
+                   "step such as center_crop(224) or resize([224, 224])");
 }
 
 static px_status settle_type(px_load_job *job, px_error *err) {

@@ -166,6 +166,7 @@ static int shrunk_side(int side, int factor) {
 bool px_decoder_can_shrink(const px_decoder *decoder, int factor, px_shrunk *out) {
     const px_image_header *header = &decoder->header;
     if (!header->width || !decoder->codec || !decoder->codec->shrink) return false;
+    if (decoder->payload.index.size) return false; /* the indexed decoder is faster in full */
     /* The incomplete squares are stored last, but orientation may bring them to the front. */
     int orientation = decoder->stored.orientation;
     px_rect first = px_stored_window((px_rect){0, 0, 1, 1}, orientation, 2, 2);

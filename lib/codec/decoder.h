@@ -40,7 +40,7 @@ typedef struct px_shrunk {
     int left, top; /* how far its first square reaches beyond the image, in the image's pixels */
 } px_shrunk;
 
-/* For a `factor` of 2, 4 or 8. Only JPEG can. */
+/* For a `factor` of 2, 4 or 8. Only a JPEG without an index can. */
 bool px_decoder_can_shrink(const px_decoder *decoder, int factor, px_shrunk *out);
 /* Like px_decoder_read(), for a window of that smaller image. */
 px_status px_decoder_read_shrunk(px_decoder *decoder, int factor, px_rect window, int channels,

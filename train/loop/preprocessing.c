@@ -49,9 +49,9 @@ static px_status find_input(px_preprocessing *self, const px_dataset *dataset,
                               uniform ? summary->max_height : 0, channels, &self->input, err));
     if (self->input.width) return PX_OK;
     return px_fail(err, PX_EINVAL,
-                   "%s has images of many sizes, and a model needs one; add a step such as "
+                   "%s%s images of many sizes, and a model needs one; add a step such as "
                    "random_resized_crop(64)",
-                   px_dataset_path(dataset));
+                   px_dataset_path(dataset), uniform ? ": the pipeline gives" : " has");
 }
 
 /* Images of another size than the training set's are first brought to that, if nothing else would.

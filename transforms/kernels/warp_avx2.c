@@ -1,4 +1,5 @@
 #include <immintrin.h>
+#include <math.h>
 
 #include "lib/core/base.h"
 #include "transforms/kernels/avx2.h"
@@ -180,7 +181,65 @@ PX_SPECIALISED void warp_runs(uint8_t *out, const px_warp_row *row, bool bilinea
     }
 }
 
+/* The places of the row's first group in 16.16 fixed point, if that holds all of the row's exactly.
+ * It does for rotations of all but huge images. */
+static inline bool in_16_bits(const double line[2], px_span columns, __m256i *first,
+                              __m256i *step) {
+    const double finer = 1 << (16 - PX_WARP_BITS), limit = 1 << 30;
+    double pace = line[0] * finer, origin = line[1] * finer - (1 << 16);
+    double reach = fabs(origin) + fabs(pace) * ((double)columns.first + columns.count + GROUP);
+    if (!(reach < limit) || pace != (int)pace || origin != (int)origin) return false;
+    *first = _mm256_add_epi32(
+        all((int)(pace * columns.first + origin)),
+        _mm256_mullo_epi32(all((int)pace), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)));
+    *step = all((int)pace * GROUP);
+    return true;
+}
+
+/* With x and y as the halves of one lane, each test and the offset take one instruction. */
+PX_SPECIALISED bool warp_small(uint8_t *out, const px_warp_row *row, size_t channels) {
+    const px_image *part = &row->part;
+    __m256i x, y, x_step, y_step;
+    if (PX_MAX(row->width, row->height) > INT16_MAX || part->stride > INT16_MAX ||
+        !in_16_bits(row->x, row->columns, &x, &x_step) ||
+        !in_16_bits(row->y, row->columns, &y, &y_step))
+        return false;
+    __m256i last = all((row->height - 1) << 16 | (row->width - 1));
+    __m256i last_in_part = all((part->height - 1) << 16 | (part->width - 1));
+    __m256i corner = all(row->top << 16 | row->left), fill = spread32(row->fill);
+    __m256i sizes = all((int)part->stride << 16 | (int)channels);
+    _Alignas(__m256i) int offsets[RUN];
+    __m256i inside[RUN / GROUP];
+    for (int done = 0; done < row->columns.count; done += RUN) {
+        size_t groups = (size_t)(PX_MIN(RUN, row->columns.count - done) + GROUP - 1) / GROUP;
+        for (size_t g = 0; g < groups; g++) {
+            __m256i xy = _mm256_blend_epi16(_mm256_srli_epi32(x, 16), y, 0xaa);
+            inside[g] = _mm256_cmpeq_epi32(_mm256_min_epu16(xy, last), xy);
+            xy = _mm256_min_epu16(_mm256_subs_epu16(xy, corner), last_in_part);
+            _mm256_store_si256((__m256i *)offsets + g, _mm256_madd_epi16(xy, sizes));
+            x = _mm256_add_epi32(x, x_step), y = _mm256_add_epi32(y, y_step);
+        }
+        for (size_t g = 0; g < groups; g++, out += GROUP * channels) {
+            __m256i pixels = fill;
+            if (!_mm256_testz_si256(inside[g], inside[g]))
+                pixels = _mm256_blendv_epi8(fill, fetch_group(part->pixels, offsets + g * GROUP),
+                                            inside[g]);
+            store_group(out, pixels, channels);
+        }
+    }
+    return true;
+}
+
+static bool try_warp_small(uint8_t *restrict out, const px_warp_row *restrict row) {
+    switch (row->part.channels) {
+    case 1: return warp_small(out, row, 1);
+    case 3: return warp_small(out, row, 3);
+    default: return warp_small(out, row, 4);
+    }
+}
+
 static void warp(uint8_t *out, const px_warp_row *row) {
+    if (!row->bilinear && !row->projective && try_warp_small(out, row)) return;
     px_warp_row copy = *row; /* or every store of bytes would make it be read again */
     if (copy.bilinear)
         warp_runs(out, &copy, true);
@@ -204,30 +263,44 @@ static void pick(uint8_t *out, const uint8_t *in, const int *offsets, int count,
     }
 }
 
-/* Takes as many whole pixels as fit in 16 bytes, twice at a time. */
-PX_SPECIALISED void reverse_lanes(uint8_t *out, const uint8_t *in, size_t size, size_t channels,
-                                  __m256i order) {
-    size_t step = 16 / channels * channels, i = 0;
-    for (; i + 2 * step <= size; i += 2 * step) {
-        const uint8_t *from = in + size - i - step;
-        __m256i bytes = _mm256_loadu2_m128i((const __m128i *)(from - step), (const __m128i *)from);
-        _mm256_storeu2_m128i((__m128i *)(out + i + step), (__m128i *)(out + i),
-                             _mm256_shuffle_epi8(bytes, order));
+static inline __m256i load(const uint8_t *bytes) {
+    return _mm256_loadu_si256((const __m256i *)bytes);
+}
+
+/* Reversing the bytes of RGB would also swap red and blue, so those are taken from two bytes on or
+ * back. Which bytes they are changes from block to block, in a cycle of three. */
+PX_SPECIALISED void reverse_blocks(uint8_t *out, const uint8_t *in, size_t size, size_t channels) {
+    static const uint8_t thirds[PX_BLOCK + 2] = {255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0,
+                                                 255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0,
+                                                 255, 0, 0, 255, 0, 0, 255, 0, 0, 255};
+    const __m256i backwards = IN_BOTH_LANES(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    __m256i red = load(thirds + 2), green = load(thirds), blue = load(thirds + 1);
+    size_t i = 0;
+    for (; i + PX_BLOCK + (channels == 3 ? 2 : 0) <= size; i += PX_BLOCK) {
+        const uint8_t *from = in + size - i - PX_BLOCK;
+        __m256i bytes = load(from);
+        _mm_prefetch((const char *)in + size + i, _MM_HINT_T0); /* most often the next row */
+        if (channels == 3) {
+            bytes = _mm256_blendv_epi8(bytes, load(from - 2), red);
+            bytes = _mm256_blendv_epi8(bytes, load(from + 2), blue);
+            __m256i was_red = red;
+            red = green, green = blue, blue = was_red;
+        }
+        bytes = channels == 4 ? _mm256_shuffle_epi32(bytes, _MM_SHUFFLE(0, 1, 2, 3))
+                              : _mm256_shuffle_epi8(bytes, backwards);
+        _mm256_storeu_si256((__m256i *)(out + i), _mm256_permute2x128_si256(bytes, bytes, 1));
     }
-    for (; i < size; i += channels) memcpy(out + i, in + size - channels - i, channels);
+    for (i -= i % channels; i < size; i += channels)
+        memcpy(out + i, in + size - channels - i, sizeof(uint32_t));
 }
 
 static void reverse(uint8_t *out, const uint8_t *in, int count, int channels) {
     size_t size = (size_t)count * (size_t)channels;
-    if (channels == 1)
-        reverse_lanes(out, in, size, 1,
-                      IN_BOTH_LANES(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0));
-    else if (channels == 3)
-        reverse_lanes(out, in, size, 3,
-                      IN_BOTH_LANES(12, 13, 14, 9, 10, 11, 6, 7, 8, 3, 4, 5, 0, 1, 2, -1));
-    else
-        reverse_lanes(out, in, size, 4,
-                      IN_BOTH_LANES(12, 13, 14, 15, 8, 9, 10, 11, 4, 5, 6, 7, 0, 1, 2, 3));
+    switch (channels) {
+    case 1: reverse_blocks(out, in, size, 1); break;
+    case 3: reverse_blocks(out, in, size, 3); break;
+    default: reverse_blocks(out, in, size, 4);
+    }
 }
 
 void px_use_warp_avx2(px_kernels *kernels) {

@@ -20,15 +20,14 @@ static px_rect crop_needs(const px_stage *stage) {
                      clamp(rect.y + rect.height - 1, stage->input.height) - top + 1};
 }
 
-static void fill_canvas(const px_canvas *canvas, const uint8_t *fill) {
-    const px_image *image = &canvas->image;
-    size_t channels = (size_t)image->channels, size = px_image_row_size(image);
-    if (memcmp(fill, fill + 1, channels - 1) == 0) {
-        memset(canvas->pixels, fill[0], image->stride * (size_t)image->height);
-        return;
-    }
-    for (size_t i = 0; i < size; i += channels) memcpy(canvas->pixels + i, fill, channels);
-    for (int y = 1; y < image->height; y++) memcpy(px_canvas_row(canvas, y), canvas->pixels, size);
+/* A whole row of the fill, from which each piece of padding is copied. */
+static const uint8_t *fill_row(px_buffer *memory, const px_image *image, const uint8_t *fill) {
+    size_t size = px_image_row_size(image), done = (size_t)image->channels;
+    uint8_t *row = px_scratch(memory, size);
+    if (!row) return NULL;
+    memcpy(row, fill, done);
+    for (; done < size; done *= 2) memcpy(row + done, row, PX_MIN(done, size - done));
+    return row;
 }
 
 static px_status crop_run(const px_stage *stage, px_workspace *workspace, px_image *image,
@@ -37,12 +36,20 @@ static px_status crop_run(const px_stage *stage, px_workspace *workspace, px_ima
     if (px_rect_contains(source, rect)) return PX_OK;
     px_canvas canvas;
     PX_TRY(px_workspace_image(workspace, rect, image->channels, &canvas, err));
-    fill_canvas(&canvas, stage->crop.fill);
-    if (px_rect_contains(rect, source)) {
-        size_t indent = (size_t)(source.x - rect.x) * (size_t)image->channels;
-        for (int y = 0; y < source.height; y++)
-            memcpy(px_canvas_row(&canvas, source.y - rect.y + y) + indent, px_image_row(image, y),
-                   px_image_row_size(image));
+    const uint8_t *fill = fill_row(&workspace->scratch[0], &canvas.image, stage->crop.fill);
+    if (!fill) return px_fail_memory(err);
+    size_t size = px_image_row_size(&canvas.image), kept = px_image_row_size(image);
+    size_t before = (size_t)(source.x - rect.x) * (size_t)image->channels;
+    int rows_kept = px_rect_contains(rect, source) ? source.height : 0;
+    for (int y = 0, row = rect.y - source.y; y < rect.height; y++, row++) {
+        uint8_t *out = px_canvas_row(&canvas, y);
+        if (row < 0 || row >= rows_kept) {
+            memcpy(out, fill, size);
+            continue;
+        }
+        memcpy(out, fill, before);
+        memcpy(out + before, px_image_row(image, row), kept);
+        memcpy(out + before + kept, fill, size - before - kept);
     }
     *image = canvas.image;
     return PX_OK;

@@ -132,6 +132,10 @@ static void run_warp(trial *t) {
     row.x[0] = px_rng_normal(&t->rng) * pace * PX_WARP_ONE;
     row.y[0] = px_rng_normal(&t->rng) * pace * PX_WARP_ONE;
     row.x[1] = draw(t, 0, row.width) * PX_WARP_ONE, row.y[1] = draw(t, 0, row.height) * PX_WARP_ONE;
+    if (draw(t, 0, 1)) { /* 16 bits of fraction, as rotations have */
+        row.x[0] = (double)(int64_t)(row.x[0] * 4) / 4, row.x[1] += draw(t, -9, 9) / 4.0;
+        row.y[0] = (double)(int64_t)(row.y[0] * 4) / 4, row.y[1] += draw(t, -9, 9) / 4.0;
+    }
     row.w[0] = draw(t, -4, 4) / 256.0, row.w[1] = 1; /* some rows cross the horizon */
     t->kernels.warp(row_output(t, row.columns.count, row.part.channels), &row);
     wipe_overrun(t);
