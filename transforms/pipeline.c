@@ -175,10 +175,11 @@ static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline
     PX_TRY((opened ? px_args_parse_rest : px_args_parse)(scanner, transform->name, schema,
                                                          step->args, err));
     if (chance >= 0) step->chance = step->args[chance].at[0];
-    if (check_step(step, err) == PX_OK) return PX_OK;
+    px_status status = check_step(step, err);
+    if (status == PX_OK) return PX_OK;
     px_error_prefix(err, "%s", transform->name);
     px_scan_locate(&start, err);
-    return PX_EINVAL;
+    return status;
 }
 
 static void print_steps(px_buffer *out, px_steps steps) {

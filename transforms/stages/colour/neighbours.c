@@ -104,8 +104,6 @@ static px_status drop_alpha(px_buffer *memory, px_image *image, px_error *err) {
 
 static px_status jpeg_run(const px_stage *stage, px_workspace *workspace, px_image *image,
                           px_error *err) {
-    px_rows rows;
-    PX_TRY(px_rows_start(stage, workspace, image, &rows, err));
     px_image colours = *image;
     if (image->channels == 4) PX_TRY(drop_alpha(&workspace->scratch[1], &colours, err));
     px_buffer *file = &workspace->scratch[2];
@@ -119,6 +117,12 @@ static px_status jpeg_run(const px_stage *stage, px_workspace *workspace, px_ima
     PX_TRY(px_decoder_read(workspace->decoder, (px_rect){0, 0, image->width, image->height},
                            image->channels, &colours, err));
     colours = px_window_view(stage, &colours);
+    if (image->channels != 4) { /* the decoder's memory serves until the next stage of this kind */
+        *image = colours;
+        return PX_OK;
+    }
+    px_rows rows;
+    PX_TRY(px_rows_start(stage, workspace, image, &rows, err));
     for (int y = 0; y < colours.height; y++)
         memcpy(px_canvas_row(&rows.out, y), px_image_row(&colours, y), rows.size);
     px_rows_finish(&rows, image);

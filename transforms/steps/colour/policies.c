@@ -12,6 +12,18 @@ typedef struct limits {
 
 static const limits usual = {0.3, 0, 150.0 / 331, 30, 0.9, 4}, wide = {0.99, 32, 0, 135, 0.99, 6};
 
+/* One of `bins` even steps from nothing to full strength. */
+typedef struct grade {
+    int bin, bins, sign;
+} grade;
+
+/* Rounds as torch.linspace() does, since a factor's last bit can decide a level. */
+static double magnitude(grade g, double from, double to) {
+    double start = (float)from, end = (float)to, step = (float)(end - start) / (float)(g.bins - 1);
+    return g.sign * (double)(float)(g.bin < g.bins / 2 ? start + step * g.bin
+                                                       : end - step * (g.bins - 1 - g.bin));
+}
+
 enum { NEAREST, BILINEAR };
 
 static const char *interpolation_name(int index) {
@@ -40,20 +52,20 @@ static const char *interpolation_name(int index) {
     }
 
 /* Shears are about the top left corner, and rotations anticlockwise about the centre. */
-static px_status plan_move(px_plan *plan, px_operation operation, double strength,
-                           const limits *most, const px_arg *warp_args, px_error *err) {
+static px_status plan_move(px_plan *plan, px_operation operation, grade g, const limits *most,
+                           const px_arg *warp_args, px_error *err) {
     double fill[PX_MAX_CHANNELS], m[6] = {1, 0, 0, 0, 1, 0};
     for (int c = 0; c < plan->channels; c++) fill[c] = px_arg_real(&warp_args[1], c);
-    if (strength == 0 || plan->size.width == 0) return PX_OK;
+    if (g.bin == 0 || plan->size.width == 0) return PX_OK;
     if (operation == PX_DO_TRANSLATE_X || operation == PX_DO_TRANSLATE_Y) {
         px_rect rect = px_rect_of(plan->size);
         bool across = operation == PX_DO_TRANSLATE_X;
         double reach = most->pixels + most->part_of_side * (across ? rect.width : rect.height);
-        *(across ? &rect.x : &rect.y) = -(int)(float)(strength * reach);
+        *(across ? &rect.x : &rect.y) = -(int)magnitude(g, 0, reach);
         return px_plan_crop(plan, rect, fill, err);
     }
     if (operation == PX_DO_ROTATE) {
-        double angle = (float)(strength * most->degrees) * M_PI / 180;
+        double angle = magnitude(g, 0, most->degrees) * M_PI / 180;
         double x = plan->size.width / 2.0, y = plan->size.height / 2.0;
         m[0] = m[4] = cos(angle);
         m[3] = sin(angle);
@@ -61,29 +73,28 @@ static px_status plan_move(px_plan *plan, px_operation operation, double strengt
         m[2] = x - m[0] * x - m[1] * y;
         m[5] = y - m[3] * x - m[4] * y;
     } else {
-        m[operation == PX_DO_SHEAR_X ? 1 : 3] = (float)(strength * most->shear);
+        m[operation == PX_DO_SHEAR_X ? 1 : 3] = magnitude(g, 0, most->shear);
     }
     return px_plan_affine(plan, m, warp_args[0].name == BILINEAR, fill, err);
 }
 
-/* `strength` is from 0 to 1. Magnitudes pass through floats, as torchvision's do. */
-static px_status plan_operation(px_plan *plan, px_operation operation, double strength,
-                                const limits *most, const px_arg *warp_args, px_rng *rng,
-                                px_error *err) {
-    if (operation < PX_DO_POSTERIZE && px_rng_below(rng, 2)) strength = -strength;
-    double factor = 1 + (double)(float)(strength * most->factor);
+static px_status plan_operation(px_plan *plan, px_operation operation, grade g, const limits *most,
+                                const px_arg *warp_args, px_rng *rng, px_error *err) {
+    g.sign = operation < PX_DO_POSTERIZE && px_rng_below(rng, 2) ? -1 : 1;
+    double factor = 1 + magnitude(g, 0, most->factor);
     switch (operation) {
     case PX_DO_NOTHING: return PX_OK;
     case PX_DO_BRIGHTNESS: return px_plan_brightness(plan, factor, err);
     case PX_DO_SATURATION: return px_plan_saturation(plan, factor, err);
     case PX_DO_CONTRAST: return px_plan_contrast(plan, factor, err);
     case PX_DO_SHARPNESS: return px_plan_sharpness(plan, factor, err);
-    case PX_DO_POSTERIZE: return px_plan_posterize(plan, 8 - rint(strength * most->bits_lost), err);
-    case PX_DO_SOLARIZE: return px_plan_solarize(plan, (float)(255 * (1 - strength)), err);
+    case PX_DO_POSTERIZE:
+        return px_plan_posterize(plan, 8 - rint(g.bin * most->bits_lost / (g.bins - 1)), err);
+    case PX_DO_SOLARIZE: return px_plan_solarize(plan, magnitude(g, 255, 0), err);
     case PX_DO_AUTOCONTRAST: return px_plan_autocontrast(plan, 0, err);
     case PX_DO_EQUALIZE: return px_plan_equalize(plan, 0, err);
     case PX_DO_INVERT: return px_plan_invert(plan, 0, err);
-    default: return plan_move(plan, operation, strength, most, warp_args, err);
+    default: return plan_move(plan, operation, g, most, warp_args, err);
     }
 }
 
@@ -109,7 +120,7 @@ static px_status check_rand(const px_arg *args, px_error *err) {
 
 static px_status plan_rand(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
     PX_TRY(px_check_8_bits(plan, err));
-    double strength = args[MAGNITUDE].at[0] / (args[BINS].at[0] - 1);
+    grade strength = {px_arg_int(&args[MAGNITUDE], 0), .bins = px_arg_int(&args[BINS], 0)};
     for (int i = 0; i < px_arg_int(&args[NUM_OPS], 0); i++)
         PX_TRY(plan_operation(plan, draw_operation(rng), strength, &usual, &args[RAND_WARP], rng,
                               err));
@@ -129,7 +140,7 @@ const px_transform px_transform_rand_augment = {
 
 static px_status plan_trivial(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
     PX_TRY(px_check_8_bits(plan, err));
-    double strength = (double)px_rng_below(rng, (uint64_t)args->at[0]) / (args->at[0] - 1);
+    grade strength = {(int)px_rng_below(rng, (uint64_t)args->at[0]), .bins = px_arg_int(args, 0)};
     return plan_operation(plan, draw_operation(rng), strength, &wide, args + 1, rng, err);
 }
 
@@ -154,8 +165,9 @@ static px_status plan_auto(const px_arg *args, px_plan *plan, px_rng *rng, px_er
         px_learnt_policy_at(args->name)->pairs[px_rng_below(rng, PX_SUB_POLICIES)];
     for (int i = 0; i < 2; i++)
         if ((int)px_rng_below(rng, 10) < pair[i].chance)
-            PX_TRY(plan_operation(plan, pair[i].operation, pair[i].bin / (PX_LEARNT_BINS - 1.0),
-                                  &usual, args + 1, rng, err));
+            PX_TRY(plan_operation(plan, pair[i].operation,
+                                  (grade){pair[i].bin, .bins = PX_LEARNT_BINS}, &usual, args + 1,
+                                  rng, err));
     return PX_OK;
 }
 
