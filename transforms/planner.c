@@ -87,8 +87,9 @@ static px_status rehearse_transform(const px_step *step, px_plan *plan, px_error
     const px_transform *transform = step->transform;
     px_size input = plan->size;
     PX_TRY(check_channels(step, plan->channels, err));
-    if (transform->fixed_size) PX_TRY(check_open(step, plan, err));
-    if (input.width || !(transform->fixed_size || transform->output_size))
+    bool resizes = transform->fixed_size || transform->output_size;
+    if (resizes) PX_TRY(check_open(step, plan, err));
+    if (input.width || !resizes)
         PX_TRY(plan_transform(step, (px_rng){0}, 0, plan, err));
     else if (transform->fixed_size)
         plan->size = transform->fixed_size(step->args);
@@ -100,13 +101,13 @@ static px_status rehearse_transform(const px_step *step, px_plan *plan, px_error
 typedef struct outcome {
     int ways;
     px_size size;
-    px_finish finish;
+    px_dtype dtype;
 } outcome;
 
 static px_status add_way(outcome *all, const px_step *step, const px_plan *plan, px_error *err) {
-    if (all->ways++ == 0) *all = (outcome){1, plan->size, plan->finish};
+    if (all->ways++ == 0) *all = (outcome){1, plan->size, plan->finish.dtype};
     if (!px_sizes_equal(all->size, plan->size)) all->size = (px_size){0};
-    if (all->finish.dtype == plan->finish.dtype) return PX_OK;
+    if (all->dtype == plan->finish.dtype) return PX_OK;
     return px_fail(err, PX_EINVAL,
                    "%s would turn only some samples into floats; put normalize(0, 1) before it",
                    step->transform->name);
@@ -117,15 +118,19 @@ static px_status rehearse_steps(px_steps steps, px_plan *plan, px_error *err);
 static px_status rehearse_branches(const px_step *one_of, px_plan *plan, outcome *all,
                                    px_error *err) {
     px_steps branches = px_steps_within(one_of);
-    px_size size = plan->size;
-    px_finish finish = plan->finish;
+    const px_plan start = *plan;
+    bool closed = false;
     int index = 0;
     for (const px_step *step = branches.first; step != branches.end; step = px_step_after(step)) {
         if (px_branch_weight(one_of, index++) == 0) continue;
-        plan->size = size, plan->finish = finish;
+        plan->size = start.size, plan->finish = start.finish;
+        plan->count = start.count, plan->float_count = start.float_count;
+        plan->stages_closed = start.stages_closed;
         PX_TRY(rehearse_steps((px_steps){step, px_step_after(step)}, plan, err));
         PX_TRY(add_way(all, one_of, plan, err));
+        closed |= plan->stages_closed;
     }
+    plan->stages_closed = closed;
     return PX_OK;
 }
 

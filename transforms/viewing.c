@@ -2,13 +2,19 @@
 
 #include "transforms/parsed.h"
 
+static bool can_be_shown(const px_step *step) {
+    for (const px_step *part = step; part != px_step_after(step); part++)
+        if (part->transform->flags & (PX_NEEDS_FLOATS | PX_NEEDS_BATCHES)) return false;
+    return true;
+}
+
 px_status px_pipeline_for_viewing(const px_pipeline *whole, px_pipeline **out, px_error *err) {
     *out = NULL;
     px_buffer text = {0};
     const px_steps steps = px_steps_of(whole);
     for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step)) {
         /* A step's draws depend on its position, so one that does nothing holds the place. */
-        if (step->transform->flags & (PX_NEEDS_FLOATS | PX_NEEDS_BATCHES))
+        if (!can_be_shown(step))
             px_buffer_printf(&text, "hflip(0)");
         else
             px_step_print(&text, step);

@@ -17,3 +17,8 @@ def test_a_batch_cannot_have_a_random_size(pixmill, tmp_path):
     Image.new("L", (9, 9)).save(tmp_path / "set/a/1.png")
     result = pixmill("bench", "set", "-t", "random_rotation(30, expand=true)", status=2)
     assert "the pipeline gives images of many sizes" in result.stderr
+
+
+def test_preview_leaves_out_a_choice_between_batch_steps(pixmill, photos):
+    text = "center_crop(8), normalize(imagenet), one_of(mixup, cutmix)"
+    assert "mixup is not shown" in pixmill("preview", photos, "sheet.png", "-t", text).stderr

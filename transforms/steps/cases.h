@@ -14,11 +14,12 @@
  */
 static inline int px_draw_case(const px_arg *num_case, int total, int variant, px_rng *rng) {
     int wanted = px_arg_int(num_case, 0);
-    for (int next = 0;; next++) {
+    for (int next = 0; next < total - 1; next++) {
         if ((int)px_rng_below(rng, (uint64_t)(total - next)) >= wanted) continue;
         if (variant-- == 0) return next;
         wanted--;
     }
+    return total - 1;
 }
 
 /* The `variants` hook of a step whose second parameter is num_case. */

@@ -34,6 +34,13 @@ def cv_pad(border: int) -> Call:
     return lambda a: cv2.copyMakeBorder(a, 16, 16, 16, 16, border)
 
 
+def cv_letterbox(a: Any) -> Any:
+    height = round(160 * a.shape[0] / a.shape[1])
+    small = cv2.resize(a, (160, height), interpolation=cv2.INTER_AREA)
+    top = (160 - height) // 2
+    return cv2.copyMakeBorder(small, top, 160 - height - top, 0, 0, cv2.BORDER_CONSTANT)
+
+
 def cv_rotate(scale: float, interpolation: int) -> Call:
     def rotate(a: Any) -> Any:
         height, width = a.shape[:2]
@@ -114,6 +121,7 @@ CASES: dict[str, tuple[Call | None, Call | None]] = {
         cv_resize(512, cv2.INTER_LANCZOS4),
         v2.Resize([512, 512], Mode.LANCZOS),
     ),
+    "letterbox(160)": (cv_letterbox, lambda a: f.center_crop(f.resize(a, None, max_size=160), 160)),
     "pad(16)": (cv_pad(cv2.BORDER_CONSTANT), v2.Pad(16)),
     "pad(16, padding_mode=reflect)": (
         cv_pad(cv2.BORDER_REFLECT_101),

@@ -148,6 +148,9 @@ TEST(the_output_is_known_only_if_all_ways_agree) {
     assert_fails(output_of("normalize(mnist, p=0.5)", 0, 0, 1, &spec, err), PX_EINVAL, "only some");
     assert_fails(output_of("one_of([], normalize(mnist))", 0, 0, 1, &spec, err), PX_EINVAL,
                  "only some");
+    assert_ok(output_of("normalize(0, 1), one_of(standardize, vflip(1))", 9, 9, 1, &spec, err));
+    assert_fails(output_of("normalize(0, 1), one_of(standardize, []), pad(1)", 0, 0, 1, &spec, err),
+                 PX_EINVAL, "pad: it must come before");
     assert_fails(output_of("crop5(9)", 8, 20, 1, &spec, err), PX_EMISMATCH, "too small");
     assert_fails(output_of("one_of([], pad(1, [1, 2, 3]))", 0, 0, 1, &spec, err), PX_EINVAL,
                  "fill has 3");

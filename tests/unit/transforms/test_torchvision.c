@@ -131,7 +131,7 @@ TEST(variants_come_in_the_same_order) {
     for (line head; read_line(file, MOST, &head);) {
         for (int i = 0; i < MOST && head.numbers[i] >= 0; i++, compared++) {
             picture out = variant_of(head.pipeline, &in, (px_rng){0}, i, err);
-            assert_int_equal(*(uint8_t *)out.values, (int)head.numbers[i]);
+            assert_memory_equal(out.values, &(uint8_t){(uint8_t)head.numbers[i]}, 1);
             free(out.values);
         }
     }
