@@ -195,7 +195,8 @@ KERNELS(DEFINE)
 
 int main(void) {
     const struct CMUnitTest tests[] = {KERNELS(ENROL)};
-    _Static_assert(PX_COUNT(tests) == sizeof(px_kernels) / sizeof(void (*)(void)),
+    /* The colour kernels, which come last, are a table with tests of its own. */
+    _Static_assert(PX_COUNT(tests) == offsetof(px_kernels, colour) / sizeof(void (*)(void)),
                    "a kernel has no test");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
