@@ -93,14 +93,15 @@ static px_status list_classes(const px_class_match *match, px_classes *classes, 
 
 static px_status fail_unknown(const px_class_match *match, const px_dataset *part, const char *name,
                               px_error *err) {
-    const px_classes *known = classes_of(match->base);
+    const px_dataset *base = match->base ? match->base : match->parts[0];
+    const px_classes *known = classes_of(base);
     px_nearest nearest = {.typed = px_bytes_of_text(name)};
     for (size_t i = 0; i < known->count; i++) px_nearest_offer(&nearest, known->names[i]);
     if (nearest.name)
         return px_fail(err, PX_EMISMATCH, "%s has the class '%s', which %s lacks; is it '%s'?",
-                       part->path, name, match->base->path, nearest.name);
+                       part->path, name, base->path, nearest.name);
     return px_fail(err, PX_EMISMATCH, "%s has the class '%s', which %s lacks%s", part->path, name,
-                   match->base->path, known->count ? "" : ": its labels are not names");
+                   base->path, known->count ? "" : ": its labels are not names");
 }
 
 /* Where labels are plain numbers, a class called "7" is the label 7. */
@@ -145,8 +146,8 @@ static px_status map_parts(const px_class_match *match, const px_classes *classe
 /* Plain numbers may stand for named classes only on the user's word. */
 static px_status refuse_mixed(const px_class_match *match, px_error *err) {
     if (match->base && !match->extend) return PX_OK;
-    const px_dataset *named = match->base;
-    for (size_t i = 0; i < match->count && !(named && classes_of(named)->count); i++)
+    const px_dataset *named = match->base ? match->base : match->parts[0];
+    for (size_t i = 0; i < match->count && classes_of(named)->count == 0; i++)
         named = match->parts[i];
     for (size_t i = 0; i < match->count; i++) {
         bool plain;

@@ -42,7 +42,7 @@ struct px_reader {
 
 /* A dataset whose state and facts the caller fills in, in place of the source's `open`. */
 px_status px_dataset_new(const px_source_def *source, const char *path,
-                         const px_dataset_options *options, px_dataset **out, px_error *err);
+                         const px_dataset_options *given, px_dataset **out, px_error *err);
 /* Opens `path` as a source of this kind. */
 px_status px_dataset_open_as(const px_source_def *source, const char *path,
                              const px_dataset_options *options, px_dataset **out, px_error *err);

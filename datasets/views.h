@@ -21,6 +21,6 @@ px_status px_dataset_continue(const px_dataset *part, const px_dataset *existing
                               const px_observer *observer, px_dataset **out, px_error *err);
 
 /* Makes a joined dataset close its parts with itself. */
-void px_dataset_own_parts(px_dataset *joined);
+void px_dataset_own_parts(px_dataset *dataset);
 
 #endif
