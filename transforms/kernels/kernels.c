@@ -6,6 +6,7 @@
 
 px_kernels px_kernels_for(unsigned cpu_features) {
     px_kernels kernels = px_kernels_portable;
+    kernels.cpu_features = cpu_features;
     if (cpu_features & PX_CPU_AVX2) {
 #ifdef __x86_64__
         px_use_resample_avx2(&kernels);

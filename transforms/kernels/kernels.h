@@ -53,6 +53,7 @@ typedef struct px_kernels {
     void (*write_u8)(uint8_t *out, const px_image *image, const px_finish *finish);
     void (*write_f32)(float *out, const px_image *image, const px_finish *finish);
     const struct px_colour_kernels *colour;
+    unsigned cpu_features; /* those that the table was chosen for */
 } px_kernels;
 
 extern const px_kernels px_kernels_portable;

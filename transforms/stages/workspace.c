@@ -6,7 +6,6 @@ void px_workspace_free(px_workspace *workspace) {
     for (size_t i = 0; i < PX_COUNT(workspace->images); i++) px_buffer_free(&workspace->images[i]);
     for (size_t i = 0; i < PX_COUNT(workspace->scratch); i++)
         px_buffer_free(&workspace->scratch[i]);
-    px_decoder_free(workspace->decoder);
 }
 
 uint8_t *px_scratch(px_buffer *memory, size_t size) {

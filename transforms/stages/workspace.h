@@ -2,7 +2,6 @@
 #ifndef PX_TRANSFORMS_WORKSPACE_H
 #define PX_TRANSFORMS_WORKSPACE_H
 
-#include "lib/codec/decoder.h"
 #include "transforms/kernels/kernels.h"
 
 /* The most pixels in an output, or in any image made on the way to it. */
@@ -22,7 +21,6 @@ typedef struct px_workspace {
     px_buffer images[2]; /* a stage reads one and writes the other */
     int next_image;
     px_buffer scratch[4]; /* for a stage's own use while it runs */
-    px_decoder *decoder;  /* likewise; NULL until one needs it */
 } px_workspace;
 
 void px_workspace_free(px_workspace *workspace);

@@ -1,36 +1,5 @@
-#include <immintrin.h>
-
 #include "lib/codec/indexed/lanes.h"
-
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
-
-/* Sixteen 32-bit values, in the order that unpacking and packing undo. */
-typedef struct wide {
-    __m256i low, high;
-} wide;
-
-INLINE wide pair(__m256i a, __m256i b) {
-    return (wide){_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)};
-}
-
-INLINE wide dot(wide pairs, int first_weight, int second_weight) {
-    __m256i weights =
-        _mm256_set1_epi32((int)((unsigned)second_weight << 16 | (uint16_t)first_weight));
-    return (wide){_mm256_madd_epi16(pairs.low, weights), _mm256_madd_epi16(pairs.high, weights)};
-}
-
-INLINE wide add(wide a, wide b) {
-    return (wide){_mm256_add_epi32(a.low, b.low), _mm256_add_epi32(a.high, b.high)};
-}
-
-INLINE wide subtract(wide a, wide b) {
-    return (wide){_mm256_sub_epi32(a.low, b.low), _mm256_sub_epi32(a.high, b.high)};
-}
-
-INLINE __m256i narrow(wide a, int shift) {
-    return _mm256_packs_epi32(_mm256_srai_epi32(a.low, shift), _mm256_srai_epi32(a.high, shift));
-}
+#include "lib/codec/indexed/wide.h"
 
 /* value * 2^13, plus half of what `shift` will drop. */
 INLINE wide scale_up(__m256i value, int shift) {
@@ -62,18 +31,6 @@ INLINE void transform_columns(__m256i rows[8], int shift) {
     }
 }
 
-/* Three rounds of interleaving the first four rows with the last four transpose a block. */
-INLINE void transpose(__m256i rows[8]) {
-    UNROLLED for (int round = 0; round < 3; round++) {
-        __m256i mixed[8];
-        UNROLLED for (size_t i = 0; i < 4; i++) {
-            mixed[2 * i] = _mm256_unpacklo_epi16(rows[i], rows[i + 4]);
-            mixed[2 * i + 1] = _mm256_unpackhi_epi16(rows[i], rows[i + 4]);
-        }
-        UNROLLED for (int i = 0; i < 8; i++) rows[i] = mixed[i];
-    }
-}
-
 /* From columns of 16 bits to bytes, with rows 2i and 2i + 1 in each half of `rows[i]`. */
 INLINE void transpose_to_bytes(const __m256i columns[8], __m256i rows[4]) {
     UNROLLED for (size_t i = 0; i < 4; i++) rows[i] = _mm256_xor_si256(
@@ -86,10 +43,6 @@ INLINE void transpose_to_bytes(const __m256i columns[8], __m256i rows[4]) {
         }
         UNROLLED for (int i = 0; i < 4; i++) rows[i] = mixed[i];
     }
-}
-
-INLINE __m128i load_half(const void *from) {
-    return _mm_loadu_si128(from);
 }
 
 INLINE void store_half(uint8_t *to, __m128i value, bool both_blocks) {

@@ -6,7 +6,7 @@
 #include "transforms/kernels/colour/kernels.h"
 
 enum { ROUNDS = 400, MAX_WIDTH = 130, GUARD = 128, MAX_RADIUS = 5 };
-enum { ROOM = GUARD + 1 + MAX_WIDTH * PX_MAX_CHANNELS * sizeof(float) + GUARD };
+enum { ROOM = GUARD + 1 + sizeof(float) * MAX_WIDTH * PX_MAX_CHANNELS + GUARD };
 
 /* Both tables get the same inputs, and an output full of the same noise. */
 typedef struct inputs {

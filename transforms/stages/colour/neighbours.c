@@ -1,5 +1,5 @@
 /* Stages in which a pixel depends on those around it. */
-#include "lib/codec/encoder.h"
+#include "lib/codec/requantize/requantize.h"
 #include "lib/core/base.h"
 #include "transforms/stages/colour/rows.h"
 
@@ -104,27 +104,21 @@ static px_status drop_alpha(px_buffer *memory, px_image *image, px_error *err) {
 
 static px_status jpeg_run(const px_stage *stage, px_workspace *workspace, px_image *image,
                           px_error *err) {
-    px_image colours = *image;
-    if (image->channels == 4) PX_TRY(drop_alpha(&workspace->scratch[1], &colours, err));
-    px_buffer *file = &workspace->scratch[2];
-    px_buffer_clear(file);
-    PX_TRY(px_encode_jpeg(&colours, stage->colour.quality, file, err));
-
-    if (!workspace->decoder) PX_TRY(px_decoder_new(&workspace->decoder, err));
-    px_image_header header;
-    px_payload payload = {.encoding = PX_ENCODING_FILE, .bytes = px_buffer_bytes(file)};
-    PX_TRY(px_decoder_start(workspace->decoder, &payload, &header, err));
-    PX_TRY(px_decoder_read(workspace->decoder, (px_rect){0, 0, image->width, image->height},
-                           image->channels, &colours, err));
-    colours = px_window_view(stage, &colours);
-    if (image->channels != 4) { /* the decoder's memory serves until the next stage of this kind */
-        *image = colours;
-        return PX_OK;
-    }
     px_rows rows;
     PX_TRY(px_rows_start(stage, workspace, image, &rows, err));
-    for (int y = 0; y < colours.height; y++)
-        memcpy(px_canvas_row(&rows.out, y), px_image_row(&colours, y), rows.size);
+    px_image colours = *image, result;
+    if (image->channels == 4) PX_TRY(drop_alpha(&workspace->scratch[1], &colours, err));
+    PX_TRY(px_requantize(&colours, stage->colour.quality, workspace->kernels.cpu_features,
+                         &workspace->scratch[2], &result, err));
+    result = px_window_view(stage, &result);
+    for (int y = 0; y < result.height; y++) {
+        uint8_t *out = px_canvas_row(&rows.out, y);
+        const uint8_t *in = px_image_row(&result, y);
+        if (image->channels == 4)
+            for (size_t x = 0; x < rows.width; x++) memcpy(out + 4 * x, in + 3 * x, 3);
+        else
+            memcpy(out, in, rows.size);
+    }
     px_rows_finish(&rows, image);
     return PX_OK;
 }

@@ -108,7 +108,7 @@ static void jpeg_for_evaluation(const px_arg *args, px_buffer *text) {
 
 const px_transform px_transform_jpeg = {
     .name = "jpeg",
-    .doc = "Compresses the image as a JPEG, and decodes it again.",
+    .doc = "Gives the pixels that saving the image as a JPEG would.",
     .torchvision = "JPEG",
     .example = "jpeg([5, 15])",
     .params = jpeg_params,
