@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-MANUAL = Path(__file__).resolve().parents[2] / "docs" / "transforms.md"
+MANUAL = Path(__file__).resolve().parents[2] / "docs" / "transform-reference.md"
 
 
 def signature(transform):
