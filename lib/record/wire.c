@@ -4,7 +4,8 @@
 
 enum { LONGEST_VARINT = 10 };
 
-bool px_take_varint(px_bytes *rest, uint64_t *out) {
+/* Inlined, so that a field's place stays in registers. */
+static inline __attribute__((always_inline)) bool take_varint(px_bytes *rest, uint64_t *out) {
     uint64_t value = 0;
     for (size_t i = 0; i < rest->size && i < LONGEST_VARINT; i++) {
         value |= (uint64_t)(rest->data[i] & 0x7f) << 7 * i;
@@ -17,19 +18,23 @@ bool px_take_varint(px_bytes *rest, uint64_t *out) {
     return false;
 }
 
+bool px_take_varint(px_bytes *rest, uint64_t *out) {
+    return take_varint(rest, out);
+}
+
 bool px_take_field(px_bytes *rest, px_field *out) {
     px_bytes body = *rest, after;
     uint64_t size;
     out->value = 0;
-    if (!px_take_varint(&body, &out->tag) || out->tag >> 3 == 0) return false;
+    if (!take_varint(&body, &out->tag) || out->tag >> 3 == 0) return false;
     switch (out->tag & 7) {
     case PX_WIRE_VARINT:
         after = body;
-        if (!px_take_varint(&after, &out->value)) return false;
+        if (!take_varint(&after, &out->value)) return false;
         size = body.size - after.size;
         break;
     case PX_WIRE_BYTES:
-        if (!px_take_varint(&body, &size) || size > body.size) return false;
+        if (!take_varint(&body, &size) || size > body.size) return false;
         break;
     case PX_WIRE_FIXED64:
     case PX_WIRE_FIXED32:
