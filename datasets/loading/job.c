@@ -124,7 +124,10 @@ static px_status settle_classes(px_load_job *job, px_error *err) {
         px_summary labels;
         PX_TRY(
             px_dataset_summary(job->dataset, options->threads, &options->observer, &labels, err));
-        if (labels.labelled) classes = PX_MIN(labels.max_label, INT32_MAX) + 1;
+        if (!labels.labelled)
+            return px_fail(err, PX_EMISMATCH, "%s has no labels for %s to mix", job->dataset->path,
+                           step);
+        classes = PX_MIN(labels.max_label, INT32_MAX) + 1;
     }
     if (classes < 1 || classes > MAX_CLASSES)
         return px_fail(err, PX_EINVAL, "%s: %s needs 1 to %d classes, and there are %" PRId64,

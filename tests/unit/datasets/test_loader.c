@@ -1,6 +1,7 @@
 #include "tests/unit/datasets/loading.h"
 
 #include <malloc.h>
+#include <pthread.h>
 
 TEST(batches_depend_on_the_seed_alone) {
     px_loader_options options = {.shuffle = true, .seed = 5, .threads = 1, .batch_size = 8};
@@ -66,6 +67,36 @@ TEST(held_batches_are_never_overwritten) {
     for (size_t i = 0; i < PX_COUNT(held); i++) assert_ok(px_loader_next(f.loader, &held[i], err));
     for (size_t i = 0; i < PX_COUNT(held); i++)
         assert_int_equal(hash_image(held[i], 0), expected.hashes[i]);
+    stop(&f);
+}
+
+typedef struct handover {
+    px_loader *loader;
+    const px_batch *batches[10];
+} handover;
+
+static void *release_all(void *item) {
+    const handover *held = item;
+    for (size_t i = 0; i < PX_COUNT(held->batches); i++)
+        px_loader_release(held->loader, held->batches[i]);
+    return NULL;
+}
+
+TEST(another_thread_may_release_batches_meanwhile) {
+    const px_loader_options options = {.threads = 3, .batch_size = 1};
+    const delivery expected = load(packed(err), options, err);
+    fixture f;
+    delivery got = {0};
+    pthread_t thread;
+    assert_ok(start(&f, packed(err), AUGMENT, options, err));
+    handover held = {.loader = f.loader};
+    for (size_t i = 0; i < PX_COUNT(held.batches); i++)
+        assert_ok(px_loader_next(f.loader, &held.batches[i], err));
+    require(pthread_create(&thread, NULL, release_all, &held) == 0);
+    assert_ok(px_loader_set_epoch(f.loader, 0, err));
+    while (got.count < expected.count) take(f.loader, &got, err);
+    pthread_join(thread, NULL);
+    assert_memory_equal(&got, &expected, sizeof got);
     stop(&f);
 }
 
@@ -233,6 +264,7 @@ int main(void) {
         cmocka_unit_test(without_shuffling_the_order_is_the_stored_one),
         cmocka_unit_test(a_batch_holds_the_decoded_pixels_as_planes),
         cmocka_unit_test(held_batches_are_never_overwritten),
+        cmocka_unit_test(another_thread_may_release_batches_meanwhile),
         cmocka_unit_test(a_bad_record_stops_the_batch_or_is_left_out),
         cmocka_unit_test(a_replaced_record_leaves_full_batches_and_is_counted),
         cmocka_unit_test(batches_are_the_same_at_every_simd_level_and_on_64_threads),

@@ -141,6 +141,22 @@ TEST(a_state_is_refused_for_another_dataset_sampler_or_seed) {
                  PX_EMISMATCH, "another dataset");
 }
 
+/* If this fails, states that users have saved resume wrongly: raise the state's version. */
+TEST(orders_and_states_are_those_of_version_1) {
+    static const uint64_t orders[PX_COUNT(samplers)] = {0xf038e16cca338826, 0xd99b4c40f6e9f8b4,
+                                                        0xdd9c37df8cff7769, 0x2f29bfba632c9148,
+                                                        0x13be8b958b3909bc, 0xc3e455a2c1316478};
+    for (size_t s = 0; s < PX_COUNT(samplers); s++) {
+        const px_loader_options options = with_sampler(samplers[s]);
+        const delivery got = load(packed(err), options, err);
+        const uint64_t order = state_after(packed(err), options, 0, err).order;
+        assert_int_equal(XXH3_64bits_withSeed(got.indices, sizeof got.indices, order), orders[s]);
+    }
+    const px_loader_state saved = {1, 0xaef1bc886987dd8, 0x12e87d854a65360f, 0x3161463d5c5f2699, 2,
+                                   1};
+    assert_ok(restore("tests/data/golden/v1.lmdb", with_sampler("shuffled"), saved, err));
+}
+
 TEST(repeats_of_a_sample_get_pixels_of_their_own) {
     px_loader_options options = with_sampler("indices");
     options.indices = (uint64_t[]){7, 40, 7, 7}, options.index_count = 4;
@@ -254,6 +270,7 @@ int main(void) {
         cmocka_unit_test(a_state_resumes_exactly_on_any_number_of_ranks),
         cmocka_unit_test(what_is_skipped_is_never_read_and_held_batches_survive),
         cmocka_unit_test(a_state_is_refused_for_another_dataset_sampler_or_seed),
+        cmocka_unit_test(orders_and_states_are_those_of_version_1),
         cmocka_unit_test(repeats_of_a_sample_get_pixels_of_their_own),
         cmocka_unit_test(samples_come_as_often_as_their_weights_say),
         cmocka_unit_test(classes_come_equally_often_whatever_their_sizes),
