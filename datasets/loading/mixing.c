@@ -16,7 +16,8 @@ static share share_of(size_t count, int part, int parts) {
 static void blend_piece(const px_batch_slot *slot, const px_converters *converters, size_t first,
                         size_t count) {
     const px_batch *batch = &slot->batch;
-    const px_half_format *half = px_half_format_of(converters, batch->dtype);
+    const px_converters use = *converters;
+    const px_half_format *half = px_half_format_of(&use, batch->dtype);
     const size_t size = px_dtype_size(batch->dtype), offset = first * size;
     const double weight = slot->mix.weight;
     float carried[PIECE], wide[PIECE];
@@ -28,7 +29,7 @@ static void blend_piece(const px_batch_slot *slot, const px_converters *converte
     for (int i = 0; i < batch->count; i++) {
         void *piece = px_batch_image(slot, i) + offset;
         if (half) half->widen(wide, piece, count);
-        converters->mix(half ? wide : piece, carried, count, (float)weight, (float)(1 - weight));
+        use.mix(half ? wide : piece, carried, count, (float)weight, (float)(1 - weight));
         if (half) half->narrow(piece, wide, count);
     }
 }

@@ -28,6 +28,11 @@ def peer_rate(bench: Bench, name: str, source: Path, epochs: int = EPOCHS) -> fl
     return float(bench.peer("loaders.py", name, source, THREADS, epochs))
 
 
+def dali_side(bench: Bench, suffix: str) -> dict[str, Callable[[], float]]:
+    name = f"DALI {version('nvidia-dali-cuda130')}, antialiased"
+    return {name: partial(peer_rate, bench, "dali" + suffix, bench.lmdb)}
+
+
 def pytorch_sides(bench: Bench, suffix: str, epochs: int) -> dict[str, Callable[[], float]]:
     names = {"pillow": f"Pillow {version('pillow')}", "tensor": "`decode_image` and v2"}
     return {
@@ -39,12 +44,11 @@ def pytorch_sides(bench: Bench, suffix: str, epochs: int) -> dict[str, Callable[
 
 
 def photo_job(bench: Bench) -> None:
-    dali = f"DALI {version('nvidia-dali-cuda130')}, antialiased"
     compare(
         "Photo job, images/s",
         {
             "Pixmill": partial(rate, bench, PIPELINE),
-            dali: partial(peer_rate, bench, "dali", bench.lmdb),
+            **dali_side(bench, ""),
             **pytorch_sides(bench, "", EPOCHS),
         },
     )
@@ -58,13 +62,9 @@ def randaugment_job(bench: Bench) -> None:
 
 
 def evaluation_job(bench: Bench) -> None:
-    dali = f"DALI {version('nvidia-dali-cuda130')}, antialiased"
     compare(
         "Evaluation pipeline, images/s",
-        {
-            "Pixmill": partial(rate, bench, EVALUATION),
-            dali: partial(peer_rate, bench, "dali+evaluation", bench.lmdb),
-        },
+        {"Pixmill": partial(rate, bench, EVALUATION), **dali_side(bench, "+evaluation")},
     )
 
 
@@ -88,7 +88,7 @@ def small_images(bench: Bench) -> tuple[Path, Path]:
 def small_job(bench: Bench) -> None:
     cifar, packed = small_images(bench)
     compare(
-        "32×32 raw: pad, crop, flip, normalise, images/s",
+        "32x32 raw: pad, crop, flip, normalise, images/s",
         {
             "Pixmill": partial(rate_of, bench, packed, *SMALL),
             f"PyTorch {version('torch')}, from memory": partial(
@@ -99,7 +99,7 @@ def small_job(bench: Bench) -> None:
 
 
 def threads(bench: Bench) -> None:
-    jobs = {"Photo job": (bench.lmdb, ["-t", PIPELINE]), "32×32": (small_images(bench)[1], SMALL)}
+    jobs = {"Photo job": (bench.lmdb, ["-t", PIPELINE]), "32x32": (small_images(bench)[1], SMALL)}
     for title, (source, options) in jobs.items():
         measure = partial(rate_of, bench, source, *options)
         sides = {f"{n} thread{'s' * (n > 1)}": partial(measure, workers=n) for n in (THREADS, 1)}
@@ -109,7 +109,7 @@ def threads(bench: Bench) -> None:
 
 
 def records(bench: Bench) -> None:
-    jobs = {"Photo job": (bench.lmdb, ["-t", PIPELINE]), "32×32": (small_images(bench)[1], SMALL)}
+    jobs = {"Photo job": (bench.lmdb, ["-t", PIPELINE]), "32x32": (small_images(bench)[1], SMALL)}
     for title, (source, options) in jobs.items():
         larger = bench.scratch / "larger.lmdb"
         count = bench.pixmill("pack", *[source] * 10, larger)["records"]

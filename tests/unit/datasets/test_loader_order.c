@@ -219,13 +219,13 @@ TEST(blocks_are_a_permutation_in_which_a_rank_reads_ahead_only_its_own_runs) {
         uint64_t changes = 0, late = 0;
         px_sampler sampler;
         assert_ok(px_sampler_open(&sampler, &dataset, &options, err));
-        for (uint8_t rank = 1; rank <= RANKS; rank++) {
+        for (unsigned rank = 1; rank <= RANKS; rank++) {
             memset(fetched, 0, sizeof fetched);
             for (uint64_t position = rank - 1u; position < counts[c]; position += RANKS) {
                 sampler.def->read_ahead(&sampler, key, position);
                 const uint64_t index = sampler.def->at(&sampler, key, position).index;
                 require(index < counts[c] && !owner[index]);
-                owner[index] = rank;
+                owner[index] = (uint8_t)rank;
                 late += !fetched[index];
             }
             for (uint64_t i = 0; i < counts[c]; i++) require(!fetched[i] || owner[i] == rank);
