@@ -98,9 +98,12 @@ def small_job(bench: Bench) -> None:
     )
 
 
+def both_jobs(bench: Bench) -> dict[str, tuple[Path, list[str]]]:
+    return {"Photo job": (bench.lmdb, ["-t", PIPELINE]), "32x32": (small_images(bench)[1], SMALL)}
+
+
 def threads(bench: Bench) -> None:
-    jobs = {"Photo job": (bench.lmdb, ["-t", PIPELINE]), "32x32": (small_images(bench)[1], SMALL)}
-    for title, (source, options) in jobs.items():
+    for title, (source, options) in both_jobs(bench).items():
         measure = partial(rate_of, bench, source, *options)
         sides = {f"{n} thread{'s' * (n > 1)}": partial(measure, workers=n) for n in (THREADS, 1)}
         compare(f"{title}, images/s", sides)
@@ -109,22 +112,20 @@ def threads(bench: Bench) -> None:
 
 
 def records(bench: Bench) -> None:
-    jobs = {"Photo job": (bench.lmdb, ["-t", PIPELINE]), "32x32": (small_images(bench)[1], SMALL)}
-    for title, (source, options) in jobs.items():
-        larger = bench.scratch / "larger.lmdb"
-        count = bench.pixmill("pack", *[source] * 10, larger)["records"]
+    """Memory is told by the small images, of which there are enough to show a byte a record."""
+    larger, small = bench.scratch / "larger.lmdb", small_images(bench)[1]
+    for title, (source, options) in both_jobs(bench).items():
+        count = bench.pixmill("pack", *[source] * 10, larger, "--force")["records"]
         sizes = {count: larger, count // 10: source}
         sides = {f"{n:,} records": partial(rate_of, bench, sizes[n], *options) for n in sizes}
         compare(f"{title}, images/s", sides)
-        more, less = (
-            max(private_memory(bench.command, "bench", path, *options, f"--threads={THREADS}"))
-            for path in sizes.values()
-        )
-        each = (more - less) * 1e6 / (count - count // 10)
-        print(
-            f"\nPeak private memory: {less:.2f} and {more:.2f} MB; {each:.1f} bytes more a record"
-        )
-        shutil.rmtree(larger)
+    more, less = (
+        max(private_memory(bench.command, "bench", path, *SMALL, f"--threads={THREADS}"))
+        for path in (larger, small)
+    )
+    each = (more - less) * 1e6 / (9 * SMALL_COUNT)
+    print(f"\nPeak private memory: {less:.2f} and {more:.2f} MB; {each:.1f} bytes more a record")
+    shutil.rmtree(larger)
 
 
 def memory(bench: Bench) -> None:
