@@ -16,12 +16,16 @@ typedef struct px_span {
     int first, count;
 } px_span;
 
+enum { PX_FINE_BITS = 22 }; /* Pillow's precision */
+
 /* Output i is the sum of the inputs in `spans[i]`, weighted by `weights[i * stride]` onwards. */
 typedef struct px_taps {
     const px_span *spans;
     const int16_t *weights; /* 1 << shift stands for 1; zeros fill each output's `stride` */
     size_t stride;          /* even */
     int count, shift;
+    /* Optional, and laid out alike: what the weights lack to have PX_FINE_BITS of fraction. */
+    const int16_t *fine;
 } px_taps;
 
 /* The last pass: it mirrors if asked, and writes each channel as a plane without gaps. */

@@ -18,8 +18,33 @@ static void blend_block(uint8_t *restrict out, const uint8_t *restrict in, size_
     }
 }
 
+static void blend_finely(uint8_t *out, const uint8_t *in, size_t stride, size_t size,
+                         px_taps taps) {
+    for (int line = 0; line < taps.count; line++, out += size) {
+        px_span span = taps.spans[line];
+        for (size_t start = 0; start < size; start += PX_BLOCK) {
+            int32_t sums[PX_BLOCK] = {0};
+            for (int k = 0; k < span.count; k++) {
+                size_t at = (size_t)line * taps.stride + (size_t)k;
+                int32_t weight =
+                    taps.weights[at] * (1 << (PX_FINE_BITS - taps.shift)) + taps.fine[at];
+                const uint8_t *levels = in + (size_t)(span.first + k) * stride + start;
+                for (size_t i = 0; i < PX_BLOCK; i++) sums[i] += levels[i] * weight;
+            }
+            for (size_t i = 0; i < PX_BLOCK; i++) {
+                int32_t level = (sums[i] + (1 << (PX_FINE_BITS - 1))) >> PX_FINE_BITS;
+                out[start + i] = (uint8_t)PX_MAX(0, PX_MIN(level, 255));
+            }
+        }
+    }
+}
+
 static void blend(uint8_t *out, const uint8_t *in, size_t stride, size_t size,
                   const px_taps *taps) {
+    if (taps->fine) {
+        blend_finely(out, in, stride, size, *taps);
+        return;
+    }
     for (int line = 0; line < taps->count; line++, out += size) {
         px_span span = taps->spans[line];
         const int16_t *weights = taps->weights + (size_t)line * taps->stride;

@@ -35,10 +35,38 @@ PX_SPECIALISED void store_levels(uint8_t *out, sums s, __m256i shift) {
     _mm256_storeu_si256((__m256i *)out, _mm256_packus_epi16(low, high));
 }
 
+static void blend_finely(uint8_t *out, const uint8_t *in, size_t stride, size_t size,
+                         px_taps taps) {
+    __m256i half = _mm256_set1_epi32(1 << (PX_FINE_BITS - 1)), zero = _mm256_setzero_si256();
+    __m256i up = _mm256_set1_epi32(PX_FINE_BITS - taps.shift);
+    for (int line = 0; line < taps.count; line++, out += size) {
+        size_t count = (size_t)taps.spans[line].count, at = (size_t)line * taps.stride;
+        const uint8_t *first = in + (size_t)taps.spans[line].first * stride;
+        for (size_t i = 0; i < size; i += PX_BLOCK) {
+            sums coarse = {{zero, zero, zero, zero}}, fine = {{half, half, half, half}};
+            for (size_t k = 0; k < count; k += 2) {
+                const uint8_t *row = first + k * stride + i,
+                              *next = k + 1 < count ? row + stride : row;
+                coarse = add_pair(coarse, row, next, weight_pair(taps.weights + at + k));
+                fine = add_pair(fine, row, next, weight_pair(taps.fine + at + k));
+            }
+#pragma GCC unroll 4
+            for (size_t part = 0; part < PX_COUNT(fine.at); part++)
+                fine.at[part] =
+                    _mm256_add_epi32(fine.at[part], _mm256_sllv_epi32(coarse.at[part], up));
+            store_levels(out + i, fine, _mm256_set1_epi32(PX_FINE_BITS));
+        }
+    }
+}
+
 /* Inputs go in pairs. If `count` is odd, the last input pairs with itself at weight zero. */
 static void blend(uint8_t *out, const uint8_t *in, size_t stride, size_t size,
                   const px_taps *taps_in_memory) {
     px_taps taps = *taps_in_memory; /* or every store of bytes would make it be read again */
+    if (taps.fine) {
+        blend_finely(out, in, stride, size, taps);
+        return;
+    }
     __m256i half = _mm256_set1_epi32(1 << (taps.shift - 1)), shift = _mm256_set1_epi32(taps.shift);
     const sums start = {{half, half, half, half}};
     const int16_t *weights = taps.weights;

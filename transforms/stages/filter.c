@@ -72,20 +72,27 @@ px_span px_axis_needs(const px_axis *axis) {
 /* No weight reaches 2 / stretch, so wider filters can have more bits and still fit in 16. That
  * keeps the error of a sum near a fiftieth of a level at any ratio. Pillow itself has 22 bits. */
 static int fraction_bits(double stretch) {
-    return PX_MIN(14 + ilogb(stretch), 22);
+    return PX_MIN(14 + ilogb(stretch), PX_FINE_BITS);
 }
 
 px_status px_axis_taps(const px_axis *axis, px_buffer *memory, px_taps *out, px_error *err) {
     geometry g = geometry_of(axis);
     size_t count = (size_t)axis->count;
     size_t stride = px_round_up((size_t)PX_MIN(2 * g.radius + 2, axis->input), 2);
+    size_t tables = axis->fine ? 2 : 1;
     double *exact = (double *)px_buffer_reset(
-        memory, stride * sizeof(double) + count * (sizeof(px_span) + stride * sizeof(int16_t)));
+        memory,
+        stride * sizeof(double) + count * (sizeof(px_span) + tables * stride * sizeof(int16_t)));
     if (!exact) return px_fail_memory(err);
     px_span *spans = (px_span *)(exact + stride);
     int16_t *weights = (int16_t *)(spans + count);
-    memset(weights, 0, count * stride * sizeof *weights);
-    *out = (px_taps){spans, weights, stride, axis->count, fraction_bits(g.stretch)};
+    memset(weights, 0, tables * count * stride * sizeof *weights);
+    *out = (px_taps){spans,
+                     weights,
+                     stride,
+                     axis->count,
+                     fraction_bits(g.stretch),
+                     axis->fine ? weights + count * stride : NULL};
 
     int origin = px_axis_needs(axis).first;
     double shrink = 1 / g.stretch;
@@ -97,6 +104,11 @@ px_status px_axis_taps(const px_axis *axis, px_buffer *memory, px_taps *out, px_
         double unit = (1 << out->shift) / sum;
         for (int k = 0; k < span.count; k++)
             weights[k] = (int16_t)(exact[k] * unit + copysign(0.5, exact[k]));
+        for (int k = 0; axis->fine && k < span.count; k++) {
+            int full = (int)(exact[k] / sum * (1 << PX_FINE_BITS) + copysign(0.5, exact[k]));
+            weights[count * stride + (size_t)k] =
+                (int16_t)(full - weights[k] * (1 << (PX_FINE_BITS - out->shift)));
+        }
         spans[i] = (px_span){span.first - origin, span.count};
     }
     return PX_OK;

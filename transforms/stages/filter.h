@@ -34,6 +34,7 @@ typedef struct px_axis {
     int input, output;
     int start, count;
     px_extent shown;
+    bool fine; /* give the taps their `fine` weights */
 } px_axis;
 
 /* The inputs that they depend on. */

@@ -8,14 +8,37 @@
 
 enum { TAPS, TURNED, BLENDED, HALFWAY }; /* uses of the workspace's scratch */
 
+/* Pillow 13's rule. Either order stays within a level of the other, but the same one agrees on
+ * nearly every pixel, and this keeps the image between the passes small. */
+static bool goes_down_first(const px_stage *stage) {
+    int64_t rows_lost = stage->input.height - stage->output.height;
+    int64_t columns_lost = stage->input.width - stage->output.width;
+    return rows_lost > 0 && rows_lost > 2 * columns_lost;
+}
+
+/* Negative lobes could turn a first pass's error of one level into two, so it must have none. */
+static bool overshoots(const px_stage *stage) {
+    return stage->resample.filter->support > 1;
+}
+
 static px_axis across(const px_stage *stage) {
-    return (px_axis){stage->resample.filter, stage->input.width,  stage->output.width,
-                     stage->window.x,        stage->window.width, stage->resample.across};
+    return (px_axis){stage->resample.filter,
+                     stage->input.width,
+                     stage->output.width,
+                     stage->window.x,
+                     stage->window.width,
+                     stage->resample.across,
+                     overshoots(stage) && !goes_down_first(stage)};
 }
 
 static px_axis down(const px_stage *stage) {
-    return (px_axis){stage->resample.filter, stage->input.height,  stage->output.height,
-                     stage->window.y,        stage->window.height, stage->resample.down};
+    return (px_axis){stage->resample.filter,
+                     stage->input.height,
+                     stage->output.height,
+                     stage->window.y,
+                     stage->window.height,
+                     stage->resample.down,
+                     overshoots(stage) && goes_down_first(stage)};
 }
 
 static px_rect resample_needs(const px_stage *stage) {
@@ -57,14 +80,6 @@ static px_status resample_down(const px_stage *stage, px_workspace *workspace, c
     PX_TRY(px_axis_taps(&axis, &workspace->scratch[TAPS], &taps, err));
     workspace->kernels.blend(out->pixels, in->pixels, in->stride, out->image.stride, &taps);
     return PX_OK;
-}
-
-/* Pillow 13's rule. Either order stays within a level of the other, but the same one agrees on
- * nearly every pixel, and this keeps the image between the passes small. */
-static bool goes_down_first(const px_stage *stage) {
-    int64_t rows_lost = stage->input.height - stage->output.height;
-    int64_t columns_lost = stage->input.width - stage->output.width;
-    return rows_lost > 0 && rows_lost > 2 * columns_lost;
 }
 
 static px_status resample_run(const px_stage *stage, px_workspace *workspace, px_image *image,

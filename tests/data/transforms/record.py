@@ -70,6 +70,9 @@ def resize_cases():
             step = T.Resize([h, w], T.InterpolationMode(name))
             text = f"resize([{h}, {w}], {name})"
             yield width, height, (3, 1, 4)[i % 3], int(name != "nearest"), text, [step]
+    for name in ("bicubic", "lanczos"):  # a first pass must be exact, or the second could double it
+        step = T.Resize([12, 77], T.InterpolationMode(name))
+        yield 50, 12, 3, 0, f"resize([12, 77], {name})", [step]
     for width, height in [(31, 10), (10, 33), (40, 30), (1, 1)]:
         step = partial(ImageOps.pad, size=(16, 12), method=Image.BILINEAR, color=(1, 2, 3))
         yield width, height, 3, 1, "letterbox([12, 16], [1, 2, 3])", [step]

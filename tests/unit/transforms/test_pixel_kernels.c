@@ -70,6 +70,7 @@ static double ringing(double distance) {
 static void run_blend(trial *t) {
     static const px_filter overshooting = {"ringing", 2, ringing};
     px_axis axis = {.filter = draw(t, 0, 3) ? px_filter_at(0) : &overshooting};
+    axis.fine = draw(t, 0, 1);
     axis.input = draw(t, 1, draw(t, 0, 9) ? 70 : 900);
     axis.count = axis.output = draw(t, 1, 50);
     if (axis.input == axis.output) axis.input++;
