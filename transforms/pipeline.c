@@ -1,4 +1,6 @@
 /* From text to steps, and back. */
+#include <strings.h>
+
 #include "lib/core/base.h"
 #include "lib/core/text.h"
 #include "transforms/parsed.h"
@@ -10,8 +12,9 @@ static const struct {
     const char *name, *advice;
 } needless[] = {
     {"Compose", "just list the steps, with commas between them"},
-    {"RandomApply", "give the step p=0.5, or write one_of([step, step], p=0.5)"},
+    {"RandomApply", "give the step p=0.5, or write one_of([step, step], [])"},
     {"resize_by_hw", "write resize([height, width], bicubic)"},
+    {"ToDtype", "normalize gives floats from 0 to 1 before it subtracts the mean"},
     {"ToTensor", "normalize includes it, and normalize(0, 1) does nothing more"},
 };
 
@@ -21,16 +24,26 @@ static px_bytes without_module(px_bytes name) {
     return dot ? px_bytes_from(name, (size_t)(dot - name.data) + 1) : name;
 }
 
+/* RandomHorizontalFlip, or random_horizontal_flip. */
+static bool spells(px_bytes typed, const char *name) {
+    uint8_t bare[64];
+    size_t size = 0;
+    for (size_t i = 0; i < typed.size && size < sizeof bare; i++)
+        if (typed.data[i] != '_') bare[size++] = typed.data[i];
+    return px_word_is(typed, name) ||
+           (size == strlen(name) && strncasecmp((const char *)bare, name, size) == 0);
+}
+
 static void advise(px_buffer *out, px_bytes name) {
     px_nearest nearest = {.typed = without_module(name)};
     for (size_t i = 0; i < PX_COUNT(needless); i++) {
-        if (!px_word_is(nearest.typed, needless[i].name)) continue;
+        if (!spells(nearest.typed, needless[i].name)) continue;
         px_buffer_printf(out, "%s", needless[i].advice);
         return;
     }
     const px_transform *transform;
     for (size_t i = 0; (transform = px_transform_at(i)); i++) {
-        if (transform->torchvision && px_word_is(nearest.typed, transform->torchvision)) {
+        if (transform->torchvision && spells(nearest.typed, transform->torchvision)) {
             nearest.name = transform->name;
             break;
         }
@@ -92,6 +105,12 @@ static px_status check_branches(px_step *one_of, px_error *err) {
                            one_of->variants, step->variants);
     }
     if (count == 0) return px_fail(err, PX_EINVAL, "it needs steps to choose from");
+    /* torchvision and Albumentations would choose among these; here all would run. */
+    if (count == 1 && branches.first->transform == &px_transform_sequence &&
+        branches.first->nested > 1)
+        return px_fail(err, PX_EINVAL,
+                       "to choose one step, leave out the brackets: one_of(a, b); for both or "
+                       "neither, add an empty branch: one_of([a, b], [])");
     if (weights->count && weights->count != count)
         return px_fail(err, PX_EINVAL, "%d weights do not suit %d branches", weights->count, count);
     for (int i = 0; i < count; i++)
@@ -176,6 +195,9 @@ static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline
                                                          step->args, err));
     if (chance >= 0) step->chance = step->args[chance].at[0];
     px_status status = check_step(step, err);
+    if (status == PX_OK && step->chance < 1 && step->variants > 1)
+        status = px_fail(err, PX_EINVAL, "it makes %d images, so it cannot be left to chance",
+                         step->variants);
     if (status == PX_OK) return PX_OK;
     px_error_prefix(err, "%s", transform->name);
     px_scan_locate(&start, err);

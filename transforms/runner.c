@@ -12,6 +12,7 @@ struct px_runner {
     px_workspace workspace;
     px_stopwatch *watch;
     bool reread;
+    px_buffer floats, levels; /* for viewing */
 };
 
 px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height, int channels,
@@ -55,6 +56,8 @@ px_status px_runner_new(const px_pipeline *pipeline, const px_output_spec *spec,
 
 void px_runner_free(px_runner *runner) {
     if (!runner) return;
+    px_buffer_free(&runner->floats);
+    px_buffer_free(&runner->levels);
     px_plan_free(&runner->plan);
     px_workspace_free(&runner->workspace);
     free(runner);
@@ -71,7 +74,11 @@ void px_runner_time(px_runner *runner, px_stopwatch *watch) {
 static px_status plan_sample(px_runner *runner, px_size size, px_rng rng, int variant,
                              px_error *err) {
     px_plan_start(&runner->plan, size, runner->spec.channels);
-    return px_plan_pipeline(runner->pipeline, rng, variant, &runner->plan, err);
+    px_status status = px_plan_pipeline(runner->pipeline, rng, variant, &runner->plan, err);
+    /* The pipeline has been rehearsed, so a size that does not suit it is this sample's fault. */
+    if (status != PX_EMISMATCH) return status;
+    if (err) err->status = PX_EUNSUPPORTED;
+    return PX_EUNSUPPORTED;
 }
 
 static px_status run_stages(px_runner *runner, px_image *image, px_error *err) {
@@ -117,8 +124,34 @@ px_status px_runner_image(px_runner *runner, const px_image *whole, px_rng rng, 
                           px_image *out, px_error *err) {
     const char *unfit = first_with(runner->pipeline, PX_NEEDS_FLOATS | PX_NEEDS_BATCHES);
     if (unfit) return px_fail(err, PX_EINVAL, "%s does not give an 8-bit image", unfit);
+    return px_runner_view(runner, whole, rng, variant, out, err);
+}
+
+/* Runs the float steps, and takes the normalisation back. */
+static px_status through_floats(px_runner *runner, px_image *image, px_error *err) {
+    const px_finish *finish = &runner->plan.finish;
+    const size_t area = (size_t)image->width * (size_t)image->height,
+                 channels = (size_t)image->channels;
+    float *values = (float *)px_buffer_reset(&runner->floats, area * channels * sizeof(float));
+    if (!values) return px_fail_memory(err);
+    PX_TRY(write_result(runner, image, values, err));
+    uint8_t *levels =
+        px_image_alloc(&runner->levels, image->width, image->height, image->channels, image);
+    if (!levels) return px_fail_memory(err);
+    for (size_t c = 0; c < channels; c++)
+        for (size_t i = 0; i < area; i++) {
+            double level = (values[c * area + i] - finish->bias[c]) / finish->scale[c] + 0.5;
+            levels[i * channels + c] = (uint8_t)(level > 0 ? PX_MIN(level, 255) : 0);
+        }
+    return PX_OK;
+}
+
+px_status px_runner_view(px_runner *runner, const px_image *whole, px_rng rng, int variant,
+                         px_image *out, px_error *err) {
+    px_plan *plan = &runner->plan;
     PX_TRY(plan_sample(runner, (px_size){whole->width, whole->height}, rng, variant, err));
-    PX_TRY(px_plan_settle(&runner->plan, err));
-    *out = px_image_view(whole, px_plan_windows(&runner->plan));
-    return run_stages(runner, out, err);
+    if (!plan->stages_closed) PX_TRY(px_plan_settle(plan, err));
+    *out = px_image_view(whole, px_plan_windows(plan));
+    PX_TRY(run_stages(runner, out, err));
+    return plan->stages_closed ? through_floats(runner, out, err) : PX_OK;
 }

@@ -55,4 +55,8 @@ px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_h
 px_status px_runner_image(px_runner *runner, const px_image *whole, px_rng rng, int variant,
                           px_image *out, px_error *err);
 
+/* Likewise for a pipeline from px_pipeline_for_viewing(): normalised values become levels again. */
+px_status px_runner_view(px_runner *runner, const px_image *whole, px_rng rng, int variant,
+                         px_image *out, px_error *err);
+
 #endif

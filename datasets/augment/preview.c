@@ -86,7 +86,7 @@ static px_status add_pictures(const previewing *job, px_scan_worker *worker, con
             px_rng_at(PX_RNG_TRANSFORM, job->options.seed, (uint64_t)(i / job->variants),
                       job->chosen[worker->reader->index]);
         px_image version;
-        PX_TRY(px_runner_image(self->runner, whole, rng, i % job->variants, &version, err));
+        PX_TRY(px_runner_view(self->runner, whole, rng, i % job->variants, &version, err));
         PX_TRY(add_picture(worker, version, job->options.side, err));
     }
     return PX_OK;

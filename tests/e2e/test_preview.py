@@ -61,3 +61,9 @@ def test_a_sheet_beside_its_one_image_can_be_redrawn(pixmill, tmp_path):
     for _ in range(2):
         pixmill("preview", source, "sheet.png", "--force")
     pixmill("preview", source, source, "--force", status=2)
+
+
+def test_values_after_normalize_are_shown_as_training_sees_them(pixmill, photos, tmp_path):
+    steps = "normalize(0.5, 0.25), random_erasing(1, scale=[0.3, 0.3], value=1)"
+    pixmill("preview", photos, "sheet.png", "-t", steps)
+    assert (pixels(tmp_path / "sheet.png") == 191).all(axis=2).sum() > 1000

@@ -56,3 +56,17 @@ def test_grey_images_take_a_preset_but_not_three_means(pixmill, photos):
     assert pixmill.json(*grey, "center_crop(8), normalize(imagenet)")["images_per_second"] > 0
     refusal = pixmill(*grey, "center_crop(8), normalize([0.4, 0.5, 0.6], 0.2)", status=2)
     assert "--channels 3" in refusal.stderr
+
+
+def test_a_too_small_image_is_a_bad_record(pixmill, photos):
+    result = pixmill.json("bench", photos, "-t", "random_crop(45)", "--epochs", 1, status=3)
+    assert (result["images"], len(result["bad"])) == (8, 4)
+
+
+def test_pipelines_that_would_surprise_are_refused(pixmill, photos):
+    for steps, advice in {
+        "one_of([invert, posterize(1)])": "one_of(a, b)",
+        "five_crop(16, p=0.3)": "5 images",
+        "random_horizontal_flip": "hflip",
+    }.items():
+        assert advice in pixmill("bench", photos, "-t", steps, status=2).stderr

@@ -126,6 +126,8 @@ static px_status measure(cli *run, px_loader *loader, int epochs, tally *timed, 
     PX_TRY(run_epoch(run, loader, "warming up", 1, &warm_up, err));
     if (warm_up.images == 0)
         return px_fail(err, PX_ECORRUPT, "%s: no image can be read", run->operands[0]);
+    /* Skipping an epoch drops the batches that were loaded before the clock starts. */
+    PX_TRY(px_loader_set_epoch(loader, warm_up.last.epoch + 2, err));
     px_loader_get_stats(loader, &timed->before);
     while (epochs ? timed->epochs < (uint64_t)epochs : timed->seconds < LEAST_SECONDS) {
         const tally *guide = timed->epochs ? timed : &warm_up;

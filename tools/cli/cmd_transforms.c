@@ -35,7 +35,8 @@ static json_t *json_param(const px_param *param) {
     static const char *const types[] = {[PX_PARAM_INT] = "int",
                                         [PX_PARAM_REAL] = "real",
                                         [PX_PARAM_BOOL] = "bool",
-                                        [PX_PARAM_NAME] = "name"};
+                                        [PX_PARAM_NAME] = "name",
+                                        [PX_PARAM_PATH] = "path"};
     /* clang-format off */
     return json_pack("{ss ss ss so so so so so ss?}",
         "name", param->name,

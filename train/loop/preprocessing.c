@@ -61,7 +61,10 @@ static px_status derive_evaluation(px_preprocessing *self, const px_summary *sum
     px_output_spec any;
     PX_TRY(px_pipeline_for_evaluation(self->training, out, err));
     PX_TRY(px_pipeline_output(*out, 0, 0, self->input.channels, &any, err));
-    if (any.width) return PX_OK;
+    /* A crop alone fixes the size too, but would judge a larger image by a patch at its centre. */
+    const char *steps = px_pipeline_text(*out);
+    bool rescales = strstr(steps, "resize") || strstr(steps, "letterbox");
+    if (any.width && (rescales || !px_summary_has_one_size(summary))) return PX_OK;
     char resize[64];
     snprintf(resize, sizeof resize, "resize([%d, %d])", summary->max_height, summary->max_width);
     return surround(out, resize, "", err);
