@@ -10,7 +10,7 @@ import subprocess
 from harness import Bench
 
 SIZES = [(224, 224), (500, 375)]
-SECONDS = 0.05  # for each case, size and side
+SECONDS = 0.15  # for each case, size and side
 
 
 def cell(microseconds: float | None) -> str:

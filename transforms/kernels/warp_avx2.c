@@ -267,31 +267,26 @@ static inline __m256i load(const uint8_t *bytes) {
     return _mm256_loadu_si256((const __m256i *)bytes);
 }
 
-/* Reversing the bytes of RGB would also swap red and blue, so those are taken from two bytes on or
- * back. Which bytes they are changes from block to block, in a cycle of three. */
+/* RGB goes five pixels at a time, and the next store mends each one's sixteenth byte. */
 PX_SPECIALISED void reverse_blocks(uint8_t *out, const uint8_t *in, size_t size, size_t channels) {
-    static const uint8_t thirds[PX_BLOCK + 2] = {255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0,
-                                                 255, 0, 0, 255, 0, 0, 255, 0, 0, 255, 0, 0,
-                                                 255, 0, 0, 255, 0, 0, 255, 0, 0, 255};
     const __m256i backwards = IN_BOTH_LANES(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-    __m256i red = load(thirds + 2), green = load(thirds), blue = load(thirds + 1);
+    const __m128i five = _mm_setr_epi8(12, 13, 14, 9, 10, 11, 6, 7, 8, 3, 4, 5, 0, 1, 2, 15);
+    const size_t step = channels == 3 ? 15 : PX_BLOCK;
     size_t i = 0;
-    for (; i + PX_BLOCK + (channels == 3 ? 2 : 0) <= size; i += PX_BLOCK) {
-        const uint8_t *from = in + size - i - PX_BLOCK;
-        __m256i bytes = load(from);
+#pragma GCC unroll 4
+    for (; i + step <= size; i += step) {
+        const uint8_t *from = in + size - i - step;
         _mm_prefetch((const char *)in + size + i, _MM_HINT_T0); /* most often the next row */
         if (channels == 3) {
-            bytes = _mm256_blendv_epi8(bytes, load(from - 2), red);
-            bytes = _mm256_blendv_epi8(bytes, load(from + 2), blue);
-            __m256i was_red = red;
-            red = green, green = blue, blue = was_red;
+            __m128i pixels = _mm_loadu_si128((const __m128i *)from);
+            _mm_storeu_si128((__m128i *)(out + i), _mm_shuffle_epi8(pixels, five));
+            continue;
         }
-        bytes = channels == 4 ? _mm256_shuffle_epi32(bytes, _MM_SHUFFLE(0, 1, 2, 3))
-                              : _mm256_shuffle_epi8(bytes, backwards);
+        __m256i bytes = channels == 4 ? _mm256_shuffle_epi32(load(from), _MM_SHUFFLE(0, 1, 2, 3))
+                                      : _mm256_shuffle_epi8(load(from), backwards);
         _mm256_storeu_si256((__m256i *)(out + i), _mm256_permute2x128_si256(bytes, bytes, 1));
     }
-    for (i -= i % channels; i < size; i += channels)
-        memcpy(out + i, in + size - channels - i, sizeof(uint32_t));
+    for (; i < size; i += channels) memcpy(out + i, in + size - channels - i, sizeof(uint32_t));
 }
 
 static void reverse(uint8_t *out, const uint8_t *in, int count, int channels) {

@@ -14,9 +14,9 @@
  */
 static inline int px_draw_case(const px_arg *num_case, int total, int variant, px_rng *rng) {
     int wanted = px_arg_int(num_case, 0);
-    for (int next = 0; next < total - 1; next++) {
-        if ((int)px_rng_below(rng, (uint64_t)(total - next)) >= wanted) continue;
-        if (variant-- == 0) return next;
+    for (uint64_t left = (uint64_t)total; left > 1; left--) {
+        if ((int)px_rng_below(rng, left) >= wanted) continue;
+        if (variant-- == 0) return total - (int)left;
         wanted--;
     }
     return total - 1;
