@@ -72,12 +72,13 @@ static px_status produce(const void *user, px_scan_worker *worker, px_error *err
     bool unchanged = job->mode.keep && width == header->width && height == header->height &&
                      (!channels || channels == (header->alpha ? 4 : header->channels)) &&
                      (!job->needs_files || reader->record.payload.encoding == PX_ENCODING_FILE);
-    px_stored_sample sample;
+    px_stored_sample sample = {0};
     px_payload *payload = &sample.record.payload;
     PX_TRY(unchanged ? px_stored_sample_from(reader, &worker->scratch[0], &sample, err)
                      : recode(job, worker, width, height, &sample, err));
-    payload->index = (px_bytes){0};
-    if (!job->options.no_index && !job->needs_files)
+    const bool wants_index = !job->options.no_index && !job->needs_files;
+    if (!wants_index || !job->options.trusted) payload->index = (px_bytes){0};
+    if (wants_index && payload->index.size == 0)
         PX_TRY(px_index_sample(&sample, reader->decoder, &worker->scratch[1], err));
     /* Making an index has decoded all that can fail. */
     bool checked = !unchanged || job->options.trusted || payload->index.size ||

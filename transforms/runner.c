@@ -28,6 +28,18 @@ px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height,
     return status;
 }
 
+bool px_pipeline_resizes(const px_pipeline *pipeline, int width, int height, int channels) {
+    px_plan plan = {0};
+    px_plan_start(&plan, (px_size){width, height}, channels);
+    px_rehearse_pipeline(pipeline, &plan, NULL);
+    bool resizes = false;
+    for (size_t i = 0; i < plan.count; i++)
+        resizes |=
+            plan.stages[i].kind == &px_stage_resample || plan.stages[i].kind == &px_stage_nearest;
+    px_plan_free(&plan);
+    return resizes;
+}
+
 int px_pipeline_variants(const px_pipeline *pipeline) {
     return pipeline->variants;
 }

@@ -1,12 +1,9 @@
 #include "transforms/viewing.h"
 
-#include <string.h>
-
 #include "transforms/parsed.h"
 
 static bool can_be_shown(const px_step *step) {
-    if (strcmp(step->transform->name, "normalize") == 0)
-        return true; /* px_runner_view() undoes it */
+    if (step->transform->flags & PX_ONLY_SCALES) return true;
     for (const px_step *part = step; part != px_step_after(step); part++)
         if (part->transform->flags & (PX_NEEDS_FLOATS | PX_NEEDS_BATCHES)) return false;
     return true;

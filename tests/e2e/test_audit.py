@@ -252,3 +252,12 @@ def test_page_stays_small_for_many_classes_and_findings(pixmill, tmp_path):
     images = np.random.default_rng(0).integers(0, 20, (3000, 8, 8)).repeat(2, 0)
     pixmill("stats", save_idx(tmp_path, images, np.arange(6000) % 250), "--html", "page.html")
     assert (tmp_path / "page.html").stat().st_size < 1_000_000
+
+
+def test_a_split_keeps_the_index_that_packing_would_make(pixmill, photos, tmp_path):
+    pixmill("pack", photos, "d.bin")
+    pixmill("split", "d.bin", "a.bin:0.5", "b.bin:0.5")
+    pixmill("pack", "a.bin", "again.bin")
+    pixmill("pack", "a.bin", "plain.bin", "--no-index")
+    sizes = [(tmp_path / name).stat().st_size for name in ("a.bin", "again.bin", "plain.bin")]
+    assert sizes[0] == sizes[1] > sizes[2] + 100

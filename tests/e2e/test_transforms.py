@@ -1,5 +1,6 @@
 """`pixmill transforms`, and pipelines as the command line takes them."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -70,3 +71,14 @@ def test_pipelines_that_would_surprise_are_refused(pixmill, photos):
         "random_horizontal_flip": "hflip",
     }.items():
         assert advice in pixmill("bench", photos, "-t", steps, status=2).stderr
+
+
+def test_evaluation_resizes_larger_images_unless_the_pipeline_does(pixmill, photos, tmp_path):
+    pixmill("pack", photos, "d.bin", "--resize", "16x16")
+    for steps, first in {
+        "random_crop(16, 2)": "resize([16, 16]",
+        "resize(8)": "resize([16, 16]",
+        "resize(12), center_crop(8)": "resize(12",
+    }.items():
+        pixmill("train", "d.bin", "--model=mlp", "--epochs=1", "--out=run", "--force", "-t", steps)
+        assert json.loads((tmp_path / "run/run.json").read_text())["transform"].startswith(first)

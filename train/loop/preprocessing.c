@@ -62,8 +62,8 @@ static px_status derive_evaluation(px_preprocessing *self, const px_summary *sum
     PX_TRY(px_pipeline_for_evaluation(self->training, out, err));
     PX_TRY(px_pipeline_output(*out, 0, 0, self->input.channels, &any, err));
     /* A crop alone fixes the size too, but would judge a larger image by a patch at its centre. */
-    const char *steps = px_pipeline_text(*out);
-    bool rescales = strstr(steps, "resize") || strstr(steps, "letterbox");
+    bool rescales = px_pipeline_resizes(*out, 2 * summary->max_width + 1,
+                                        2 * summary->max_height + 1, self->input.channels);
     if (any.width && (rescales || !px_summary_has_one_size(summary))) return PX_OK;
     char resize[64];
     snprintf(resize, sizeof resize, "resize([%d, %d])", summary->max_height, summary->max_width);

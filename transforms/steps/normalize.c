@@ -60,7 +60,7 @@ const px_transform px_transform_normalize = {
     .torchvision = "Normalize",
     .example = "normalize(imagenet)",
     .params = params,
-    .flags = PX_NEEDS_FLOATS,
+    .flags = PX_NEEDS_FLOATS | PX_ONLY_SCALES,
     .check = check_normalize,
     .plan = plan_normalize,
 };
