@@ -4,7 +4,7 @@
  *     px_graph_backward(g, loss, PX_NO_VALUE);
  *     px_graph_sgd(g, rate, momentum, NULL);
  *     px_graph_output(g, loss);
- *     status = px_program_compile(g, state, &program, &err);
+ *     status = px_program_compile(g, state, NULL, &program, &err);
  *
  * Building calls return no status. The graph keeps its first error, later calls do nothing and
  * give PX_NO_VALUE, and px_graph_status() or px_program_compile() reports it. Only one thread at a
@@ -34,6 +34,12 @@ PX_API void px_graph_layer(px_graph *graph, const char *name);
 PX_API px_value px_graph_input(px_graph *graph, const char *name, px_dtype dtype, int rank,
                                const int64_t *dims);
 
+/* A tensor whose contents are known now; they are copied. Ops need such inputs for whatever
+ * decides a shape. Small results that follow from constants and shapes are constants too. */
+PX_API px_value px_graph_constant(px_graph *graph, px_dtype dtype, int rank, const int64_t *dims,
+                                  const void *data);
+PX_API px_value px_graph_scalar(px_graph *graph, px_dtype dtype, double value);
+
 /* How a stored tensor starts: uniform between the two, so constant if they are equal. */
 typedef struct px_fill {
     double low, high;
@@ -45,6 +51,15 @@ PX_API px_value px_graph_parameter(px_graph *graph, const char *name, int rank, 
                                    px_fill fill);
 PX_API px_value px_graph_buffer(px_graph *graph, const char *name, int rank, const int64_t *dims,
                                 px_fill fill);
+
+/* Parameters that are declared later, with names that match the shell pattern, get no gradient,
+ * or get one again if `frozen` is false. The last pattern that matches decides. */
+PX_API void px_graph_freeze(px_graph *graph, const char *pattern, bool frozen);
+
+/* Puts the layers that follow into training mode: dropout drops, and batch norm, unless it is
+ * frozen, uses and tracks the batch's statistics. `key` is two i64, a seed and a step, of which
+ * the random choices are a function. PX_NO_VALUE returns to evaluation, in which a graph starts. */
+PX_API void px_graph_training(px_graph *graph, px_value key);
 
 typedef enum px_attr_kind {
     PX_ATTR_INTS = 1,  /* int64_t */
@@ -74,14 +89,16 @@ PX_API px_value px_graph_result(px_graph *graph, px_value value, size_t index);
 #define PX_REAL(name, value) {name, PX_ATTR_REALS, 1, (const double[]){value}}
 #define PX_TEXT(name, text) {name, PX_ATTR_TEXT, 1, text}
 #define PX_ATTRS(...) ((const px_attr[]){__VA_ARGS__, {0}})
+#define PX_I64S(graph, ...) px_graph_constant(graph, PX_I64, 1, (const int64_t[]){PX_LIST_(int64_t, __VA_ARGS__)}, (const int64_t[]){__VA_ARGS__})
 #define PX_OP(graph, op, attrs, ...) px_graph_op(graph, op, attrs, (const px_value[]){__VA_ARGS__}, PX_LIST_(px_value, __VA_ARGS__))
 /* clang-format on */
 
 /* The rank of `value`, or -1 after an error. `*dims` is valid until the graph is freed. */
 PX_API int px_graph_shape(px_graph *graph, px_value value, const int64_t **dims);
+/* 0 after an error. */
+PX_API px_dtype px_graph_dtype(px_graph *graph, px_value value);
 
-/* Each run leaves `next` in the stored tensor. The node that makes `next` must be one that
- * updates `stored`, as BatchNormalization does its running statistics. */
+/* Each run leaves `next`, which must have the same shape, in the stored tensor. */
 PX_API void px_graph_update(px_graph *graph, px_value stored, px_value next);
 /* Keeps `value` for px_program_read(). Nodes that no output or update needs are not run. */
 PX_API void px_graph_output(px_graph *graph, px_value value);
@@ -106,11 +123,23 @@ PX_API void px_graph_sgd(px_graph *graph, px_value rate, px_value momentum,
 /* Where programs run. */
 typedef struct px_device px_device;
 
-/* `name` is "cpu", for which NULL stands too. `threads` may be 0 for all that are allowed.
- * PX_EINVAL: no such device. PX_EUNSUPPORTED: its module is missing or does not load. */
+/* `name` is "cpu", for which NULL stands too, "cuda[:N]" or "opencl[:N]". "cpu" uses oneDNN if
+ * that loads and else OpenBLAS; "cpu:onednn" and "cpu:openblas" choose. `threads` may be 0 for all
+ * that are allowed. PX_EINVAL: no such name. PX_EUNSUPPORTED: its module or driver is missing.
+ * PX_ENOTFOUND: there is no device of that number. */
 PX_API px_status px_device_open(const char *name, int threads, px_device **out, px_error *err);
 /* Free its states first. */
 PX_API void px_device_close(px_device *device);
+
+/* In bytes. States and programs take their memory from a pool that the device keeps. */
+typedef struct px_memory_usage {
+    size_t size;
+    uint64_t in_use, peak; /* by states and programs */
+    uint64_t cached;       /* in the pool, for reuse */
+    uint64_t total;        /* that the device has */
+} px_memory_usage;
+
+PX_API void px_device_memory(const px_device *device, px_memory_usage *usage);
 
 /* Stored tensors by name, on a device. All programs that are compiled with one state share them, so
  * graphs for training, for evaluation and for each batch size work on the same weights. */
@@ -129,9 +158,21 @@ PX_API px_status px_state_read(const px_state *state, const char *name, void *da
 /* A compiled graph. It has all the memory that it needs: running it allocates nothing. */
 typedef struct px_program px_program;
 
-/* Adds to `state` the stored tensors that it lacks. PX_EMISMATCH: it has one in another shape.
- * PX_EUNSUPPORTED: the device cannot run a node. */
-PX_API px_status px_program_compile(const px_graph *graph, px_state *state, px_program **out,
+typedef struct px_program_options {
+    size_t size;
+    /* PX_F32 (default), PX_BF16 or PX_F16: what the device may hold f32 results in between nodes.
+     * Inputs, outputs and stored tensors keep their types. */
+    px_dtype precision;
+    bool tf32;    /* lets a GPU round the factors of f32 products to 10 bits of fraction */
+    bool unfused; /* runs the nodes as they were appended */
+    bool profile; /* times each step, which slows a GPU down */
+} px_program_options;
+
+/* Adds to `state` the stored tensors that it lacks. `options` may be NULL.
+ * PX_EMISMATCH: it has one in another shape. PX_EUNSUPPORTED: the device cannot run a node, or
+ * lacks the precision. PX_ENOMEM says how much memory was needed. */
+PX_API px_status px_program_compile(const px_graph *graph, px_state *state,
+                                    const px_program_options *options, px_program **out,
                                     px_error *err);
 PX_API void px_program_free(px_program *program);
 /* Copies a whole input of `size` bytes, which stays until it is written again. */
@@ -142,6 +183,17 @@ PX_API px_status px_program_run(px_program *program, px_error *err);
 /* Copies a whole output of the last run. */
 PX_API px_status px_program_read(const px_program *program, px_value output, void *data,
                                  size_t size, px_error *err);
+
+/* One step of a program. The texts are valid until the program is freed. */
+typedef struct px_step {
+    size_t size;
+    const char *op, *layer;
+    const char *text; /* with its inputs and results: their types, shapes, layouts and places */
+    double seconds;   /* over all runs, if the program is profiled */
+} px_step;
+
+/* PX_ERANGE after the last step. */
+PX_API px_status px_program_step(px_program *program, size_t index, px_step *step, px_error *err);
 
 PX_END_DECLS
 #endif

@@ -6,8 +6,11 @@ static bool *find_trainable(px_graph *graph) {
     bool *trainable = px_graph_alloc(graph, graph->value_count, sizeof *trainable);
     for (px_value value = 1; trainable && value < graph->value_count; value++) {
         const px_value_info *info = graph->values[value];
-        trainable[value] = info->role == PX_ROLE_PARAMETER;
-        for (size_t i = 0; info->node && i < info->node->call.in_count; i++)
+        trainable[value] = info->role == PX_ROLE_PARAMETER && !info->frozen;
+        if (!info->node || !px_is_real(info->type.dtype) ||
+            info->node->call.op->flags & (PX_OP_FLAT | PX_OP_SHAPE_ONLY))
+            continue;
+        for (size_t i = 0; i < info->node->call.in_count; i++)
             trainable[value] |= trainable[info->node->in[i]];
     }
     return trainable;
@@ -27,18 +30,25 @@ static void fail_without_rule(px_graph *graph, const px_node *node, const char *
 
 static void propagate(px_graph *graph, const px_node *node, const bool *trainable) {
     const px_call *call = &node->call;
-    for (size_t i = 1; i < call->out_count; i++)
-        if (graph->values[node->out[i]]->gradient) fail_without_rule(graph, node, "result", i);
-    px_value d_out = graph->values[node->out[0]]->gradient;
-    if (!d_out) return;
+    bool reached = false;
+    for (size_t i = 0; i < call->out_count; i++) {
+        if (!graph->values[node->out[i]]->gradient) continue;
+        reached = true;
+        if (i && !(call->op->flags & PX_OP_MANY_GRADIENTS))
+            fail_without_rule(graph, node, "result", i);
+    }
+    if (!reached) return;
     bool *wanted = px_graph_alloc(graph, call->in_count, sizeof *wanted);
     px_value *d_in = px_graph_alloc(graph, call->in_count, sizeof *d_in);
-    if (!wanted || !d_in) return;
+    px_value *d_outs = px_graph_alloc(graph, call->out_count, sizeof *d_outs);
+    if (!wanted || !d_in || !d_outs) return;
+    for (size_t i = 0; i < call->out_count; i++) d_outs[i] = graph->values[node->out[i]]->gradient;
     for (size_t i = 0; i < call->in_count; i++) wanted[i] = trainable[node->in[i]];
 
     graph->layer = node->layer;
     if (call->op->gradient)
-        call->op->gradient(&(px_backprop){graph, call, node->in, node->out, d_out, wanted, d_in});
+        call->op->gradient(
+            &(px_backprop){graph, call, node->in, node->out, d_outs[0], d_outs, wanted, d_in});
     for (size_t i = 0; i < call->in_count; i++) {
         if (wanted[i] && d_in[i]) accumulate(graph, node->in[i], d_in[i]);
         if (wanted[i] && !d_in[i]) fail_without_rule(graph, node, "input", i);
@@ -48,8 +58,7 @@ static void propagate(px_graph *graph, const px_node *node, const bool *trainabl
 void px_graph_backward(px_graph *graph, px_value value, px_value upstream) {
     if (graph->differentiated) px_graph_fail(graph, PX_EINVAL, "the graph has gradients already");
     graph->differentiated = true;
-    if (!upstream)
-        upstream = px_graph_op(graph, "Constant", PX_ATTRS(PX_REAL("value_float", 1)), NULL, 0);
+    if (!upstream) upstream = px_graph_scalar(graph, px_graph_dtype(graph, value), 1);
     px_value_info *loss = px_graph_value(graph, value), *seed = px_graph_value(graph, upstream);
     const bool *trainable = find_trainable(graph);
     if (!loss || !seed || !trainable) return;

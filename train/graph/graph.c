@@ -1,9 +1,11 @@
 /* A graph's memory and values. Nodes are in node.c. */
 #include "train/graph/graph.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 #include "lib/core/buffer.h"
+#include "train/graph/element.h"
 
 static void run_out_of_memory(px_graph *graph) {
     px_graph_fail(graph, PX_ENOMEM, "out of memory");
@@ -75,7 +77,7 @@ static px_value find_named(const px_graph *graph, const char *name) {
 }
 
 px_value px_graph_declare(px_graph *graph, px_value_info info) {
-    if (info.role != PX_ROLE_RESULT && !(info.name = keep_name(graph, info.name)))
+    if (info.role >= PX_ROLE_INPUT && !(info.name = keep_name(graph, info.name)))
         return PX_NO_VALUE;
     px_value known = info.name ? find_named(graph, info.name) : PX_NO_VALUE;
     if (known) {
@@ -114,9 +116,53 @@ px_value px_graph_input(px_graph *graph, const char *name, px_dtype dtype, int r
     return declare_named(graph, info, rank, dims);
 }
 
+px_value px_graph_constant(px_graph *graph, px_dtype dtype, int rank, const int64_t *dims,
+                           const void *data) {
+    px_value_info info = {.type.dtype = dtype, .role = PX_ROLE_CONSTANT};
+    px_value value = declare_named(graph, info, rank, dims);
+    if (!value) return PX_NO_VALUE;
+    px_tensor *type = &graph->values[value]->type;
+    size_t size = px_tensor_size(type);
+    if (size && !data) px_graph_fail(graph, PX_EINVAL, "a constant has no contents");
+    void *copy = px_graph_alloc(graph, size, 1);
+    if (!copy) return PX_NO_VALUE;
+    type->known = size && data ? memcpy(copy, data, size) : copy;
+    return value;
+}
+
+px_value px_graph_scalar(px_graph *graph, px_dtype dtype, double value) {
+    double room = 0;
+    px_store_real(dtype, &room, 0, value);
+    return px_graph_constant(graph, dtype, 0, NULL, &room);
+}
+
+void px_graph_freeze(px_graph *graph, const char *pattern, bool frozen) {
+    px_freezing *rule = px_graph_alloc(graph, 1, sizeof *rule);
+    const char *kept = keep_name(graph, pattern);
+    if (!rule || !kept) return;
+    *rule = (px_freezing){kept, frozen, graph->freezing};
+    graph->freezing = rule;
+}
+
+static bool is_frozen(const px_graph *graph, const char *name) {
+    for (const px_freezing *rule = graph->freezing; name && rule; rule = rule->earlier)
+        if (strcmp(rule->pattern, name) == 0 || fnmatch(rule->pattern, name, 0) == 0)
+            return rule->frozen;
+    return false;
+}
+
+void px_graph_training(px_graph *graph, px_value key) {
+    const px_value_info *info = key ? px_graph_value(graph, key) : NULL;
+    if (info &&
+        (info->type.dtype != PX_I64 || !px_shape_equal(&info->type.shape, &(px_shape){1, {2}})))
+        px_graph_fail(graph, PX_EMISMATCH, "the key for training must be two i64");
+    graph->training_key = key;
+}
+
 px_value px_graph_parameter(px_graph *graph, const char *name, int rank, const int64_t *dims,
                             px_fill fill) {
     px_value_info info = {{.dtype = PX_F32}, PX_ROLE_PARAMETER, name, .fill = fill};
+    info.frozen = is_frozen(graph, name);
     return declare_named(graph, info, rank, dims);
 }
 
@@ -132,20 +178,32 @@ int px_graph_shape(px_graph *graph, px_value value, const int64_t **dims) {
     return info ? info->type.shape.rank : -1;
 }
 
+px_dtype px_graph_dtype(px_graph *graph, px_value value) {
+    const px_value_info *info = px_graph_value(graph, value);
+    return info ? info->type.dtype : 0;
+}
+
 px_value px_graph_result(px_graph *graph, px_value value, size_t index) {
     const px_value_info *info = px_graph_value(graph, value);
     if (!info) return PX_NO_VALUE;
     if (info->node && index < info->node->call.out_count) return info->node->out[index];
     px_graph_fail(graph, PX_EINVAL, "%s has no result %zu",
-                  info->node ? info->node->call.op->name : info->name, index);
+                  info->node   ? info->node->call.op->name
+                  : info->name ? info->name
+                               : "a constant",
+                  index);
     return PX_NO_VALUE;
 }
 
-static bool updates(const px_node *node, px_value stored, px_value next) {
-    for (size_t i = 0; node && i < node->call.in_count; i++)
+/* Whether the node that makes `next` can write it straight into the stored tensor. */
+static bool updates_in_place(const px_graph *graph, px_value stored, px_value next) {
+    for (px_value other = 1; other < graph->value_count; other++)
+        if (graph->values[other]->next == next) return false;
+    const px_node *node = graph->values[next]->node;
+    if (!node || !(node->call.op->flags & PX_OP_UPDATES)) return false;
+    for (size_t i = 0; i < node->call.in_count; i++)
         if (node->in[i] == stored && px_op_overwrites(node->call.op, next - node->out[0], i))
-            return px_shape_equal(&node->call.in[i].shape,
-                                  &node->call.out[next - node->out[0]].shape);
+            return true;
     return false;
 }
 
@@ -156,13 +214,13 @@ void px_graph_update(px_graph *graph, px_value stored, px_value next) {
         px_graph_fail(graph, PX_EINVAL, "only parameters and buffers can be updated");
     else if (target->next)
         px_graph_fail(graph, PX_EINVAL, "'%s' is updated twice", target->name);
-    else if (!updates(source->node, stored, next))
-        px_graph_fail(graph, PX_EINVAL, "that value is not an update of '%s'", target->name);
-    for (px_value other = 1; other < graph->value_count; other++)
-        if (graph->values[other]->next == next)
-            px_graph_fail(graph, PX_EINVAL, "that value updates '%s' already",
-                          graph->values[other]->name);
-    if (!graph->error.status) target->next = next;
+    else if (!px_shape_equal(&target->type.shape, &source->type.shape))
+        px_graph_fail(graph, PX_EMISMATCH, "'%s' is %s, and its update is %s", target->name,
+                      PX_SHAPE_TEXT(&target->type.shape), PX_SHAPE_TEXT(&source->type.shape));
+    else if (updates_in_place(graph, stored, next))
+        target->next = next;
+    else /* through a copy, lest `next` be another stored tensor, which may change first */
+        target->next = PX_OP(graph, "Assign", NULL, stored, PX_OP(graph, "Convert", NULL, next));
 }
 
 void px_graph_output(px_graph *graph, px_value value) {

@@ -6,6 +6,7 @@
 
 typedef enum px_role {
     PX_ROLE_RESULT,
+    PX_ROLE_CONSTANT, /* given as one; a result may be known too */
     PX_ROLE_INPUT,
     PX_ROLE_PARAMETER, /* this one and those below are stored in a px_state */
     PX_ROLE_BUFFER,
@@ -14,23 +15,31 @@ typedef enum px_role {
 
 typedef struct px_node {
     px_call call;
-    const px_value *in, *out;
+    px_value *in, *out;
     const char *layer;
     size_t index;
+    bool prompt; /* runs as soon as its inputs are ready, rather than in its turn */
 } px_node;
 
 typedef struct px_value_info {
     px_tensor type;
     px_role role;
-    const char *name;    /* unless it is a result */
-    const px_node *node; /* if it is a result */
-    px_fill fill;        /* if it is stored */
-    px_value next;       /* if it is stored: what a run leaves in it */
+    const char *name; /* if it is an input, or stored */
+    px_node *node;    /* if it is a result */
+    px_fill fill;     /* if it is stored */
+    px_value next;    /* if it is stored: what a run leaves in it */
     px_value gradient;
     bool is_output;
+    bool frozen; /* of a parameter */
 } px_value_info;
 
-/* A node's inputs come before it, and nothing is ever removed or moved. */
+typedef struct px_freezing {
+    const char *pattern;
+    bool frozen;
+    const struct px_freezing *earlier;
+} px_freezing;
+
+/* A node's inputs come before it. Nothing is removed or moved, but in a program's own copy. */
 struct px_graph {
     px_value_info **values; /* values[PX_NO_VALUE] describes an absent input */
     size_t value_count, value_capacity;
@@ -39,7 +48,12 @@ struct px_graph {
     void **allocations;
     size_t allocation_count, allocation_capacity;
     const char *layer;
+    bool prompt; /* for the nodes that follow */
+    px_value training_key;
+    int64_t random_layers; /* so far; each has a stream of its own */
+    const px_freezing *freezing;
     bool differentiated;
+    px_value wanted_constant; /* if the error is that this value is not a constant */
     px_error error;
 };
 
@@ -52,6 +66,11 @@ void *px_graph_alloc(px_graph *graph, size_t count, size_t item_size);
 px_value_info *px_graph_value(px_graph *graph, px_value value);
 /* Adds a value, or finds the stored one of that name. */
 px_value px_graph_declare(px_graph *graph, px_value_info info);
+/* As px_graph_op(), also for an op that is in no list. */
+px_value px_graph_apply(px_graph *graph, const px_op *op, const px_attr *attrs,
+                        const px_value *inputs, size_t input_count);
+/* Works out the node's results now, if they are small and follow from constants. */
+px_status px_graph_fold(px_graph *graph, px_node *node, px_error *err);
 
 static inline bool px_is_stored(const px_value_info *info) {
     return info->role >= PX_ROLE_PARAMETER;

@@ -10,39 +10,79 @@ static px_status fail_unknown(const char *what, const px_nearest *nearest, px_st
                    nearest->name);
 }
 
-static px_status find_op(const char *name, const px_op **out, px_error *err) {
-    px_nearest nearest = {.typed = px_bytes_of_text(name)};
-    for (const px_op *const *op = px_ops; *op; op++)
-        if (strcmp((*out = *op)->name, name) == 0) return PX_OK;
-    for (const px_op *const *op = px_ops; *op; op++) px_nearest_offer(&nearest, (*op)->name);
-    return fail_unknown("op", &nearest, PX_EUNSUPPORTED, err);
+/* What the letter asks for, if the input is not that. */
+static const char *find_type_fault(char letter, const px_tensor *input) {
+    px_dtype dtype = input->dtype;
+    switch (letter) {
+    case 'f': return dtype == PX_F32 ? NULL : "f32";
+    case 'i': return dtype == PX_I64 ? NULL : "i64";
+    case 'x': return dtype == PX_I64 || dtype == PX_I32 ? NULL : "i32 or i64";
+    case 'b': return dtype == PX_BOOL ? NULL : "bool";
+    case 'r': return px_is_real(dtype) ? NULL : "of a real type";
+    case 'n': return dtype != PX_BOOL ? NULL : "a number";
+    default: return NULL;
+    }
+}
+
+/* The type of the first r, n or t input. */
+static px_dtype common_dtype(const px_call *call) {
+    for (size_t i = 0; i < call->in_count; i++)
+        if (call->in[i].dtype && strchr("rnt", px_input_letter(call->op, i)))
+            return call->in[i].dtype;
+    return PX_F32;
+}
+
+static px_status check_types(px_graph *graph, const px_node *node, px_error *err) {
+    const px_call *call = &node->call;
+    px_dtype common = common_dtype(call);
+    for (size_t i = 0; i < call->in_count; i++) {
+        const px_tensor *input = &call->in[i];
+        if (!input->dtype) continue;
+        char letter = px_input_letter(call->op, i);
+        const char *wanted = find_type_fault(letter, input);
+        if (!wanted && strchr("rnt", letter) && input->dtype != common)
+            wanted = px_dtype_name(common);
+        if (wanted)
+            return px_fail(err, PX_EMISMATCH, "input %zu must be %s, not %s", i + 1, wanted,
+                           px_dtype_name(input->dtype));
+        if (letter == 'k' && !input->known) {
+            graph->wanted_constant = node->in[i];
+            return px_fail(err, PX_EUNSUPPORTED, "input %zu must be a constant", i + 1);
+        }
+    }
+    return PX_OK;
 }
 
 static px_status take_inputs(px_graph *graph, px_node *node, const px_value *inputs, size_t count,
                              px_error *err) {
     const px_op *op = node->call.op;
-    size_t most = strlen(op->inputs), least = most - op->optional_inputs;
+    size_t letters = strcspn(op->inputs, "+");
+    size_t most = op->inputs[letters] ? PX_MAX(count, letters) : letters;
     if (count > most) return px_fail(err, PX_EINVAL, "it takes %zu inputs, not %zu", most, count);
     px_value *values = px_graph_alloc(graph, most, sizeof *values);
     px_tensor *types = px_graph_alloc(graph, most, sizeof *types);
     if (!values || !types) return px_fail_memory(err);
     for (size_t i = 0; i < most; i++) {
         values[i] = i < count ? inputs[i] : PX_NO_VALUE;
-        if (values[i] >= graph->value_count || (!values[i] && i < least))
+        if (values[i] >= graph->value_count || (!values[i] && i < most - op->optional_inputs))
             return px_fail(err, PX_EINVAL, "input %zu is missing", i + 1);
         types[i] = graph->values[values[i]]->type;
-        bool real = op->inputs[i] == 'f';
-        if (values[i] && op->inputs[i] != '*' && types[i].dtype != (real ? PX_F32 : PX_I64))
-            return px_fail(err, PX_EMISMATCH, "input %zu must be %s", i + 1, real ? "f32" : "i64");
     }
     node->in = values;
     node->call.in = types;
     node->call.in_count = most;
-    return PX_OK;
+    return check_types(graph, node, err);
 }
 
-static px_status take_text(const px_attr_spec *spec, const px_attr *given, px_attr *out,
-                           px_error *err) {
+static px_status take_text(px_graph *graph, const px_attr_spec *spec, const px_attr *given,
+                           px_attr *out, px_error *err) {
+    if (!spec->choices) {
+        const char *text = given ? given->data : "";
+        char *copy = px_graph_alloc(graph, strlen(text) + 1, 1);
+        if (!copy) return px_fail_memory(err);
+        out->data = memcpy(copy, text, strlen(text) + 1);
+        return PX_OK;
+    }
     for (const char *const *choice = spec->choices; *choice; choice++) {
         out->data = *choice;
         if (!given || strcmp(*choice, given->data) == 0) return PX_OK;
@@ -59,7 +99,7 @@ static px_status take_attr(px_graph *graph, const px_attr_spec *spec, const px_a
     if (given && (given->kind != spec->kind || (!spec->list && given->count != 1)))
         return px_fail(err, PX_EINVAL, "%s must be %s %s%s", spec->name,
                        spec->list ? "a list of" : "one", kinds[spec->kind], spec->list ? "s" : "");
-    if (spec->kind == PX_ATTR_TEXT) return take_text(spec, given, out, err);
+    if (spec->kind == PX_ATTR_TEXT) return take_text(graph, spec, given, out, err);
 
     union number {
         int64_t integer;
@@ -111,12 +151,14 @@ static px_status take_attrs(px_graph *graph, px_call *call, const px_attr *given
 static px_status make_results(px_graph *graph, px_node *node, px_error *err) {
     px_call *call = &node->call;
     call->out_count = call->op->count_results ? call->op->count_results(call) : 1;
+    if (!call->out_count) return px_fail(err, PX_EINVAL, "it would have no result");
     call->out = px_graph_alloc(graph, call->out_count, sizeof *call->out);
     px_value *values = px_graph_alloc(graph, call->out_count, sizeof *values);
     if (!call->out || !values) return px_fail_memory(err);
-    for (size_t i = 0; i < call->out_count; i++) call->out[i].dtype = PX_F32;
+    for (size_t i = 0; i < call->out_count; i++) call->out[i].dtype = common_dtype(call);
     PX_TRY(call->op->infer(call, err));
     for (size_t i = 0; i < call->out_count; i++) {
+        call->out[i] = (px_tensor){.dtype = call->out[i].dtype, .shape = call->out[i].shape};
         px_shape *shape = &call->out[i].shape;
         PX_TRY(px_shape_make((size_t)shape->rank, shape->dims, shape, err));
         values[i] = px_graph_declare(graph, (px_value_info){.type = call->out[i], .node = node});
@@ -140,19 +182,17 @@ static void fail_at(px_graph *graph, const px_call *call, const px_error *cause)
     px_buffer_free(&place);
 }
 
-px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs, const px_value *inputs,
-                     size_t input_count) {
+px_value px_graph_apply(px_graph *graph, const px_op *op, const px_attr *attrs,
+                        const px_value *inputs, size_t input_count) {
     px_node *node = px_graph_alloc(graph, 1, sizeof *node);
     if (!node) return PX_NO_VALUE;
-    *node = (px_node){.layer = graph->layer, .index = graph->node_count};
+    *node = (px_node){
+        .call.op = op, .layer = graph->layer, .index = graph->node_count, .prompt = graph->prompt};
     px_error cause;
-    if (find_op(op ? op : "", &node->call.op, &cause)) {
-        fail_at(graph, NULL, &cause);
-        return PX_NO_VALUE;
-    }
     px_status status = take_inputs(graph, node, inputs, input_count, &cause);
     if (!status) status = take_attrs(graph, &node->call, attrs, &cause);
     if (!status) status = make_results(graph, node, &cause);
+    if (!status) status = px_graph_fold(graph, node, &cause);
     if (!status && !px_grow(&graph->nodes, &graph->node_capacity, node->index + 1, sizeof(void *)))
         status = px_fail_memory(&cause);
     if (status) {
@@ -161,4 +201,18 @@ px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs, cons
     }
     graph->nodes[graph->node_count++] = node;
     return node->out[0];
+}
+
+px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs, const px_value *inputs,
+                     size_t input_count) {
+    if (!op) op = "";
+    const px_op *found = px_op_find(op);
+    if (found) return px_graph_apply(graph, found, attrs, inputs, input_count);
+    px_nearest nearest = {.typed = px_bytes_of_text(op)};
+    for (const px_op *const *known = px_ops; *known; known++)
+        px_nearest_offer(&nearest, (*known)->name);
+    px_error cause;
+    fail_unknown("op", &nearest, PX_EUNSUPPORTED, &cause);
+    fail_at(graph, NULL, &cause);
+    return PX_NO_VALUE;
 }

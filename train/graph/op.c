@@ -2,6 +2,18 @@
 
 #include <assert.h>
 
+const char *px_dtype_name(px_dtype dtype) {
+    static const char *const names[] = {"none", "u8",  "f32", "f16", "bf16",
+                                        "f64",  "i32", "i64", "bool"};
+    return names[px_dtype_size(dtype) ? dtype : 0];
+}
+
+const px_op *px_op_find(const char *name) {
+    const px_op *const *op = px_ops;
+    while (*op && strcmp((*op)->name, name) != 0) op++;
+    return *op;
+}
+
 const px_attr *px_attr_of(const px_call *call, const char *name) {
     const px_attr *attr = call->attrs;
     while (attr->name && strcmp(attr->name, name) != 0) attr++;

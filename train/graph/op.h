@@ -7,13 +7,21 @@
 #include "lib/core/base.h"
 #include "lib/core/shape.h"
 
-/* Row-major, without gaps. */
+/* Row-major, without gaps. A graph's tensors are plain; only a back end asks for other forms. */
 typedef struct px_tensor {
     px_dtype dtype; /* 0 for an optional input that is absent */
     px_shape shape;
     void *block; /* from a back end's alloc(); NULL until a program places the tensor */
     size_t offset;
+    bool channels_last; /* axis 1 is stored innermost; the shape is as ever */
+    const void *known;  /* a constant's contents, in host memory, whatever the device */
 } px_tensor;
+
+static inline bool px_is_real(px_dtype dtype) {
+    return dtype == PX_F32 || dtype == PX_F64 || dtype == PX_F16 || dtype == PX_BF16;
+}
+
+const char *px_dtype_name(px_dtype dtype);
 
 static inline size_t px_tensor_count(const px_tensor *tensor) {
     return px_shape_count(&tensor->shape);
@@ -46,9 +54,10 @@ typedef struct px_backprop {
     px_graph *graph;
     const px_call *call; /* for shapes and attributes */
     const px_value *in, *out;
-    px_value d_out;     /* the gradient of the first result */
-    const bool *wanted; /* for each input */
-    px_value *d_in;     /* for the rule to set where wanted */
+    px_value d_out;         /* the gradient of the first result */
+    const px_value *d_outs; /* of each result, with PX_OP_MANY_GRADIENTS; some may be absent */
+    const bool *wanted;     /* for each input */
+    px_value *d_in;         /* for the rule to set where wanted */
 } px_backprop;
 
 typedef struct px_attr_spec {
@@ -56,13 +65,16 @@ typedef struct px_attr_spec {
     px_attr_kind kind;
     bool list; /* of any length, and empty by default; otherwise one item */
     double initial, min, max;
-    const char *const *choices; /* for text; the first is the default, and NULL ends them */
+    /* For text: the first is the default, and NULL ends them. Without any, all text is allowed. */
+    const char *const *choices;
 } px_attr_spec;
 
 /* clang-format off */
 #define PX_SPEC_INT(name, initial, min, max) {name, PX_ATTR_INTS, false, initial, min, max, NULL}
 #define PX_SPEC_INTS(name, min, max) {name, PX_ATTR_INTS, true, 0, min, max, NULL}
 #define PX_SPEC_REAL(name, initial, min, max) {name, PX_ATTR_REALS, false, initial, min, max, NULL}
+#define PX_SPEC_REALS(name, min, max) {name, PX_ATTR_REALS, true, 0, min, max, NULL}
+#define PX_SPEC_ANY_TEXT(name) {name, PX_ATTR_TEXT, false, 0, 0, 0, NULL}
 #define PX_SPEC_TEXT(name, ...) {name, PX_ATTR_TEXT, false, 0, 0, 0, (const char *const[]){__VA_ARGS__, NULL}}
 #define PX_SPECS(...) ((const px_attr_spec[]){__VA_ARGS__, {0}})
 /* clang-format on */
@@ -72,32 +84,50 @@ typedef struct px_attr_spec {
 
 /* How the test harness fills an input. */
 typedef enum px_case_fill {
-    PX_CASE_NORMAL = 1, /* these two are differentiated */
+    PX_CASE_NORMAL = 1, /* the first three are f32, and differentiated */
+    PX_CASE_RANGE,      /* between `low` and `high` */
     PX_CASE_DISTINCT,   /* well apart from each other and from 0, for ops with kinks */
-    PX_CASE_CONSTANT,   /* between 0.5 and 1.5 */
+    PX_CASE_CONSTANT,   /* f32 between 0.5 and 1.5 */
     PX_CASE_INDEX,      /* i64: 0, 1 or 2 */
+    PX_CASE_TYPED,      /* of `dtype`, between `low` and `high` */
+    PX_CASE_GIVEN,      /* a constant of the graph, of `dtype`, with `values` */
+    PX_CASE_ABSENT,
 } px_case_fill;
+
+typedef struct px_case_input {
+    px_case_fill fill;
+    int64_t dims[6]; /* up to the first 0 */
+    px_dtype dtype;
+    double low, high;
+    const double *values;
+} px_case_input;
 
 typedef struct px_op_case {
     const px_attr *attrs;
-    struct {
-        px_case_fill fill;
-        int64_t dims[6]; /* up to the first 0 */
-    } in[5];
+    px_case_input in[8];
 } px_op_case;
 
 /* clang-format off */
-#define PX_DATA(...) {PX_CASE_NORMAL, {__VA_ARGS__}}
-#define PX_DISTINCT(...) {PX_CASE_DISTINCT, {__VA_ARGS__}}
-#define PX_CONSTANT(...) {PX_CASE_CONSTANT, {__VA_ARGS__}}
-#define PX_INDICES(...) {PX_CASE_INDEX, {__VA_ARGS__}}
+#define PX_DATA(...) {.fill = PX_CASE_NORMAL, .dims = {__VA_ARGS__}}
+#define PX_RANGE(from, to, ...) {.fill = PX_CASE_RANGE, .dims = {__VA_ARGS__}, .low = (from), .high = (to)}
+#define PX_DISTINCT(...) {.fill = PX_CASE_DISTINCT, .dims = {__VA_ARGS__}}
+#define PX_CONSTANT(...) {.fill = PX_CASE_CONSTANT, .dims = {__VA_ARGS__}}
+#define PX_INDICES(...) {.fill = PX_CASE_INDEX, .dims = {__VA_ARGS__}}
+#define PX_TYPED(type, from, to, ...) {.fill = PX_CASE_TYPED, .dims = {__VA_ARGS__}, .dtype = (type), .low = (from), .high = (to)}
+#define PX_GIVEN(type, ...) {.fill = PX_CASE_GIVEN, .dims = {PX_LIST_(double, __VA_ARGS__)}, .dtype = (type), .values = (const double[]){__VA_ARGS__}}
+#define PX_GIVEN_SCALAR(type, value) {.fill = PX_CASE_GIVEN, .dtype = (type), .values = (const double[]){value}}
+#define PX_ABSENT {.fill = PX_CASE_ABSENT}
 /* clang-format on */
 #define PX_CASES(list) .cases = (list), .case_count = PX_COUNT(list)
 
 enum {
-    PX_OP_VIEW = 1 << 0,       /* the result is the first input's memory, so it has no kernel */
-    PX_OP_PER_SAMPLE = 1 << 1, /* may be run on parts of the first axis, and cannot fail */
-    PX_OP_GRADIENT = 1 << 2,   /* made by gradient rules, and tested through their ops' cases */
+    PX_OP_VIEW = 1 << 0,           /* the result is the first input's memory, so it has no kernel */
+    PX_OP_PER_SAMPLE = 1 << 1,     /* may be run on parts of the first axis, and cannot fail */
+    PX_OP_GRADIENT = 1 << 2,       /* made by gradient rules, and tested through their ops' cases */
+    PX_OP_FLAT = 1 << 3,           /* no gradient passes through it, as with Floor */
+    PX_OP_MANY_GRADIENTS = 1 << 4, /* its rule takes the gradient of every result */
+    PX_OP_SHAPE_ONLY = 1 << 5, /* it reads its inputs' shapes alone, so its results are constants */
+    PX_OP_UPDATES = 1 << 6, /* results that overwrite stored tensors may be their next contents */
 };
 
 /* Result `out` may be written over input `in`, if their sizes are equal. */
@@ -105,7 +135,10 @@ enum {
 
 typedef struct px_op {
     const char *name;
-    /* A letter for each input: 'f' for f32, 'i' for i64, '*' for any type. */
+    /* A letter for each input, and at the end '+' if the last may be repeated.
+     *   f: f32    i: i64    x: i32 or i64    b: bool    *: any type
+     *   r: any real type    n: any but bool    t: any. All inputs of these three have one type.
+     *   k: a constant of any type, which shape rules and kernels read through `known` */
     const char *inputs;
     size_t optional_inputs; /* how many of the last may be absent */
     const px_attr_spec *attrs;
@@ -113,7 +146,8 @@ typedef struct px_op {
     uint64_t overwrites;
     /* Optional: without it there is one result. */
     size_t (*count_results)(const px_call *call);
-    /* Checks the inputs' shapes and sets those of the results, which start as f32 scalars. */
+    /* Checks the inputs' shapes and sets those of the results, which start as scalars of
+     * the type of the r, n and t inputs, or else of f32. */
     px_status (*infer)(const px_call *call, px_error *err);
     /* The specification: plain loops on host memory. */
     px_status (*reference)(const px_call *call, px_error *err);
@@ -121,10 +155,20 @@ typedef struct px_op {
     void (*gradient)(const px_backprop *pass);
     const px_op_case *cases;
     size_t case_count;
+    const void *detail; /* for the functions of a family of ops to tell them apart */
 } px_op;
 
 /* Ends with NULL. */
 extern const px_op *const px_ops[];
+
+/* NULL if there is none. */
+const px_op *px_op_find(const char *name);
+
+/* The letter of `inputs` that applies to an input. */
+static inline char px_input_letter(const px_op *op, size_t in) {
+    size_t letters = strcspn(op->inputs, "+");
+    return op->inputs[PX_MIN(in, letters - 1)];
+}
 
 static inline bool px_op_overwrites(const px_op *op, size_t out, size_t in) {
     return out < 8 && in < 8 && (op->overwrites & PX_OVERWRITES(out, in));

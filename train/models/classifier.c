@@ -36,7 +36,7 @@ static px_status prepare(px_classifier *self, int batch, bool training, px_error
     px_value scores = spec->architecture->build(&net, self->images, (int64_t)spec->classes);
     self->result = training ? append_training(self, scores) : scores;
     px_graph_output(self->graph, self->result);
-    return px_program_compile(self->graph, self->state, &self->program, err);
+    return px_program_compile(self->graph, self->state, NULL, &self->program, err);
 }
 
 px_status px_classifier_open(px_classifier *self, const px_classifier_spec *spec, px_device *device,

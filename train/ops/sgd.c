@@ -42,6 +42,7 @@ const px_op px_op_sgd = {
     .name = "SGD",
     .inputs = "fffff",
     .attrs = PX_SPECS(PX_SPEC_REAL("weight_decay", 0, 0, FLT_MAX), PX_SPEC_FLAG("nesterov")),
+    .flags = PX_OP_UPDATES,
     .overwrites = PX_OVERWRITES(0, 0) | PX_OVERWRITES(1, 2),
     .count_results = px_two_results,
     .infer = infer,

@@ -1,7 +1,7 @@
 /* The largest buffer goes first, and each takes the lowest gap that is free for all its life. */
 #include "train/runtime/arena.h"
 
-#include "lib/core/base.h"
+#include "train/runtime/backend.h"
 
 static int larger_first(const void *left, const void *right) {
     const px_slot *a = *(px_slot *const *)left, *b = *(px_slot *const *)right;
@@ -10,7 +10,7 @@ static int larger_first(const void *left, const void *right) {
 }
 
 static size_t end_of(const px_slot *slot) {
-    return px_round_up(slot->offset + slot->size, PX_ALIGNMENT);
+    return px_round_up(slot->offset + slot->size, PX_BLOCK_ALIGNMENT);
 }
 
 px_status px_arena_pack(px_slot *slots, size_t count, size_t *total, px_error *err) {

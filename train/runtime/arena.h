@@ -7,7 +7,7 @@
 typedef struct px_slot {
     size_t size;
     size_t first, last; /* the steps during which it is alive, both included */
-    size_t offset;      /* the result: a multiple of PX_ALIGNMENT */
+    size_t offset;      /* the result: a multiple of PX_BLOCK_ALIGNMENT */
 } px_slot;
 
 px_status px_arena_pack(px_slot *slots, size_t count, size_t *total, px_error *err);

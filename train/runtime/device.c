@@ -1,79 +1,84 @@
 #include "train/runtime/device.h"
 
-#include <dlfcn.h>
-#include <link.h>
+#include <stdio.h>
 
 #include "lib/core/cpu.h"
-#include "lib/core/file.h"
+#include "lib/core/module.h"
 
-const px_device_kind px_device_kinds[] = {{"cpu", "openblas"}, {0}};
+const px_device_kind px_device_kinds[] = {
+    {"cpu", {"onednn", "openblas"}},
+    {"cuda", {"cuda"}},
+    {"opencl", {"opencl"}},
+    {0},
+};
 
-/* The folder of the shared library or executable that holds this code, for free(). */
-static char *own_folder(void) {
-    Dl_info info;
-    struct link_map *object = NULL;
-    dladdr1(px_device_kinds, &info, (void **)&object, RTLD_DL_LINKMAP);
-    char *path = realpath(object && *object->l_name ? object->l_name : "/proc/self/exe", NULL);
-    if (path) path[px_base_name(path) - path - 1] = 0;
-    return path;
+static px_status open_module(px_device *device, const char *module, int index, int threads,
+                             px_error *err) {
+    const void *table;
+    px_status status = px_module_load(module, PX_BACKEND_SYMBOL, PX_BACKEND_ABI, &table, err);
+    if (status) return px_fail_within(err, PX_EUNSUPPORTED, "no %s back end", module);
+    device->backend = table;
+    return device->backend->open(index, threads, &device->context, err);
 }
 
-static px_status find_module(const char *module, char **path, px_error *err) {
-    const char *chosen = secure_getenv("PIXMILL_MODULES");
-    char *folder = chosen && *chosen ? strdup(chosen) : own_folder();
-    if (!folder) return px_fail_errno(err, "cannot find the folder of Pixmill's modules");
-    *path = px_format("%s/pixmill-%s.so", folder, module);
-    free(folder);
-    return *path ? PX_OK : px_fail_memory(err);
+/* `detail` is what follows the colon: a number, or the name of a module. */
+static px_status open_kind(px_device *device, const px_device_kind *kind, const char *detail,
+                           int threads, px_error *err) {
+    size_t digits = strspn(detail, "0123456789");
+    bool numbered = digits < 5 && !detail[digits];
+    int index = numbered ? (int)strtol(detail, NULL, 10) : 0;
+    px_status status =
+        px_fail(err, PX_EINVAL, "'%s' is neither a number nor one of its back ends", detail);
+    for (size_t i = 0; status && i < PX_COUNT(kind->modules) && kind->modules[i]; i++) {
+        if (!numbered && strcmp(detail, kind->modules[i]) != 0) continue;
+        status = open_module(device, kind->modules[i], index, threads, err);
+        if (kind->modules[1])
+            snprintf(device->name, sizeof device->name, "%s:%s", kind->name, kind->modules[i]);
+        else
+            snprintf(device->name, sizeof device->name, "%s:%d", kind->name, index);
+    }
+    return status;
 }
 
-/* A module stays loaded, because the libraries that it brings may have threads of their own. */
-static px_status load_module(const char *path, const px_backend **out, px_error *err) {
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!module)
-        return px_fail(err, PX_EUNSUPPORTED,
-                       "its module does not load: %s (`make` builds it beside the program; "
-                       "PIXMILL_MODULES names another folder)",
-                       dlerror());
-    const px_backend *table = *out = dlsym(module, PX_BACKEND_SYMBOL);
-    dlclose(module);
-    if (!table) return px_fail(err, PX_EUNSUPPORTED, "%s is not a back end of Pixmill", path);
-    if (table->abi != PX_BACKEND_ABI || strcmp(table->version, PX_VERSION) != 0)
-        return px_fail(err, PX_EUNSUPPORTED, "%s is from Pixmill %s (interface %u), not %s (%d)",
-                       path, table->version, table->abi, PX_VERSION, PX_BACKEND_ABI);
-    return PX_OK;
-}
-
-static px_status find_kind(const char *name, const px_device_kind **out, px_error *err) {
-    for (*out = px_device_kinds; (*out)->name; ++*out)
-        if (strcmp((*out)->name, name) == 0) return PX_OK;
-    return px_fail(err, PX_EINVAL, "this build has no device '%s'; `pixmill devices` lists them",
-                   name);
+static px_status open_named(px_device *device, const char *name, int threads, px_error *err) {
+    if (strcmp(name, "cpu:reference") == 0) {
+        *device = (px_device){.backend = &px_reference_backend, .name = "cpu:reference"};
+        return PX_OK;
+    }
+    size_t length = strcspn(name, ":");
+    for (const px_device_kind *kind = px_device_kinds; kind->name; kind++)
+        if (px_bytes_equal(px_bytes_of(name, length), px_bytes_of_text(kind->name)))
+            return open_kind(device, kind, name + length + (name[length] == ':'), threads, err);
+    return px_fail(err, PX_EINVAL, "there is no such kind; `pixmill devices` lists them");
 }
 
 px_status px_device_open(const char *name, int threads, px_device **out, px_error *err) {
     *out = NULL;
-    const px_device_kind *kind = px_device_kinds;
-    if (name) PX_TRY(find_kind(name, &kind, err));
+    if (!name) name = px_device_kinds->name;
     PX_TRY(px_resolve_threads(&threads, err));
     px_device *device = calloc(1, sizeof *device);
     if (!device) return px_fail_memory(err);
-    char *path = NULL;
-    px_status status = find_module(kind->module, &path, err);
-    if (!status) status = load_module(path, &device->backend, err);
-    if (!status) status = device->backend->open(threads, &device->context, err);
-    free(path);
+    px_error cause;
+    px_status status = open_named(device, name, threads, &cause);
     if (status) {
         free(device);
-        return px_fail_within(err, status, "device %s", kind->name);
+        return px_fail(err, status, "device '%s': %s", name, cause.message);
     }
+    device->usage.total = device->backend->total_memory(device->context);
     *out = device;
     return PX_OK;
 }
 
 void px_device_close(px_device *device) {
-    if (device) device->backend->close(device->context);
+    if (!device) return;
+    px_device_trim(device, 0);
+    device->backend->close(device->context);
+    free(device->pool);
     free(device);
+}
+
+px_status px_device_finish(const px_device *device, px_error *err) {
+    return device->backend->finish ? device->backend->finish(device->context, err) : PX_OK;
 }
 
 static px_status check_size(const px_tensor *tensor, const char *name, size_t size, px_error *err) {

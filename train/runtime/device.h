@@ -1,21 +1,40 @@
-/* Devices: the names that users know, and the modules behind them. */
+/* Devices: the names that users know, the modules behind them, and their memory. */
 #ifndef PX_TRAIN_RUNTIME_DEVICE_H
 #define PX_TRAIN_RUNTIME_DEVICE_H
 
 #include "train/runtime/backend.h"
 
+typedef struct px_pooled {
+    void *block;
+    size_t size;
+    bool in_use;
+} px_pooled;
+
 struct px_device {
     const px_backend *backend;
     void *context;
+    char name[32]; /* with its number, or its module */
+    px_pooled *pool;
+    size_t pool_count, pool_capacity;
+    px_memory_usage usage;
 };
 
 typedef struct px_device_kind {
     const char *name;
-    const char *module; /* in the file pixmill-MODULE.so */
+    const char *modules[2]; /* in the files pixmill-MODULE.so, the preferred one first */
 } px_device_kind;
 
 /* Ends with a NULL name. */
 extern const px_device_kind px_device_kinds[];
+
+/* Memory through the device's pool. Releasing accepts NULL. */
+px_status px_device_alloc(px_device *device, size_t size, void **block, px_error *err);
+void px_device_release(px_device *device, void *block);
+/* Gives the blocks that are not in use, and have at least `least` bytes, back to the system. */
+void px_device_trim(px_device *device, size_t least);
+
+/* Waits for the device, and reports what its kernels found wrong. */
+px_status px_device_finish(const px_device *device, px_error *err);
 
 /* Copy a whole tensor, after checking that the caller has `size` right. `name` is for messages. */
 px_status px_device_upload(const px_device *device, const px_tensor *to, const char *name,

@@ -1,8 +1,14 @@
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "train/runtime/backend.h"
 
 enum { HUGE_PAGE = 2 << 20 };
+
+uint64_t px_host_total_memory(void *context) {
+    (void)context;
+    return (uint64_t)PX_MAX(sysconf(_SC_PHYS_PAGES), 0) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
 
 px_status px_host_alloc(void *context, size_t size, void **block, px_error *err) {
     (void)context;

@@ -17,17 +17,23 @@ static void find_lifetimes(const placer *self) {
     const px_program *program = self->program;
     for (size_t s = 0; s < program->step_count; s++) {
         const px_node *node = program->steps[s].node;
-        for (size_t i = 0; i < node->call.in_count; i++) self->slots[node->in[i]].last = s;
+        for (size_t i = 0; i < node->call.in_count; i++) {
+            const px_value_info *input = program->graph->values[node->in[i]];
+            self->slots[node->in[i]].last = input->role == PX_ROLE_RESULT ? s : FOREVER;
+        }
         for (size_t i = 0; i < node->call.out_count; i++)
             self->slots[node->out[i]] = (px_slot){.first = s, .last = s};
-        self->slots[program->value_count + s] =
+        self->slots[program->graph->value_count + s] =
             (px_slot){program->steps[s].kernel.scratch_size, s, s, 0};
     }
-    for (px_value value = 1; value < program->value_count; value++) {
+    for (px_value value = 1; value < program->graph->value_count; value++) {
         const px_value_info *info = program->graph->values[value];
+        bool used = self->slots[value].last == FOREVER || info->is_output;
         if (info->role != PX_ROLE_RESULT || info->is_output) self->slots[value].last = FOREVER;
-        if (info->role != PX_ROLE_RESULT) self->homes[value] = value;
-        if (info->role == PX_ROLE_INPUT) self->slots[value].size = px_tensor_size(&info->type);
+        if (info->role > PX_ROLE_CONSTANT || (info->role == PX_ROLE_CONSTANT && used))
+            self->homes[value] = value;
+        if (self->homes[value] == value && !px_is_stored(info))
+            self->slots[value].size = px_tensor_size(&info->type);
         if (info->next) self->homes[info->next] = value;
     }
 }
@@ -41,7 +47,9 @@ static bool may_overwrite(const placer *self, size_t step, size_t out, size_t in
     for (size_t i = 0; i < call->in_count; i++)
         if (self->homes[node->in[i]] == home &&
             (!px_op_overwrites(call->op, out, i) ||
-             px_tensor_size(&call->in[i]) != px_tensor_size(&call->out[out])))
+             px_tensor_size(&call->in[i]) != px_tensor_size(&call->out[out]) ||
+             px_tensor_count(&call->in[i]) != px_tensor_count(&call->out[out]) ||
+             call->in[i].channels_last != call->out[out].channels_last))
             return false;
     for (size_t i = 0; i < out; i++)
         if (self->homes[node->out[i]] == home) return false;
@@ -62,41 +70,51 @@ static void find_home(const placer *self, size_t step, size_t out) {
     }
 }
 
+static px_status settle_home(const placer *self, px_value value, px_error *err) {
+    px_program *program = self->program;
+    const px_value_info *info = program->graph->values[value];
+    px_tensor *tensor = &program->tensors[value];
+    if (px_is_stored(info)) return px_state_bind(program->state, info, tensor, err);
+    *tensor = info->type;
+    tensor->block = program->arena;
+    tensor->offset = self->slots[value].offset;
+    if (!tensor->known) return PX_OK;
+    return px_device_upload(program->state->device, tensor, "a constant", tensor->known,
+                            px_tensor_size(tensor), err);
+}
+
 static px_status place_all(const placer *self, px_error *err) {
     px_program *program = self->program;
-    const px_device *device = program->state->device;
+    px_device *device = program->state->device;
     find_lifetimes(self);
     for (size_t s = 0; s < program->step_count; s++)
         for (size_t out = 0; out < program->steps[s].node->call.out_count; out++)
             find_home(self, s, out);
-    PX_TRY(px_arena_pack(self->slots, program->value_count + program->step_count,
+    PX_TRY(px_arena_pack(self->slots, program->graph->value_count + program->step_count,
                          &program->arena_size, err));
-    PX_TRY(device->backend->alloc(device->context, program->arena_size, &program->arena, err));
+    PX_TRY(px_device_alloc(device, program->arena_size, &program->arena, err));
 
-    for (px_value value = 1; value < program->value_count; value++) {
-        const px_value_info *info = program->graph->values[value];
-        px_tensor *tensor = &program->tensors[value];
-        px_value home = self->homes[value];
-        *tensor = info->type;
-        if (px_is_stored(info)) {
-            PX_TRY(px_state_bind(program->state, info, tensor, err));
-        } else if (home) { /* which is this value or an earlier one */
-            tensor->block = home == value ? program->arena : program->tensors[home].block;
-            tensor->offset =
-                home == value ? self->slots[home].offset : program->tensors[home].offset;
-        }
+    for (px_value value = 1; value < program->graph->value_count; value++)
+        if (self->homes[value] == value) PX_TRY(settle_home(self, value, err));
+    for (px_value value = 1; value < program->graph->value_count; value++) {
+        px_tensor home = program->tensors[self->homes[value]], *tensor = &program->tensors[value];
+        *tensor = program->graph->values[value]->type;
+        tensor->block = home.block;
+        tensor->offset = home.offset;
     }
     for (size_t s = 0; s < program->step_count; s++) {
-        const px_slot *slot = &self->slots[program->value_count + s];
-        program->steps[s].kernel.scratch =
-            (px_tensor){PX_U8, {1, {(int64_t)slot->size}}, program->arena, slot->offset};
+        const px_slot *slot = &self->slots[program->graph->value_count + s];
+        program->steps[s].kernel.scratch = (px_tensor){.dtype = PX_U8,
+                                                       .shape = {1, {(int64_t)slot->size}},
+                                                       .block = program->arena,
+                                                       .offset = slot->offset};
     }
     return PX_OK;
 }
 
 px_status px_program_place(px_program *program, px_error *err) {
-    placer self = {program, calloc(program->value_count, sizeof(px_value)),
-                   calloc(program->value_count + program->step_count, sizeof(px_slot))};
+    placer self = {program, calloc(program->graph->value_count, sizeof(px_value)),
+                   calloc(program->graph->value_count + program->step_count, sizeof(px_slot))};
     px_status status = self.homes && self.slots ? place_all(&self, err) : px_fail_memory(err);
     free(self.slots);
     free(self.homes);

@@ -1,71 +1,91 @@
+/* Compiling a program, and running it. */
 #include "train/runtime/program.h"
 
-static px_status fail_at(const px_node *node, px_status status, px_error *err) {
+#include "lib/core/api.h"
+#include "train/compiler/passes.h"
+
+px_status px_fail_at_node(const px_node *node, px_status status, px_error *err) {
     if (!node->layer) return px_fail_within(err, status, "%s", node->call.op->name);
     return px_fail_within(err, status, "layer '%s': %s", node->layer, node->call.op->name);
 }
 
-static bool has_kernel(const px_instruction *step) {
-    return !(step->node->call.op->flags & PX_OP_VIEW);
+static px_status check_precision(px_program *program, px_error *err) {
+    const px_device *device = program->state->device;
+    px_dtype *precision = &program->options.precision;
+    if (!*precision) *precision = PX_F32;
+    if (*precision == PX_F32) return PX_OK;
+    if (*precision != PX_BF16 && *precision != PX_F16)
+        return px_fail(err, PX_EINVAL, "the precision must be f32, bf16 or f16");
+    px_status status = device->backend->check_precision
+                           ? device->backend->check_precision(device->context, *precision, err)
+                           : px_fail(err, PX_EUNSUPPORTED, "it has only f32");
+    if (!status) return PX_OK;
+    return px_fail_within(err, status, "%s cannot compute in %s", device->name,
+                          px_dtype_name(*precision));
+}
+
+static px_status run_passes(px_program *program, const px_graph *source, px_error *err) {
+    PX_TRY(px_graph_copy(source, &program->graph, err));
+    px_graph *graph = program->graph;
+    px_graph_prune(graph);
+    if (!program->options.unfused) px_graph_fuse(graph);
+    px_graph_choose_forms(graph, program->state->device, &program->options);
+    px_graph_order(graph);
+    return px_graph_status(graph, err);
 }
 
 static px_status choose_kernels(px_program *program, px_error *err) {
     const px_device *device = program->state->device;
-    for (px_instruction *step = program->steps; step < program->steps + program->step_count;
-         step++) {
-        if (!has_kernel(step)) continue;
-        px_status status =
-            device->backend->prepare(device->context, &step->node->call, &step->kernel, err);
-        if (status) return fail_at(step->node, status, err);
+    while (program->step_count < program->graph->node_count) {
+        px_instruction *step = &program->steps[program->step_count];
+        step->node = program->graph->nodes[program->step_count++];
+        if (!px_has_kernel(step)) continue;
+        px_status status = device->backend->prepare(device->context, &program->options,
+                                                    &step->node->call, &step->kernel, err);
+        if (status) return px_fail_at_node(step->node, status, err);
     }
     return PX_OK;
 }
 
-static px_status connect_step(px_program *program, px_instruction *step, px_error *err) {
-    const px_node *node = step->node;
-    px_call *call = &step->call;
-    *call = node->call;
-    call->in = calloc(call->in_count + call->out_count, sizeof *call->in);
-    if (!call->in) return px_fail_memory(err);
-    call->out = call->in + call->in_count;
-    for (size_t i = 0; i < call->out_count; i++) call->out[i] = program->tensors[node->out[i]];
-    for (size_t i = 0; i < call->in_count; i++) {
-        call->in[i] = program->tensors[node->in[i]];
-        program->unwritten[node->in[i]] =
-            program->graph->values[node->in[i]]->role == PX_ROLE_INPUT;
+static void connect(const px_program *program, const px_value *values, px_tensor *tensors,
+                    size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        tensors[i].block = program->tensors[values[i]].block;
+        tensors[i].offset = program->tensors[values[i]].offset;
+        program->unwritten[values[i]] = program->graph->values[values[i]]->role == PX_ROLE_INPUT;
     }
-    return PX_OK;
 }
 
-static px_status compile(px_program *program, px_error *err) {
+static px_status compile(px_program *program, const px_graph *source, px_error *err) {
+    PX_TRY(check_precision(program, err));
+    PX_TRY(run_passes(program, source, err));
     const px_graph *graph = program->graph;
     program->steps = calloc(graph->node_count + 1, sizeof *program->steps);
-    program->tensors = calloc(program->value_count, sizeof *program->tensors);
-    program->unwritten = calloc(program->value_count, sizeof *program->unwritten);
-    program->readable = calloc(program->value_count, sizeof *program->readable);
-    if (!program->steps || !program->tensors || !program->unwritten || !program->readable)
-        return px_fail_memory(err);
-    PX_TRY(px_program_order(program, err));
+    program->tensors = calloc(graph->value_count, sizeof *program->tensors);
+    program->unwritten = calloc(graph->value_count, sizeof *program->unwritten);
+    if (!program->steps || !program->tensors || !program->unwritten) return px_fail_memory(err);
     PX_TRY(choose_kernels(program, err));
     PX_TRY(px_program_place(program, err));
-    for (size_t s = 0; s < program->step_count; s++)
-        PX_TRY(connect_step(program, &program->steps[s], err));
-    for (px_value value = 1; value < program->value_count; value++) {
-        const px_value_info *info = graph->values[value];
-        program->readable[value] = info->is_output;
-        program->unwritten[value] |= info->is_output && info->role == PX_ROLE_INPUT;
+    for (size_t s = 0; s < program->step_count; s++) {
+        const px_node *node = program->steps[s].node;
+        connect(program, node->in, node->call.in, node->call.in_count);
+        connect(program, node->out, node->call.out, node->call.out_count);
     }
+    for (px_value value = 1; value < graph->value_count; value++)
+        program->unwritten[value] |=
+            graph->values[value]->is_output && graph->values[value]->role == PX_ROLE_INPUT;
     return PX_OK;
 }
 
-px_status px_program_compile(const px_graph *graph, px_state *state, px_program **out,
-                             px_error *err) {
+px_status px_program_compile(const px_graph *graph, px_state *state,
+                             const px_program_options *options, px_program **out, px_error *err) {
     *out = NULL;
     PX_TRY(px_graph_status(graph, err));
     px_program *program = calloc(1, sizeof *program);
     if (!program) return px_fail_memory(err);
-    *program = (px_program){.graph = graph, .state = state, .value_count = graph->value_count};
-    px_status status = compile(program, err);
+    program->state = state;
+    px_status status = px_take_options(&program->options, sizeof program->options, options, err);
+    if (!status) status = compile(program, graph, err);
     if (status)
         px_program_free(program);
     else
@@ -75,49 +95,84 @@ px_status px_program_compile(const px_graph *graph, px_state *state, px_program 
 
 void px_program_free(px_program *program) {
     if (!program) return;
-    const px_device *device = program->state->device;
-    if (program->arena) device->backend->release(device->context, program->arena);
-    for (size_t s = 0; program->steps && s < program->step_count; s++)
-        free(program->steps[s].call.in);
+    px_device *device = program->state->device;
+    px_device_finish(device, NULL);
+    if (program->recording) device->backend->discard_recording(device->context, program->recording);
+    px_device_release(device, program->arena);
+    for (px_instruction *step = program->steps; step && step < program->steps + program->step_count;
+         step++) {
+        if (step->kernel.state) device->backend->discard(device->context, &step->kernel);
+        free(step->text);
+    }
+    px_graph_free(program->graph);
     free(program->steps);
     free(program->tensors);
     free(program->unwritten);
-    free(program->readable);
     free(program);
 }
 
 px_status px_program_write(px_program *program, px_value input, const void *data, size_t size,
                            px_error *err) {
-    if (input >= program->value_count || program->graph->values[input]->role != PX_ROLE_INPUT)
+    const px_graph *graph = program->graph;
+    if (input >= graph->value_count || graph->values[input]->role != PX_ROLE_INPUT)
         return px_fail(err, PX_EINVAL, "value %u is not an input of this program", input);
     PX_TRY(px_device_upload(program->state->device, &program->tensors[input],
-                            program->graph->values[input]->name, data, size, err));
+                            graph->values[input]->name, data, size, err));
     program->unwritten[input] = false;
     return PX_OK;
 }
 
+static px_status run_steps(px_program *program, px_error *err) {
+    const px_device *device = program->state->device;
+    bool timed = program->options.profile;
+    if (timed) PX_TRY(px_device_finish(device, err));
+    for (px_instruction *step = program->steps; step < program->steps + program->step_count;
+         step++) {
+        if (!px_has_kernel(step)) continue;
+        double start = timed ? px_now() : 0;
+        px_status status =
+            device->backend->run(device->context, &step->node->call, &step->kernel, err);
+        if (!status && timed) status = px_device_finish(device, err);
+        if (status) return px_fail_at_node(step->node, status, err);
+        if (timed) step->seconds += px_now() - start;
+    }
+    return PX_OK;
+}
+
+static px_status record(px_program *program, px_error *err) {
+    const px_device *device = program->state->device;
+    PX_TRY(device->backend->begin_recording(device->context, err));
+    px_status status = run_steps(program, err);
+    void *recording = NULL;
+    px_status ended =
+        device->backend->end_recording(device->context, &recording, status ? NULL : err);
+    if (status && !ended) device->backend->discard_recording(device->context, recording);
+    if (!status && !ended) program->recording = recording;
+    return status ? status : ended;
+}
+
 px_status px_program_run(px_program *program, px_error *err) {
-    for (px_value value = 1; !program->has_run && value < program->value_count; value++)
+    for (px_value value = 1; !program->has_ever_run && value < program->graph->value_count; value++)
         if (program->unwritten[value])
             return px_fail(err, PX_EINVAL, "the input '%s' was never written",
                            program->graph->values[value]->name);
     program->has_run = false;
     const px_device *device = program->state->device;
-    for (const px_instruction *step = program->steps; step < program->steps + program->step_count;
-         step++) {
-        if (!has_kernel(step)) continue;
-        px_status status = device->backend->run(device->context, &step->call, &step->kernel, err);
-        if (status) return fail_at(step->node, status, err);
-    }
-    program->has_run = true;
+    if (device->backend->replay && program->has_ever_run && !program->recording &&
+        !program->options.profile)
+        PX_TRY(record(program, err));
+    PX_TRY(program->recording ? device->backend->replay(device->context, program->recording, err)
+                              : run_steps(program, err));
+    program->has_run = program->has_ever_run = true;
     return PX_OK;
 }
 
 px_status px_program_read(const px_program *program, px_value output, void *data, size_t size,
                           px_error *err) {
-    if (output >= program->value_count || !program->readable[output])
+    if (output >= program->graph->value_count || !program->graph->values[output]->is_output)
         return px_fail(err, PX_EINVAL, "value %u is not an output of this program", output);
     if (!program->has_run) return px_fail(err, PX_EINVAL, "the program has not run to its end");
-    return px_device_download(program->state->device, &program->tensors[output], "the output", data,
-                              size, err);
+    const px_device *device = program->state->device;
+    PX_TRY(px_device_finish(device, err));
+    return px_device_download(device, &program->tensors[output], "the output", data, size, err);
 }

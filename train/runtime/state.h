@@ -20,5 +20,8 @@ struct px_state {
 
 /* Finds the tensor for a graph's stored value, or makes and fills it. */
 px_status px_state_bind(px_state *state, const px_value_info *info, px_tensor *out, px_error *err);
+/* Writes a stored tensor, making it first if need be. PX_EMISMATCH: it has another shape. */
+px_status px_state_put(px_state *state, const char *name, px_role role, const px_shape *shape,
+                       const float *data, px_error *err);
 
 #endif

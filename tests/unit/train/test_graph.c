@@ -45,7 +45,7 @@ static px_value matrix(const char *name, int64_t rows, int64_t columns) {
 }
 
 static px_value scalar(float value) {
-    return px_graph_op(g, "Constant", PX_ATTRS(PX_REAL("value_float", value)), NULL, 0);
+    return px_graph_scalar(g, PX_F32, value);
 }
 
 static float read_scalar(px_value value, px_error *err) {
@@ -61,7 +61,7 @@ TEST(a_shape_mistake_names_the_layer_and_both_shapes_and_is_the_error_that_stays
     assert_int_equal(y, PX_NO_VALUE);
     px_graph_backward(g, PX_OP(g, "Nonsense", NULL, y), PX_NO_VALUE);
     px_graph_sgd(g, y, y, NULL);
-    assert_fails(px_program_compile(g, weights, &program, err), PX_EMISMATCH,
+    assert_fails(px_program_compile(g, weights, NULL, &program, err), PX_EMISMATCH,
                  "layer 'fc': Gemm of [8, 20], [10, 30]: the inner extents differ");
 }
 
@@ -106,7 +106,7 @@ TEST(inputs_and_outputs_are_checked) {
              labels = px_graph_input(g, "labels", PX_I64, 1, (int64_t[]){1});
     px_value loss = PX_OP(g, "SoftmaxCrossEntropyLoss", NULL, x, labels);
     px_graph_output(g, loss);
-    assert_ok(px_program_compile(g, weights, &program, err));
+    assert_ok(px_program_compile(g, weights, NULL, &program, err));
     float scores[] = {0, 1000};
     assert_fails(px_program_write(program, x, scores, 4, err), PX_EMISMATCH,
                  "takes 8 bytes, not 4");
@@ -129,14 +129,14 @@ TEST(an_update_waits_for_all_readers_and_other_programs_see_it) {
     px_graph_sgd(g, rate, momentum, NULL);
     px_value late = PX_OP(g, "Relu", NULL, PX_OP(g, "Flatten", PX_ATTRS(PX_INTS("axis", 0)), w));
     px_graph_output(g, late);
-    assert_ok(px_program_compile(g, weights, &program, err));
+    assert_ok(px_program_compile(g, weights, NULL, &program, err));
     assert_ok(px_program_run(program, err));
     require(read_scalar(late, err) == 3);
 
     new_graph(err);
     w = px_graph_parameter(g, "w", 0, NULL, (px_fill){0, 0});
     px_graph_output(g, w);
-    assert_ok(px_program_compile(g, weights, &program, err));
+    assert_ok(px_program_compile(g, weights, NULL, &program, err));
     assert_ok(px_program_run(program, err));
     require(read_scalar(w, err) == 2.5f);
     float value = 7;
@@ -147,7 +147,7 @@ TEST(an_update_waits_for_all_readers_and_other_programs_see_it) {
 
     new_graph(err);
     px_graph_parameter(g, "w", 1, (int64_t[]){2}, (px_fill){0, 0});
-    assert_fails(px_program_compile(g, weights, &program, err), PX_EMISMATCH,
+    assert_fails(px_program_compile(g, weights, NULL, &program, err), PX_EMISMATCH,
                  "'w' is stored as []");
 }
 
@@ -159,7 +159,7 @@ TEST(reading_what_an_update_has_replaced_is_refused) {
                        ones, mean, ones);
     px_graph_update(g, mean, px_graph_result(g, y, 1));
     px_graph_output(g, PX_OP(g, "Add", NULL, y, mean));
-    assert_fails(px_program_compile(g, weights, &program, err), PX_EINVAL,
+    assert_fails(px_program_compile(g, weights, NULL, &program, err), PX_EINVAL,
                  "Add needs 'mean' as it was");
 }
 
@@ -170,7 +170,7 @@ TEST(a_chain_runs_in_place_and_spares_what_is_still_needed) {
         sum = PX_OP(g, "Add", NULL, PX_OP(g, "Flatten", NULL, first), sum);
     PX_OP(g, "Softmax", NULL, sum); /* needed by nothing */
     px_graph_output(g, sum);
-    assert_ok(px_program_compile(g, weights, &program, err));
+    assert_ok(px_program_compile(g, weights, NULL, &program, err));
     assert_int_equal(program->step_count, 1 + 2 * LINKS);
     assert_int_equal(program->arena_size, sizeof(float) * 3 * SIZE);
     float values[SIZE] = {2, -1};

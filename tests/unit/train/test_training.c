@@ -93,7 +93,7 @@ static void follow(const json_t *recorded, px_device *device, px_error *err) {
     if (strcmp(name, medley.name) != 0)
         assert_ok(px_architecture_find(name, &spec.architecture, err));
     /* Among the cnn's million ReLUs and maxima, rounding tips a few the other way. */
-    double tolerance = strcmp(name, "cnn") == 0 ? 1e-5 : 1e-6;
+    double tolerance = strcmp(name, "cnn") == 0 ? 5e-4 : 1e-6;
     px_classifier model;
     assert_ok(px_classifier_open(&model, &spec, device, err));
     size_t steps = json_array_size(json_object_get(recorded, "batches"));

@@ -18,7 +18,8 @@ static void close_cpu(void *context) {
     free(cpu);
 }
 
-static px_status open_cpu(int threads, void **context, px_error *err) {
+static px_status open_cpu(int index, int threads, void **context, px_error *err) {
+    if (index) return px_fail(err, PX_ENOTFOUND, "there is only one");
     char blas[128];
     PX_TRY(px_blas_open(&threads, blas, sizeof blas, err));
     px_cpu *cpu = calloc(1, sizeof *cpu);
@@ -53,8 +54,9 @@ static bool suit_blas(const px_tensor *tensors, size_t count) {
     return true;
 }
 
-static px_status prepare(void *context, const px_call *call, px_kernel *out, px_error *err) {
-    (void)err;
+static px_status prepare(void *context, const px_program_options *options, const px_call *call,
+                         px_kernel *out, px_error *err) {
+    (void)options, (void)err;
     if (!suit_blas(call->in, call->in_count) || !suit_blas(call->out, call->out_count))
         return PX_OK;
     for (size_t i = 0; i < PX_COUNT(kernel_lists); i++) {
@@ -106,9 +108,11 @@ static px_status run(void *context, const px_call *call, const px_kernel *kernel
 PX_API const px_backend px_backend_table = {
     .abi = PX_BACKEND_ABI,
     .version = PX_VERSION,
+    .host_memory = true,
     .open = open_cpu,
     .close = close_cpu,
     .describe = describe,
+    .total_memory = px_host_total_memory,
     .alloc = px_host_alloc,
     .release = px_host_release,
     .upload = px_host_upload,

@@ -1,0 +1,27 @@
+/* Runs the cases in the ops' descriptors. It returns statuses and needs no test framework, so that
+ * the check for GPU machines can use it too. */
+#ifndef PX_TESTS_OP_HARNESS_H
+#define PX_TESTS_OP_HARNESS_H
+
+#include "train/runtime/device.h"
+
+/* The reference kernels' gradients against finite differences. */
+px_status check_op_gradients(const px_op *op, size_t index, px_error *err);
+
+typedef struct op_setting {
+    px_device *device;
+    px_program_options options;
+    /* Tells the back end that earlier nodes left the inputs with channels last, and in the options'
+     * precision, as they would inside a network. */
+    bool inside;
+    double tolerance; /* as a share of each tensor's largest value */
+} op_setting;
+
+/* A device's results and gradients against the reference kernels'. PX_EMISMATCH: they differ. */
+px_status check_op_on_device(const px_op *op, size_t index, const op_setting *setting,
+                             px_error *err);
+
+/* Sets seen[i] if the case or its gradient runs px_ops[i]. */
+px_status mark_ops_of_case(const px_op *op, size_t index, bool *seen, px_error *err);
+
+#endif

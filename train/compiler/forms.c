@@ -1,0 +1,109 @@
+/* A tensor's form is its type and layout. The back end chooses the forms for each node in turn,
+ * knowing those that are at hand, and Convert nodes make up the differences. So mixed precision
+ * and channels-last layouts spread through a network with no rule for any op here. */
+#include "lib/core/buffer.h"
+#include "train/compiler/passes.h"
+
+typedef struct conversion {
+    px_value from, to;
+} conversion;
+
+typedef struct former {
+    px_graph *graph;
+    conversion *made;
+    size_t made_count, made_capacity;
+} former;
+
+static bool same_form(const px_tensor *a, const px_tensor *b) {
+    const px_shape *shape = &a->shape;
+    if (a->dtype != b->dtype) return false;
+    return a->channels_last == b->channels_last || shape->dims[1] == 1 ||
+           px_shape_product(shape, 2, shape->rank) == 1;
+}
+
+/* Appends a Convert node for the sake of `user`, and returns its result. */
+static px_value append_conversion(px_graph *graph, px_value from, const px_tensor *form,
+                                  const px_node *user) {
+    graph->layer = user->layer;
+    graph->prompt = user->prompt;
+    px_tensor *source = &graph->values[from]->type;
+    const void *known = source->known;
+    source->known = NULL; /* or it would be folded, in the form that it has */
+    px_value to = PX_OP(graph, "Convert", NULL, from);
+    source->known = known;
+    if (!to) return PX_NO_VALUE;
+    px_value_info *info = graph->values[to];
+    info->type.dtype = form->dtype;
+    info->type.channels_last = form->channels_last;
+    info->node->call.out[0] = info->type;
+    return to;
+}
+
+static px_value in_form(former *self, px_value value, const px_tensor *form, const px_node *user) {
+    px_graph *graph = self->graph;
+    if (same_form(&graph->values[value]->type, form)) return value;
+    for (size_t i = 0; i < self->made_count; i++) {
+        const px_value_info *made = graph->values[self->made[i].to];
+        if (self->made[i].from == value && same_form(&made->type, form)) return self->made[i].to;
+    }
+    px_value converted = append_conversion(graph, value, form, user);
+    if (!px_grow(&self->made, &self->made_capacity, self->made_count + 1, sizeof *self->made))
+        px_graph_fail(graph, PX_ENOMEM, "out of memory");
+    else
+        self->made[self->made_count++] = (conversion){value, converted};
+    return converted;
+}
+
+/* An output keeps its number and its plain form, so the node gets a new value to write. */
+static void settle_result(px_graph *graph, px_node *node, size_t out) {
+    px_value value = node->out[out];
+    px_value_info *info = graph->values[value];
+    const px_tensor *form = &node->call.out[out];
+    if (!info->is_output || same_form(&info->type, form)) {
+        info->type = *form;
+        return;
+    }
+    node->out[out] = px_graph_declare(graph, (px_value_info){.type = *form, .node = node});
+    px_value plain =
+        node->out[out] ? append_conversion(graph, node->out[out], &info->type, node) : PX_NO_VALUE;
+    if (!plain) return;
+    info->node = graph->values[plain]->node;
+    info->node->out[0] = value;
+}
+
+static void settle_node(former *self, px_node *node, const px_device *device,
+                        const px_program_options *options) {
+    px_graph *graph = self->graph;
+    px_call *call = &node->call;
+    px_tensor *at_hand = px_graph_alloc(graph, call->in_count, sizeof *at_hand);
+    if (!at_hand) return;
+    for (size_t i = 0; i < call->in_count; i++) at_hand[i] = graph->values[node->in[i]]->type;
+    if (call->op->flags & PX_OP_VIEW)
+        call->in[0].dtype = call->out[0].dtype = at_hand[0].dtype;
+    else
+        device->backend->choose_forms(device->context, options, at_hand, call);
+    for (size_t i = 0; i < call->in_count && !graph->error.status; i++) {
+        if (!node->in[i]) continue;
+        node->in[i] = in_form(self, node->in[i], &call->in[i], node);
+        call->in[i].known = graph->values[node->in[i]]->type.known;
+    }
+    if (!px_grow(&graph->nodes, &graph->node_capacity, graph->node_count + 1, sizeof(void *)))
+        px_graph_fail(graph, PX_ENOMEM, "out of memory");
+    if (graph->error.status) return;
+    node->index = graph->node_count;
+    graph->nodes[graph->node_count++] = node;
+    for (size_t i = 0; i < call->out_count; i++) settle_result(graph, node, i);
+}
+
+void px_graph_choose_forms(px_graph *graph, const px_device *device,
+                           const px_program_options *options) {
+    if (!device->backend->choose_forms) return;
+    size_t count = graph->node_count;
+    px_node **nodes = px_graph_alloc(graph, count, sizeof(void *));
+    if (!nodes) return;
+    memcpy(nodes, graph->nodes, count * sizeof(void *));
+    graph->node_count = 0;
+    former self = {.graph = graph};
+    for (size_t i = 0; i < count; i++) settle_node(&self, nodes[i], device, options);
+    free(self.made);
+}

@@ -1,0 +1,21 @@
+/* The passes that turn a graph into the steps of a program. They work on a copy of the graph, in
+ * which inputs, outputs and stored tensors keep their numbers. Errors stay in that copy. */
+#ifndef PX_TRAIN_COMPILER_PASSES_H
+#define PX_TRAIN_COMPILER_PASSES_H
+
+#include "train/graph/graph.h"
+#include "train/runtime/device.h"
+
+/* The copy borrows names, attributes and constants from `graph`. */
+px_status px_graph_copy(const px_graph *graph, px_graph **out, px_error *err);
+/* Drops the nodes that are NULL or that no output or update needs, and numbers the rest anew. */
+void px_graph_prune(px_graph *graph);
+/* Replaces runs of nodes by ops that pass over memory less often, or keep less of it alive. */
+void px_graph_fuse(px_graph *graph);
+/* Lets the back end choose each node's layouts and precisions, and converts between them. */
+void px_graph_choose_forms(px_graph *graph, const px_device *device,
+                           const px_program_options *options);
+/* Puts the nodes into the order of running. */
+void px_graph_order(px_graph *graph);
+
+#endif

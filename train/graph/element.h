@@ -1,0 +1,44 @@
+/* Single elements of any type in host memory, for reference kernels and shape rules. */
+#ifndef PX_TRAIN_GRAPH_ELEMENT_H
+#define PX_TRAIN_GRAPH_ELEMENT_H
+
+#include "train/graph/op.h"
+
+double px_load_real(px_dtype dtype, const void *data, size_t index);
+/* Reals are cut towards zero and held to the range of i64; NaN is 0. */
+int64_t px_load_integer(px_dtype dtype, const void *data, size_t index);
+/* An integer type takes px_load_integer()'s value. */
+void px_store_real(px_dtype dtype, void *data, size_t index, double value);
+/* A narrower integer type takes the low bits, and bool whether any is set. */
+void px_store_integer(px_dtype dtype, void *data, size_t index, int64_t value);
+
+static inline double px_get(const px_tensor *tensor, size_t index) {
+    if (tensor->dtype == PX_F32) return ((const float *)px_tensor_data(tensor))[index];
+    return px_load_real(tensor->dtype, px_tensor_data(tensor), index);
+}
+
+static inline int64_t px_get_integer(const px_tensor *tensor, size_t index) {
+    return px_load_integer(tensor->dtype, px_tensor_data(tensor), index);
+}
+
+static inline void px_set(const px_tensor *tensor, size_t index, double value) {
+    if (tensor->dtype == PX_F32)
+        ((float *)px_tensor_data(tensor))[index] = (float)value;
+    else
+        px_store_real(tensor->dtype, px_tensor_data(tensor), index, value);
+}
+
+static inline void px_set_integer(const px_tensor *tensor, size_t index, int64_t value) {
+    px_store_integer(tensor->dtype, px_tensor_data(tensor), index, value);
+}
+
+/* Of a constant, such as a 'k' input. */
+static inline double px_known_real(const px_tensor *tensor, size_t index) {
+    return px_load_real(tensor->dtype, tensor->known, index);
+}
+
+static inline int64_t px_known_integer(const px_tensor *tensor, size_t index) {
+    return px_load_integer(tensor->dtype, tensor->known, index);
+}
+
+#endif

@@ -1,0 +1,43 @@
+#include "train/runtime/backend.h"
+
+static px_status open_nothing(int index, int threads, void **context, px_error *err) {
+    (void)index, (void)threads, (void)err;
+    *context = NULL;
+    return PX_OK;
+}
+
+static void close_nothing(void *context) {
+    (void)context;
+}
+
+static const char *describe(void *context) {
+    (void)context;
+    return "the reference kernels";
+}
+
+static px_status prepare(void *context, const px_program_options *options, const px_call *call,
+                         px_kernel *out, px_error *err) {
+    (void)context, (void)options, (void)call, (void)out, (void)err;
+    return PX_OK;
+}
+
+static px_status run(void *context, const px_call *call, const px_kernel *kernel, px_error *err) {
+    (void)context, (void)kernel;
+    return call->op->reference(call, err);
+}
+
+const px_backend px_reference_backend = {
+    .abi = PX_BACKEND_ABI,
+    .version = PX_VERSION,
+    .host_memory = true,
+    .open = open_nothing,
+    .close = close_nothing,
+    .describe = describe,
+    .total_memory = px_host_total_memory,
+    .alloc = px_host_alloc,
+    .release = px_host_release,
+    .upload = px_host_upload,
+    .download = px_host_download,
+    .prepare = prepare,
+    .run = run,
+};
