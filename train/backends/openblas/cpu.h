@@ -6,7 +6,7 @@
 
 #include "lib/core/pool.h"
 #include "train/backends/openblas/simd.h"
-#include "train/ops/window.h"
+#include "train/ops/network/window.h"
 
 typedef struct px_cpu {
     px_pool *pool;

@@ -3,7 +3,7 @@
 #ifndef PX_OPENBLAS_SIMD_H
 #define PX_OPENBLAS_SIMD_H
 
-#include "train/ops/batch_norm.h"
+#include "train/ops/network/batch_norm.h"
 
 enum { PX_LANES = 8 };
 

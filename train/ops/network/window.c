@@ -1,4 +1,4 @@
-#include "train/ops/window.h"
+#include "train/ops/network/window.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* MaxPool(x), and MaxPoolGrad(dy, x), which finds each maximum again so that none is stored. */
-#include "train/ops/window.h"
+#include "train/ops/network/window.h"
 
 /* Of equal values the first wins. */
 static size_t find_maximum(const px_window *window, const float *plane, size_t position) {

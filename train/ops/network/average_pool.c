@@ -1,5 +1,5 @@
 /* AveragePool(x) and AveragePoolGrad(dy). */
-#include "train/ops/window.h"
+#include "train/ops/network/window.h"
 
 #define AVERAGE_SPECS PX_WINDOW_SPECS, PX_SPEC_FLAG("count_include_pad")
 

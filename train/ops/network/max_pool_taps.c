@@ -1,6 +1,6 @@
 /* What the compiler makes of a MaxPool that has a gradient. MaxPoolTaps(x) also gives, as u8, the
  * tap of each window that held its maximum, so that MaxPoolTapsGrad(dy, taps) does not need x. */
-#include "train/ops/window.h"
+#include "train/ops/network/window.h"
 
 static px_status infer(const px_call *call, px_error *err) {
     px_window window;

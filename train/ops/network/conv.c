@@ -1,5 +1,5 @@
 /* Conv(x, weights, bias?), and its gradients ConvGradInput(dy, weights), ConvGradWeights(dy, x). */
-#include "train/ops/window.h"
+#include "train/ops/network/window.h"
 
 #define CONV_SPECS PX_WINDOW_SPECS, PX_SPEC_INT("group", 1, 1, 1 << 20)
 

@@ -1,4 +1,4 @@
-#include "train/ops/batch_norm.h"
+#include "train/ops/network/batch_norm.h"
 
 #define SHARED_SPECS PX_SPEC_REAL("epsilon", 1e-5, 0, 1), PX_SPEC_FLAG("training_mode")
 
