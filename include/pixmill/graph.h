@@ -155,6 +155,39 @@ PX_API px_status px_state_write(px_state *state, const char *name, const void *d
 PX_API px_status px_state_read(const px_state *state, const char *name, void *data, size_t size,
                                px_error *err);
 
+typedef struct px_state_entry {
+    size_t size;
+    const char *name; /* valid until the state is freed */
+    int rank;
+    const int64_t *dims; /* valid until the state gains a tensor */
+    bool of_optimizer;   /* such as momentum: not a part of the model */
+} px_state_entry;
+
+/* Lists the tensors, which are all f32. PX_ERANGE after the last. */
+PX_API px_status px_state_list(const px_state *state, size_t index, px_state_entry *entry,
+                               px_error *err);
+/* A copy of every tensor, on the same device or another. To move a state, free it afterwards. */
+PX_API px_status px_state_clone(const px_state *state, px_device *device, px_state **out,
+                                px_error *err);
+
+typedef struct px_save_options {
+    size_t size;
+    bool model_only;             /* leaves out the optimiser's tensors */
+    bool singa;                  /* a SINGA snapshot of the model, NAME.bin with NAME.desc */
+    const char *const *metadata; /* for safetensors: keys and values in turn, and then NULL */
+} px_save_options;
+
+/* Writes a safetensors file; a crash leaves the old one or the new. `options` may be NULL.
+ * PX_ENUMERIC: a value is not finite. */
+PX_API px_status px_state_save(const px_state *state, const char *path,
+                               const px_save_options *options, px_error *err);
+/* Reads safetensors, a SINGA snapshot or an ONNX model's weights, but for the names that match the
+ * shell pattern `except`, which may be NULL. An empty state takes whatever the file has. Any other
+ * must have the same parameters and buffers as the file, in the same shapes: if not, PX_EMISMATCH
+ * names one and nothing changes. */
+PX_API px_status px_state_load(px_state *state, const char *path, const char *except,
+                               px_error *err);
+
 /* A compiled graph. It has all the memory that it needs: running it allocates nothing. */
 typedef struct px_program px_program;
 

@@ -27,6 +27,7 @@ PUBLIC = {
     "loader.h": "datasets",
     "pack.h": "datasets",
     "graph.h": "train",
+    "onnx.h": "train",
     "train.h": "train/loop",
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"([^"]+)"|<(pixmill/[^>]+)>)', re.MULTILINE)

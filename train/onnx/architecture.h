@@ -1,0 +1,33 @@
+/* An ONNX file as the architecture of an image model. */
+#ifndef PX_TRAIN_ONNX_ARCHITECTURE_H
+#define PX_TRAIN_ONNX_ARCHITECTURE_H
+
+#include <pixmill/onnx.h>
+
+#include "train/models/model.h"
+
+/* It builds at any batch size, whatever the file fixes, and leaves out a final softmax. Asked for
+ * another number of outputs than the file has, it builds a new head. The head's tensors are named
+ * as px_architecture says, and `head` is NULL if the last layer is not dense or a convolution. */
+typedef struct px_onnx_architecture {
+    px_architecture base;
+    px_onnx *model;              /* for px_onnx_metadata() */
+    int channels, height, width; /* of its input; 0 where the file leaves one open */
+    int64_t outputs;
+} px_onnx_architecture;
+
+/* Whether the file starts as an ONNX model does. */
+bool px_is_onnx_file(const char *path);
+
+/* PX_EUNSUPPORTED unless it takes batch x channels x height x width f32 to batch x outputs. */
+px_status px_onnx_architecture_open(const char *path, px_onnx_architecture **out, px_error *err);
+void px_onnx_architecture_close(px_onnx_architecture *self);
+/* Puts the file's weights in `state`, before or after compiling. The head's are left out unless
+ * `with_head`, which needs the file's own number of outputs. */
+px_status px_onnx_architecture_load(const px_onnx_architecture *self, bool with_head,
+                                    px_state *state, px_error *err);
+/* Copies the model to `path` as one file, or with its tensors in PATH.data if it passes 2 GB. */
+px_status px_onnx_architecture_copy(const px_onnx_architecture *self, const char *path,
+                                    px_error *err);
+
+#endif
