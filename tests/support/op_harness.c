@@ -87,6 +87,16 @@ static px_value declare(px_graph *graph, const px_case_input *input, const char 
     return px_graph_constant(graph, dtype, shape.rank, shape.dims, data);
 }
 
+/* A composite op's result may be flat, as that of Hardmax is. */
+static bool has_gradient(const px_graph *graph, px_value value) {
+    const px_value_info *info = graph->values[value];
+    if (!info->node) return info->role == PX_ROLE_PARAMETER;
+    if (!px_is_real(info->type.dtype) || !info->node->call.op->gradient) return false;
+    for (size_t i = 0; i < info->node->call.in_count; i++)
+        if (has_gradient(graph, info->node->in[i])) return true;
+    return false;
+}
+
 static void append_gradients(trial *t, const px_op *op) {
     px_graph *graph = t->graph;
     for (size_t i = 0; i < (op->flags & PX_OP_MANY_GRADIENTS ? MOST_RESULTS : 1) && t->out[i];
@@ -106,17 +116,16 @@ static void append_gradients(trial *t, const px_op *op) {
 
 static px_status build(trial *t, const px_op *op, bool gradients, px_error *err) {
     PX_TRY(px_graph_new(&t->graph, err));
-    bool trainable = false;
-    for (size_t i = 0; i < MOST_INPUTS && t->data->in[i].fill; t->in_count = ++i) {
+    for (size_t i = 0; i < MOST_INPUTS && t->data->in[i].fill; t->in_count = ++i)
         t->in[i] = declare(t->graph, &t->data->in[i], (const char[]){(char)('a' + i), 0});
-        trainable |= is_differentiated(&t->data->in[i]);
-    }
     px_value first = px_graph_apply(t->graph, op, t->data->attrs, t->in, t->in_count);
     PX_TRY(px_graph_status(t->graph, err));
-    const px_node *node = t->graph->values[first]->node;
-    for (size_t i = 0; i < PX_MIN(node->call.out_count, (size_t)MOST_RESULTS); i++)
-        px_graph_output(t->graph, t->out[i] = node->out[i]);
-    if (gradients && trainable && op->gradient) append_gradients(t, op);
+    const px_value_info *info = t->graph->values[first];
+    size_t count = info->result_count;
+    if (!count) count = op->count_results && info->node ? info->node->call.out_count : 1;
+    for (size_t i = 0; i < PX_MIN(count, (size_t)MOST_RESULTS); i++)
+        px_graph_output(t->graph, t->out[i] = i ? px_graph_result(t->graph, first, i) : first);
+    if (gradients && has_gradient(t->graph, first)) append_gradients(t, op);
     return PX_OK;
 }
 
@@ -305,9 +314,11 @@ px_status check_op_on_device(const px_op *op, size_t index, const op_setting *se
 px_status mark_ops_of_case(const px_op *op, size_t index, bool *seen, px_error *err) {
     trial t = {.data = &op->cases[index]};
     px_status status = build(&t, op, true, err);
-    for (size_t i = 0; !status && px_ops[i]; i++)
+    for (size_t i = 0; !status && px_ops[i]; i++) {
+        seen[i] |= op == px_ops[i];
         for (size_t n = 0; n < t.graph->node_count; n++)
             seen[i] |= t.graph->nodes[n]->call.op == px_ops[i];
+    }
     finish(&t);
     return name_case(op, index, status, err);
 }

@@ -186,7 +186,9 @@ px_dtype px_graph_dtype(px_graph *graph, px_value value) {
 px_value px_graph_result(px_graph *graph, px_value value, size_t index) {
     const px_value_info *info = px_graph_value(graph, value);
     if (!info) return PX_NO_VALUE;
-    if (info->node && index < info->node->call.out_count) return info->node->out[index];
+    if (index < info->result_count) return info->results[index];
+    if (!info->results && info->node && index < info->node->call.out_count)
+        return info->node->out[index];
     px_graph_fail(graph, PX_EINVAL, "%s has no result %zu",
                   info->node   ? info->node->call.op->name
                   : info->name ? info->name

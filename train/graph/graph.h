@@ -24,10 +24,12 @@ typedef struct px_node {
 typedef struct px_value_info {
     px_tensor type;
     px_role role;
-    const char *name; /* if it is an input, or stored */
-    px_node *node;    /* if it is a result */
-    px_fill fill;     /* if it is stored */
-    px_value next;    /* if it is stored: what a run leaves in it */
+    const char *name;        /* if it is an input, or stored */
+    px_node *node;           /* if it is a result */
+    const px_value *results; /* if it is the first of a composite op's several results */
+    size_t result_count;
+    px_fill fill;  /* if it is stored */
+    px_value next; /* if it is stored: what a run leaves in it */
     px_value gradient;
     bool is_output;
     bool frozen; /* of a parameter */
@@ -48,7 +50,8 @@ struct px_graph {
     void **allocations;
     size_t allocation_count, allocation_capacity;
     const char *layer;
-    bool prompt; /* for the nodes that follow */
+    bool prompt;   /* for the nodes that follow */
+    int expanding; /* how many composite ops are appending their parts */
     px_value training_key;
     int64_t random_layers; /* so far; each has a stream of its own */
     const px_freezing *freezing;

@@ -150,8 +150,6 @@ static px_status take_attrs(px_graph *graph, px_call *call, const px_attr *given
 
 static px_status make_results(px_graph *graph, px_node *node, px_error *err) {
     px_call *call = &node->call;
-    call->out_count = call->op->count_results ? call->op->count_results(call) : 1;
-    if (!call->out_count) return px_fail(err, PX_EINVAL, "it would have no result");
     call->out = px_graph_alloc(graph, call->out_count, sizeof *call->out);
     px_value *values = px_graph_alloc(graph, call->out_count, sizeof *values);
     if (!call->out || !values) return px_fail_memory(err);
@@ -170,7 +168,7 @@ static px_status make_results(px_graph *graph, px_node *node, px_error *err) {
 /* "layer 'fc': Gemm of [8, 20], [10, 30]: cause" */
 static void fail_at(px_graph *graph, const px_call *call, const px_error *cause) {
     px_buffer place = {0};
-    if (graph->layer) px_buffer_printf(&place, "layer '%s': ", graph->layer);
+    if (graph->layer && !graph->expanding) px_buffer_printf(&place, "layer '%s': ", graph->layer);
     if (call) {
         px_buffer_printf(&place, "%s", call->op->name);
         for (size_t i = 0; i < call->in_count; i++)
@@ -182,37 +180,78 @@ static void fail_at(px_graph *graph, const px_call *call, const px_error *cause)
     px_buffer_free(&place);
 }
 
+/* Leaves the node without results if the op declines. */
+static px_status expand(px_graph *graph, px_node *node, px_error *err) {
+    const px_call *call = &node->call;
+    px_value *results = px_graph_alloc(graph, call->out_count, sizeof *results);
+    if (!results) return px_fail_memory(err);
+    graph->expanding++;
+    px_status status = call->op->expand(&(px_expansion){graph, call, node->in, results}, err);
+    graph->expanding--;
+    if (graph->error.status) { /* it comes back with this op's name in front */
+        status = px_error_copy(err, &graph->error);
+        graph->error.status = PX_OK;
+    }
+    if (status || !results[0]) return status;
+    node->out = results;
+    if (call->out_count > 1) {
+        graph->values[results[0]]->results = results;
+        graph->values[results[0]]->result_count = call->out_count;
+    }
+    return PX_OK;
+}
+
+static px_status append(px_graph *graph, px_node *node, px_error *err) {
+    px_call *call = &node->call;
+    call->out_count = call->op->count_results ? call->op->count_results(call) : 1;
+    if (!call->out_count) return px_fail(err, PX_EINVAL, "it would have no result");
+    if (call->op->expand) PX_TRY(expand(graph, node, err));
+    if (node->out) return PX_OK;
+    PX_TRY(make_results(graph, node, err));
+    PX_TRY(px_graph_fold(graph, node, err));
+    node->index = graph->node_count;
+    if (!px_grow(&graph->nodes, &graph->node_capacity, node->index + 1, sizeof(void *)))
+        return px_fail_memory(err);
+    graph->nodes[graph->node_count++] = node;
+    return PX_OK;
+}
+
 px_value px_graph_apply(px_graph *graph, const px_op *op, const px_attr *attrs,
                         const px_value *inputs, size_t input_count) {
     px_node *node = px_graph_alloc(graph, 1, sizeof *node);
     if (!node) return PX_NO_VALUE;
-    *node = (px_node){
-        .call.op = op, .layer = graph->layer, .index = graph->node_count, .prompt = graph->prompt};
+    *node = (px_node){.call.op = op, .layer = graph->layer, .prompt = graph->prompt};
     px_error cause;
     px_status status = take_inputs(graph, node, inputs, input_count, &cause);
     if (!status) status = take_attrs(graph, &node->call, attrs, &cause);
-    if (!status) status = make_results(graph, node, &cause);
-    if (!status) status = px_graph_fold(graph, node, &cause);
-    if (!status && !px_grow(&graph->nodes, &graph->node_capacity, node->index + 1, sizeof(void *)))
-        status = px_fail_memory(&cause);
+    if (!status) status = append(graph, node, &cause);
     if (status) {
         fail_at(graph, &node->call, &cause);
         return PX_NO_VALUE;
     }
-    graph->nodes[graph->node_count++] = node;
     return node->out[0];
+}
+
+static px_value refuse_op(px_graph *graph, const char *op) {
+    px_nearest nearest = {.typed = px_bytes_of_text(op)};
+    for (const px_op *const *known = px_ops; *known; known++)
+        if (!px_op_is_internal(*known)) px_nearest_offer(&nearest, (*known)->name);
+    px_error cause;
+    fail_unknown("op", &nearest, PX_EUNSUPPORTED, &cause);
+    fail_at(graph, NULL, &cause);
+    return PX_NO_VALUE;
+}
+
+px_value px_graph_append(px_graph *graph, const char *op, const px_attr *attrs,
+                         const px_value *inputs, size_t input_count) {
+    const px_op *found = px_op_find(op);
+    return found ? px_graph_apply(graph, found, attrs, inputs, input_count) : refuse_op(graph, op);
 }
 
 px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs, const px_value *inputs,
                      size_t input_count) {
     if (!op) op = "";
     const px_op *found = px_op_find(op);
-    if (found) return px_graph_apply(graph, found, attrs, inputs, input_count);
-    px_nearest nearest = {.typed = px_bytes_of_text(op)};
-    for (const px_op *const *known = px_ops; *known; known++)
-        px_nearest_offer(&nearest, (*known)->name);
-    px_error cause;
-    fail_unknown("op", &nearest, PX_EUNSUPPORTED, &cause);
-    fail_at(graph, NULL, &cause);
-    return PX_NO_VALUE;
+    if (found && px_op_is_internal(found)) return refuse_op(graph, op);
+    return px_graph_append(graph, op, attrs, inputs, input_count);
 }

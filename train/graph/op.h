@@ -60,6 +60,14 @@ typedef struct px_backprop {
     px_value *d_in;         /* for the rule to set where wanted */
 } px_backprop;
 
+/* What a composite op works on. */
+typedef struct px_expansion {
+    px_graph *graph;
+    const px_call *call; /* for the inputs' shapes, the attributes and the number of results */
+    const px_value *in;
+    px_value *out; /* for the rule to set; the first of several must be a new value */
+} px_expansion;
+
 typedef struct px_attr_spec {
     const char *name;
     px_attr_kind kind;
@@ -127,14 +135,26 @@ enum {
     PX_OP_FLAT = 1 << 3,           /* no gradient passes through it, as with Floor */
     PX_OP_MANY_GRADIENTS = 1 << 4, /* its rule takes the gradient of every result */
     PX_OP_SHAPE_ONLY = 1 << 5, /* it reads its inputs' shapes alone, so its results are constants */
-    PX_OP_UPDATES = 1 << 6, /* results that overwrite stored tensors may be their next contents */
+    PX_OP_UPDATES = 1 << 6,  /* results that overwrite stored tensors may be their next contents */
+    PX_OP_INTERNAL = 1 << 7, /* made by the library alone, like all with PX_OP_GRADIENT */
 };
+
+/* The ops of a family reduce to one plan, so a back end needs one kernel for them all. */
+typedef enum px_op_family {
+    PX_FAMILY_MAP = 1, /* train/ops/elementwise/map.h */
+    PX_FAMILY_COPY,    /* train/ops/index/copy.h */
+    PX_FAMILY_LOOKUP,  /* train/ops/index/lookup.h */
+    PX_FAMILY_REDUCE,  /* train/ops/reduce/reduction.h */
+    PX_FAMILY_PRODUCT, /* train/ops/linear/product.h */
+} px_op_family;
 
 /* Result `out` may be written over input `in`, if their sizes are equal. */
 #define PX_OVERWRITES(out, in) ((uint64_t)1 << (8 * (out) + (in)))
 
 typedef struct px_op {
     const char *name;
+    /* For the manual, unless it is internal: its inputs, as in "a, b, c", and one sentence. */
+    const char *input_names, *summary;
     /* A letter for each input, and at the end '+' if the last may be repeated.
      *   f: f32    i: i64    x: i32 or i64    b: bool    *: any type
      *   r: any real type    n: any but bool    t: any. All inputs of these three have one type.
@@ -146,6 +166,9 @@ typedef struct px_op {
     uint64_t overwrites;
     /* Optional: without it there is one result. */
     size_t (*count_results)(const px_call *call);
+    /* Optional: appends other nodes in place of this one. An op that always does needs none of the
+     * three functions below. If it sets no result, the node is appended after all. */
+    px_status (*expand)(const px_expansion *parts, px_error *err);
     /* Checks the inputs' shapes and sets those of the results, which start as scalars of
      * the type of the r, n and t inputs, or else of f32. */
     px_status (*infer)(const px_call *call, px_error *err);
@@ -155,7 +178,8 @@ typedef struct px_op {
     void (*gradient)(const px_backprop *pass);
     const px_op_case *cases;
     size_t case_count;
-    const void *detail; /* for the functions of a family of ops to tell them apart */
+    px_op_family family; /* or 0 */
+    const void *detail;  /* for the functions of a family of ops to tell them apart */
 } px_op;
 
 /* Ends with NULL. */
@@ -163,6 +187,18 @@ extern const px_op *const px_ops[];
 
 /* NULL if there is none. */
 const px_op *px_op_find(const char *name);
+
+static inline bool px_op_is_internal(const px_op *op) {
+    return op->flags & (PX_OP_GRADIENT | PX_OP_INTERNAL);
+}
+
+/* As px_graph_op(), but it knows the internal ops too. So does PX_OP() within the library. */
+px_value px_graph_append(px_graph *graph, const char *op, const px_attr *attrs,
+                         const px_value *inputs, size_t input_count);
+#undef PX_OP
+#define PX_OP(graph, op, attrs, ...)                                                               \
+    px_graph_append(graph, op, attrs, (const px_value[]){__VA_ARGS__},                             \
+                    PX_LIST_(px_value, __VA_ARGS__))
 
 /* The letter of `inputs` that applies to an input. */
 static inline char px_input_letter(const px_op *op, size_t in) {

@@ -34,6 +34,7 @@ static const px_op_case convert_cases[] = {{NULL, {PX_CONSTANT(3, 5, 7)}}};
 const px_op px_op_convert = {
     .name = "Convert",
     .inputs = "t",
+    .flags = PX_OP_INTERNAL,
     .infer = px_infer_all_alike,
     .reference = copy_last_input,
     PX_CASES(convert_cases),
@@ -44,7 +45,7 @@ static const px_op_case assign_cases[] = {{NULL, {PX_CONSTANT(3, 5), PX_CONSTANT
 const px_op px_op_assign = {
     .name = "Assign",
     .inputs = "tt",
-    .flags = PX_OP_UPDATES,
+    .flags = PX_OP_UPDATES | PX_OP_INTERNAL,
     .overwrites = PX_OVERWRITES(0, 0),
     .infer = px_infer_all_alike,
     .reference = copy_last_input,

@@ -36,7 +36,7 @@ TEST(every_op_is_run_by_some_case) {
     bool seen[512] = {0};
     for (const px_op *const *op = px_ops; *op; op++) {
         require(op - px_ops < (int)PX_COUNT(seen) && px_op_find((*op)->name) == *op);
-        require((*op)->case_count > 0 || (*op)->flags & PX_OP_GRADIENT);
+        require((*op)->case_count > 0 || px_op_is_internal(*op));
     }
     for (const px_op *const *op = px_ops; *op; op++)
         for (size_t c = 0; c < (*op)->case_count; c++)
