@@ -114,8 +114,8 @@ static void gradient(const px_backprop *pass) {
                                pass->in[2],
                                residual ? pass->out[0] : PX_NO_VALUE};
     px_value dx = is_fused(call)
-                      ? px_graph_op(pass->graph, "BatchNormReluGrad", attrs, inputs, 7)
-                      : px_graph_op(pass->graph, "BatchNormalizationGrad", attrs, inputs, 5);
+                      ? px_graph_append(pass->graph, "BatchNormReluGrad", attrs, inputs, 7)
+                      : px_graph_append(pass->graph, "BatchNormalizationGrad", attrs, inputs, 5);
     for (size_t i = 0; i < 3; i++) pass->d_in[i] = px_graph_result(pass->graph, dx, i);
     if (residual) pass->d_in[5] = px_graph_result(pass->graph, dx, 3);
 }
