@@ -1,5 +1,6 @@
 # make            the libraries and build/pixmill; installs nothing
 # make setup      install missing packages (Debian and Ubuntu; elsewhere it names them)
+# make install    to PREFIX (default /usr/local), under DESTDIR; `make uninstall` undoes it
 # make demo       pack Fashion-MNIST, train on it and print the test accuracy
 # make test       all tests: plain, under ASan and UBSan, and under TSan
 # make lint       formatting, static analysis and the layer rule; `make format` rewrites
@@ -25,6 +26,7 @@ AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 include mk/build.mk
 include mk/test.mk
 include mk/modules.mk
+include mk/install.mk
 include mk/lint.mk
 
 .PHONY: setup demo bench docs clean

@@ -88,6 +88,14 @@ px_status cli_open_datasets(cli *run, size_t count, px_dataset **out, px_error *
 px_status cli_parse(const cli_command *command, int argc, char **argv, cli *run, void *arguments,
                     px_error *err);
 void cli_print_help(const cli_command *command);
+/* The options that these CLI_ flags bring, and perhaps those of all commands; NULL past the last.
+ */
+const cli_option *cli_shared_option_at(unsigned flags, bool with_universal, size_t index);
+
+/* --- man_page.c and completion.c: both print on standard output --- */
+
+void cli_print_man_page(const cli_command *const *commands, size_t count);
+void cli_print_bash_completion(const cli_command *const *commands, size_t count);
 
 /* --- output.c: users' text is escaped on its way out --- */
 

@@ -166,6 +166,14 @@ static int dispatch(int argc, char **argv) {
         printf("pixmill %s\n", px_version());
         return EXIT_SUCCESS;
     }
+    if (!strcmp(word, "--man-page")) {
+        cli_print_man_page(commands, PX_COUNT(commands));
+        return EXIT_SUCCESS;
+    }
+    if (!strcmp(word, "--bash-completion")) {
+        cli_print_bash_completion(commands, PX_COUNT(commands));
+        return EXIT_SUCCESS;
+    }
     bool help = !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
     if (help && argc == 2) {
         print_overview(stdout);

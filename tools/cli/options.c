@@ -191,10 +191,17 @@ static void print_option(const cli_option *option) {
     printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
-static void print_shared(unsigned flags, bool with_universal) {
+const cli_option *cli_shared_option_at(unsigned flags, bool with_universal, size_t index) {
     for (size_t i = 0; i < PX_COUNT(shared_options); i++)
-        if (shared_options[i].flag ? shared_options[i].flag & flags : with_universal)
-            print_option(&shared_options[i].option);
+        if ((shared_options[i].flag ? shared_options[i].flag & flags : with_universal) && !index--)
+            return &shared_options[i].option;
+    return NULL;
+}
+
+static void print_shared(unsigned flags, bool with_universal) {
+    const cli_option *option;
+    for (size_t i = 0; (option = cli_shared_option_at(flags, with_universal, i)); i++)
+        print_option(option);
 }
 
 void cli_print_help(const cli_command *command) {

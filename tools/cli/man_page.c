@@ -1,0 +1,88 @@
+/* The manual page, from the commands' descriptors. */
+#include <stdio.h>
+
+#include "tools/cli/cli.h"
+
+/* So that roff takes none of `text` for a request, and prints it in ASCII that can be pasted. */
+static void put_text(const char *text) {
+    for (const char *c = text; *c; c++) {
+        if (*c == '.' && (c == text || c[-1] == '\n')) fputs("\\&", stdout);
+        switch (*c) {
+        case '\\': fputs("\\e", stdout); break;
+        case '-': fputs("\\-", stdout); break;
+        case '\'': fputs("\\(aq", stdout); break;
+        case '`': fputs("\\(ga", stdout); break;
+        case '^': fputs("\\(ha", stdout); break;
+        case '~': fputs("\\(ti", stdout); break;
+        default: putchar(*c);
+        }
+    }
+}
+
+static void put_between(const char *before, const char *text, const char *after) {
+    fputs(before, stdout);
+    put_text(text);
+    fputs(after, stdout);
+}
+
+static void put_option(const cli_option *option) {
+    puts(".TP");
+    if (option->letter) printf("\\fB\\-%c\\fR, ", option->letter);
+    put_between("\\fB\\-\\-", option->name, "\\fR");
+    if (option->value) put_between(" \\fI", option->value, "\\fR");
+    put_between("\n", option->help, "\n");
+}
+
+static void put_shared(unsigned flags, bool with_universal) {
+    const cli_option *option;
+    for (size_t i = 0; (option = cli_shared_option_at(flags, with_universal, i)); i++)
+        put_option(option);
+}
+
+static void put_command(const cli_command *command) {
+    put_between(".SS pixmill ", command->name, " ");
+    put_between("", command->operands, "\n");
+    put_between("", command->summary, ".\n");
+    if (command->details) put_between("", command->details, "\n");
+    if (command->shared & CLI_SOURCE) puts("It also takes the options of\n.BR SOURCES .");
+    for (const cli_option *option = command->options; option && option->name; option++)
+        put_option(option);
+    put_shared(command->shared & ~(unsigned)CLI_SOURCE, false);
+    put_between(".PP\nExample:\n.IP\n.B\n", command->example, "\n");
+}
+
+static void put_entry(const char *term, const char *meaning) {
+    put_between(".TP\n\\fB", term, "\\fR\n");
+    put_between("", meaning, "\n");
+}
+
+void cli_print_man_page(const cli_command *const *commands, size_t count) {
+    puts(".TH PIXMILL 1 \"\" \"Pixmill " PX_VERSION "\"\n"
+         ".nh\n.ad l\n"
+         ".SH NAME\n"
+         "pixmill \\- pack images into checked datasets, load them fast, and train on them\n"
+         ".SH SYNOPSIS\n"
+         "\\fBpixmill\\fR \\fICOMMAND\\fR [\\fIARGUMENTS\\fR]\n.br\n"
+         "\\fBpixmill \\-\\-version\\fR | \\fB\\-\\-man\\-page\\fR | "
+         "\\fB\\-\\-bash\\-completion\\fR\n"
+         ".SH DESCRIPTION\n"
+         "Results go to standard output; progress and messages go to standard error.\n"
+         "Output gets its name only when it is complete.\n"
+         "Every command takes:");
+    put_shared(0, true);
+    puts(".SH COMMANDS");
+    for (size_t i = 0; i < count; i++) put_command(commands[i]);
+    puts(".SH SOURCES\n"
+         "SRC is a folder of class folders, a label file, an archive or a dataset.\n"
+         "Its kind is told by its content.");
+    put_shared(CLI_SOURCE, false);
+    puts(".SH EXIT STATUS");
+    put_entry("0", "Done.");
+    put_entry("1", "Failed.");
+    put_entry("2", "Wrong usage.");
+    put_entry("3", "Done, but some records were bad; each is named with its cause.");
+    puts(".SH ENVIRONMENT");
+    put_entry("PIXMILL_MODULES", "The only folder in which to look for modules.");
+    put_entry("PIXMILL_SIMD", "If it is \"portable\", no vector kernels are used.");
+    put_entry("TMPDIR", "Where temporary files go.");
+}
