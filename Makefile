@@ -26,6 +26,7 @@ AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 include mk/build.mk
 include mk/test.mk
 include mk/modules.mk
+include mk/mpi.mk
 include mk/install.mk
 include mk/lint.mk
 

@@ -11,8 +11,8 @@ for_this_cpu = $(if $(X86),$(1),$(filter-out %_avx2.c,$(1)))
 flags_for = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma -mbmi2) \
     $(if $(filter %/portable.c,$(1)),-ftree-vectorize)
 
-# train/backends/NAME/ is not part of the library: it becomes a module, opened at run time.
-LIB_SOURCES := $(call for_this_cpu,$(filter-out train/backends/%, \
+# train/backends/NAME/ and lib/cluster/mpi/ are not part of the library: they become modules.
+LIB_SOURCES := $(call for_this_cpu,$(filter-out train/backends/% lib/cluster/mpi/%, \
     $(call find_sources,lib transforms datasets train)))
 CLI_SOURCES := $(call find_sources,tools/cli)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 ALLOWED = {
     "include": [],
     "lib/core": [],
+    "lib/cluster": ["lib/core"],
     "lib/store": ["lib/core"],
     "lib/codec": ["lib/core"],
     "lib/record": ["lib/core", "lib/codec"],

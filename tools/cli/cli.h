@@ -7,6 +7,7 @@
 
 #include <pixmill/dataset.h>
 
+#include "lib/cluster/cluster.h"
 #include "lib/core/base.h"
 #include "lib/core/buffer.h"
 
@@ -41,6 +42,9 @@ enum {
     CLI_FORCE = 1 << 4,
     CLI_JSON = 1 << 5,
     CLI_SOURCE = 1 << 6, /* how to read a source: label files, channel order and limits */
+    /* Under a launcher, its ranks work together. Without this, a command that has CLI_FORCE, and so
+     * writes, refuses to run as several copies. */
+    CLI_DISTRIBUTED = 1 << 7,
 };
 
 enum { CLI_REPORT = 1, CLI_SKIP, CLI_FAIL }; /* --on-error */
@@ -56,6 +60,10 @@ typedef struct cli {
     bool force, json, quiet, help;
     bool only_checks; /* finding bad records is the command's purpose */
     bool no_progress; /* for a command whose results would mix with the bar */
+
+    /* Of one process, unless the command is CLI_DISTRIBUTED and under a launcher. Then `threads` is
+     * this rank's share by default, and only rank 0's results and progress are shown. */
+    const px_cluster *cluster;
 
     /* To pass to the library. The observer draws progress, names bad records and sees Ctrl-C. */
     px_on_error on_error;
@@ -92,6 +100,15 @@ void cli_print_help(const cli_command *command);
  */
 const cli_option *cli_shared_option_at(unsigned flags, bool with_universal, size_t index);
 
+/* --- ranks.c: main.c calls these, in this order --- */
+
+px_status cli_join_ranks(const cli_command *command, cli *run, px_error *err);
+/* Gives all ranks one outcome, and one count of bad records. */
+px_status cli_conclude_ranks(cli *run, px_status status, px_error *err);
+/* Whether this rank is to print that outcome. */
+bool cli_speaks_for_ranks(const cli *run);
+void cli_leave_ranks(const cli *run, int exit_status);
+
 /* --- man_page.c and completion.c: both print on standard output --- */
 
 void cli_print_man_page(const cli_command *const *commands, size_t count);
@@ -99,6 +116,8 @@ void cli_print_bash_completion(const cli_command *const *commands, size_t count)
 
 /* --- output.c: users' text is escaped on its way out --- */
 
+/* From now on, the calls here write nothing to standard output. */
+void cli_drop_results(void);
 /* A line of results, on standard output. */
 void cli_print(const char *format, ...) PX_PRINTF(1);
 /* A line on standard error, above any progress bar. */

@@ -68,8 +68,11 @@ static void on_bad_record(void *user, const char *name, const px_error *cause) {
 }
 
 static void on_warning(void *user, const char *message) {
-    (void)user;
-    cli_say("pixmill: warning: %s", message);
+    const cli *run = user;
+    if (run->cluster->rank)
+        cli_say("pixmill: warning: rank %d: %s", run->cluster->rank, message);
+    else
+        cli_say("pixmill: warning: %s", message);
 }
 
 static px_dataset_options source_options(const cli *run) {
@@ -78,6 +81,7 @@ static px_dataset_options source_options(const cli *run) {
     options.size = sizeof options;
     options.raw_is_rgb = run->channel_order == RGB;
     options.observer = run->observer;
+    if (run->cluster->rank) options.observer.warning = NULL; /* rank 0 opens the same */
     return options;
 }
 
@@ -131,8 +135,14 @@ static px_status parse_and_run(const cli_command *command, int argc, char **argv
     json_object_seed(0); /* before any thread needs it */
     if (run->json && command->shared & CLI_ON_ERROR && !(run->bad = json_array()))
         return px_fail_memory(err);
+    PX_TRY(cli_join_ranks(command, run, err));
     catch_signals();
     return command->run(run, arguments, err);
+}
+
+static int exit_status_for(const cli *run, px_status status) {
+    if (status) return status == PX_EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+    return run->bad_count && run->on_error_choice != CLI_SKIP ? EXIT_BAD_RECORDS : EXIT_SUCCESS;
 }
 
 static int run_command(const cli_command *command, int argc, char **argv) {
@@ -144,16 +154,16 @@ static int run_command(const cli_command *command, int argc, char **argv) {
     free(arguments);
     json_decref(run.bad);
     cli_progress_clear();
-    if (status) {
-        cli_say("pixmill %s: %s", command->name, err.message);
-        if (status == PX_ECANCELED && caught_signal) raise(caught_signal);
-        return status == PX_EINVAL ? EXIT_USAGE : EXIT_FAILURE;
-    }
-    if (run.bad_count == 0 || run.on_error_choice == CLI_SKIP) return EXIT_SUCCESS;
-    if (run.only_checks) return EXIT_BAD_RECORDS;
-    cli_say("pixmill %s: done, but %" PRIu64 " bad %s left out", command->name, run.bad_count,
-            run.bad_count == 1 ? "record was" : "records were");
-    return EXIT_BAD_RECORDS;
+    status = cli_conclude_ranks(&run, status, &err);
+    const int exit_status = exit_status_for(&run, status);
+    const bool speaks = cli_speaks_for_ranks(&run);
+    if (speaks && status) cli_say("pixmill %s: %s", command->name, err.message);
+    if (speaks && exit_status == EXIT_BAD_RECORDS && !run.only_checks)
+        cli_say("pixmill %s: done, but %" PRIu64 " bad %s left out", command->name, run.bad_count,
+                run.bad_count == 1 ? "record was" : "records were");
+    cli_leave_ranks(&run, exit_status);
+    if (status == PX_ECANCELED && caught_signal) raise(caught_signal);
+    return exit_status;
 }
 
 static int dispatch(int argc, char **argv) {

@@ -7,6 +7,12 @@
 #include "lib/core/text.h"
 #include "tools/cli/cli.h"
 
+static bool results_dropped;
+
+void cli_drop_results(void) {
+    results_dropped = true;
+}
+
 __attribute__((format(printf, 2, 0))) static void print_line(FILE *to, const char *format,
                                                              va_list args) {
     char *text;
@@ -23,6 +29,7 @@ __attribute__((format(printf, 2, 0))) static void print_line(FILE *to, const cha
 }
 
 void cli_print(const char *format, ...) {
+    if (results_dropped) return;
     va_list args;
     va_start(args, format);
     print_line(stdout, format, args);
@@ -54,7 +61,7 @@ json_t *cli_json_text(const char *text) {
 }
 
 px_status cli_write(px_bytes bytes, px_error *err) {
-    if (bytes.size && fwrite(bytes.data, bytes.size, 1, stdout) != 1)
+    if (bytes.size && !results_dropped && fwrite(bytes.data, bytes.size, 1, stdout) != 1)
         return px_fail_errno(err, "cannot write to standard output");
     return PX_OK;
 }

@@ -20,6 +20,8 @@ libjansson-dev|all|pkg-config --exists jansson|Jansson
 libarchive-dev|all|pkg-config --exists libarchive|libarchive
 libopenblas-dev|all|pkg-config --exists openblas|OpenBLAS
 dataset-fashion-mnist|demo test|test -d "${FASHION_MNIST:-/usr/share/datasets/fashion-mnist}"|Fashion-MNIST's four files, in the folder $FASHION_MNIST
+libopenmpi-dev|test lint|pkg-config --exists ompi-c|Open MPI
+openmpi-bin|test bench|mpirun --version|Open MPI's mpirun
 libcmocka-dev|test lint|pkg-config --exists cmocka|cmocka
 python3-venv|test lint bench|${PYTHON:-python3} -c 'import ensurepip'|Python 3.10 or later, with venv
 clang-format|lint|clang-format --version|clang-format

@@ -1,0 +1,48 @@
+/* What the module pixmill-mpi.so gives the library. Only cluster.c calls it. */
+#ifndef PX_CLUSTER_TRANSPORT_H
+#define PX_CLUSTER_TRANSPORT_H
+
+#include "lib/core/error.h"
+
+#define PX_TRANSPORT_SYMBOL "px_transport_table"
+enum { PX_TRANSPORT_ABI = 1 };
+
+/* Where a process stands in its job. */
+typedef struct px_place {
+    int rank, size;
+    int local_rank, local_size; /* among the ranks on its host */
+    int host;                   /* the lowest rank there */
+} px_place;
+
+/* Calls on one lane never meet those on the other. So a rank that has failed can say so while the
+ * others are in the midst of their work. */
+typedef enum px_lane { PX_LANE_WORK, PX_LANE_CONTROL, PX_LANE_COUNT } px_lane;
+
+/* An operation under way. */
+typedef struct px_request {
+    void *handle; /* the transport's, as bytes */
+    bool pending;
+} px_request;
+
+/* All ranks make the same calls on a lane, in the same order. */
+typedef struct px_transport {
+    uint32_t abi;
+    const char *version;
+    /* Once in a process. */
+    px_status (*open)(px_place *place, px_error *err);
+    /* Ends MPI, unless the program started it or a call has failed. */
+    void (*finish)(void);
+    void (*abort)(int exit_status);
+
+    px_status (*broadcast)(px_lane lane, void *data, int size, int root, px_error *err);
+    px_status (*gather)(px_lane lane, const void *mine, int size, void *all, px_error *err);
+    px_status (*gather_uneven)(px_lane lane, const void *mine, const int *sizes, const int *offsets,
+                               void *all, px_error *err);
+    /* In place. With a request it only starts. */
+    px_status (*sum)(px_lane lane, void *values, int count, px_dtype dtype, px_request *request,
+                     px_error *err);
+    /* Clears `pending` if the operation is over. */
+    px_status (*advance)(px_request *request, bool wait, px_error *err);
+} px_transport;
+
+#endif
