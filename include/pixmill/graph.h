@@ -2,7 +2,7 @@
  *
  *     px_value loss = PX_OP(g, "SoftmaxCrossEntropyLoss", NULL, scores, labels);
  *     px_graph_backward(g, loss, PX_NO_VALUE);
- *     px_graph_sgd(g, rate, momentum, NULL);
+ *     px_graph_optimize(g, rate, momentum, NULL);
  *     px_graph_output(g, loss);
  *     status = px_program_compile(g, state, NULL, &program, &err);
  *
@@ -40,9 +40,35 @@ PX_API px_value px_graph_constant(px_graph *graph, px_dtype dtype, int rank, con
                                   const void *data);
 PX_API px_value px_graph_scalar(px_graph *graph, px_dtype dtype, double value);
 
-/* How a stored tensor starts: uniform between the two, so constant if they are equal. */
+typedef enum px_fill_kind {
+    PX_FILL_UNIFORM = 0, /* between `low` and `high`, so constant if they are equal */
+    PX_FILL_NORMAL = 1,  /* with `mean` and `deviation` */
+    /* The rest are for weights: outputs x inputs x any window. `gain` multiplies them. */
+    PX_FILL_GLOROT_UNIFORM = 2, /* the variance is 1 / fan */
+    PX_FILL_GLOROT_NORMAL = 3,
+    PX_FILL_HE_UNIFORM = 4, /* 2 / fan */
+    PX_FILL_HE_NORMAL = 5,
+    PX_FILL_LECUN_UNIFORM = 6, /* 1 / fan */
+    PX_FILL_LECUN_NORMAL = 7,
+    PX_FILL_ORTHOGONAL = 8, /* as a matrix with a row for each output */
+    PX_FILL_IDENTITY = 9,   /* output i is input i, at the window's centre */
+} px_fill_kind;
+
+/* The inputs, the outputs or the mean of the two, times the size of the window. */
+typedef enum px_fan {
+    PX_FAN_DEFAULT = 0, /* the mean for Glorot, and the inputs for He and LeCun */
+    PX_FAN_IN = 1,
+    PX_FAN_OUT = 2,
+    PX_FAN_MEAN = 3,
+} px_fan;
+
+/* How a stored tensor starts: {0} is zeros, and {.low = 1, .high = 1} ones. */
 typedef struct px_fill {
     double low, high;
+    double mean, deviation;
+    double gain; /* 0 for 1 */
+    px_fill_kind kind;
+    px_fan fan;
 } px_fill;
 
 /* Stored f32 tensors, which live in a px_state under their names. Parameters get gradients;
@@ -108,17 +134,6 @@ PX_API void px_graph_output(px_graph *graph, px_value value);
 PX_API void px_graph_backward(px_graph *graph, px_value value, px_value upstream);
 /* PX_NO_VALUE if the loss does not depend on `parameter`. */
 PX_API px_value px_graph_gradient(px_graph *graph, px_value parameter);
-
-typedef struct px_sgd_options {
-    size_t size;
-    double weight_decay; /* added to the gradient, times the parameter */
-    bool nesterov;
-} px_sgd_options;
-
-/* Appends PyTorch's SGD update of every parameter that has a gradient. `rate` and `momentum` are
- * f32 scalars, so that a schedule changes them without compiling again. `options` may be NULL. */
-PX_API void px_graph_sgd(px_graph *graph, px_value rate, px_value momentum,
-                         const px_sgd_options *options);
 
 /* Where programs run. */
 typedef struct px_device px_device;

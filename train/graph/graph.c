@@ -2,10 +2,10 @@
 #include "train/graph/graph.h"
 
 #include <fnmatch.h>
-#include <math.h>
 
 #include "lib/core/buffer.h"
 #include "train/graph/element.h"
+#include "train/graph/fill.h"
 
 static void run_out_of_memory(px_graph *graph) {
     px_graph_fail(graph, PX_ENOMEM, "out of memory");
@@ -105,8 +105,8 @@ static px_value declare_named(px_graph *graph, px_value_info info, int rank, con
         px_graph_fail(graph, cause.status, "'%s': %s", name, cause.message);
     if (!px_dtype_size(info.type.dtype))
         px_graph_fail(graph, PX_EINVAL, "'%s': %d is not a type", name, info.type.dtype);
-    if (!isfinite(info.fill.high - info.fill.low))
-        px_graph_fail(graph, PX_EINVAL, "'%s': its first values must be finite", name);
+    if (px_fill_check(&info.fill, &info.type.shape, &cause))
+        px_graph_fail(graph, cause.status, "'%s': %s", name, cause.message);
     return px_graph_declare(graph, info);
 }
 

@@ -5,13 +5,14 @@
 #include <stdio.h>
 
 #include "datasets/output.h"
+#include <pixmill/optimizer.h>
+
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/staging.h"
 #include "train/loop/epoch.h"
 #include "train/loop/preprocessing.h"
 #include "train/loop/run.h"
-#include "train/loop/schedule.h"
 
 enum { DEFAULT_EPOCHS = 10, USUAL_BATCH = 128 };
 #define DEFAULT_WEIGHT_DECAY 5e-4
@@ -20,7 +21,7 @@ typedef struct trainer {
     px_train_options options;
     const px_dataset *dataset, *validation;
     const px_architecture *architecture;
-    const px_schedule *schedule;
+    px_schedule schedule;
     px_preprocessing pipelines;
     px_staging staging;
     px_model *model;
@@ -51,7 +52,12 @@ static px_status read_options(trainer *self, px_error *err) {
     px_train_options *options = &self->options;
     if (!options->model) return px_fail(err, PX_EINVAL, "no model was chosen");
     PX_TRY(px_architecture_find(options->model, &self->architecture, err));
-    PX_TRY(px_schedule_find(options->schedule, &self->schedule, err));
+    self->schedule = (px_schedule){.size = sizeof(px_schedule),
+                                   .name = options->schedule ? options->schedule : "one-cycle",
+                                   .rate = 1,
+                                   .momentum = 0.9,
+                                   .steps = 1};
+    PX_TRY(px_schedule_at(&self->schedule, 0, NULL, NULL, err));
     if (options->epochs < 0 || options->batch_size < 0)
         return px_fail(err, PX_EINVAL, "the epochs and the batch size must be positive");
     if (!isfinite(options->learning_rate) || options->learning_rate < 0 ||
@@ -147,12 +153,13 @@ static px_status open_data(trainer *self, px_error *err) {
 static px_status train_batch(void *user, const px_batch *batch, px_error *err) {
     trainer *self = user;
     px_classifier *classifier = &self->model->classifier;
-    double steps = (double)px_loader_batches_per_epoch(self->loader) * self->options.epochs;
-    px_pace pace = self->schedule->at((double)classifier->steps, steps);
-    float loss, rate = (float)(self->options.learning_rate * pace.rate);
+    self->schedule.steps = px_loader_batches_per_epoch(self->loader) * self->options.epochs;
+    double share, momentum;
+    PX_TRY(px_schedule_at(&self->schedule, classifier->steps, &share, &momentum, err));
+    float loss, rate = (float)(self->options.learning_rate * share);
     px_standardizer_apply(&self->model->standardizer, batch);
     PX_TRY(px_classifier_train(classifier, batch->images, batch->labels, batch->count, rate,
-                               (float)pace.momentum, &loss, err));
+                               (float)momentum, &loss, err));
     if (!isfinite(loss))
         return px_fail(err, PX_ENUMERIC, "the loss became %s at step %" PRIu64 ", in epoch %d",
                        isnan(loss) ? "NaN" : "infinite", classifier->steps, self->result.epoch);
@@ -209,7 +216,7 @@ static px_status write_run(const trainer *self, px_error *err) {
         px_run_text(self->validation ? px_dataset_path(self->validation) : NULL), "transform",
         px_pipeline_text(self->pipelines.training), "epochs", options->epochs, "batch_size",
         options->batch_size, "learning_rate", options->learning_rate, "schedule",
-        self->schedule->name, "weight_decay", options->weight_decay, "seed", seed, "threads",
+        self->schedule.name, "weight_decay", options->weight_decay, "seed", seed, "threads",
         options->threads, "results", metrics_json(&self->result), "history", self->history);
     px_status status =
         record ? px_run_write(self->staging.draft, self->model, record, err) : px_fail_memory(err);

@@ -1,5 +1,7 @@
 #include "train/models/classifier.h"
 
+#include <pixmill/optimizer.h>
+
 static void drop_program(px_classifier *self) {
     px_program_free(self->program);
     px_graph_free(self->graph);
@@ -15,10 +17,10 @@ static px_value append_training(px_classifier *self, px_value scores) {
     self->momentum = px_graph_input(graph, "momentum", PX_F32, 0, NULL);
     px_value loss = PX_OP(graph, "SoftmaxCrossEntropyLoss", NULL, scores, self->labels);
     px_graph_backward(graph, loss, PX_NO_VALUE);
-    px_sgd_options sgd = PX_INIT(px_sgd_options);
+    px_optimizer_options sgd = PX_INIT(px_optimizer_options);
     sgd.weight_decay = self->spec.weight_decay;
     sgd.nesterov = true;
-    px_graph_sgd(graph, self->rate, self->momentum, &sgd);
+    px_graph_optimize(graph, self->rate, self->momentum, &sgd);
     return loss;
 }
 

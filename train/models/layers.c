@@ -23,7 +23,7 @@ static px_value member(const px_net *net, px_role role, const char *layer, const
 
 static px_fill for_fan_in(int64_t inputs) {
     double bound = 1 / sqrt((double)inputs);
-    return (px_fill){-bound, bound};
+    return (px_fill){.low = -bound, .high = bound};
 }
 
 px_value px_layer_conv(px_net *net, const char *name, px_value x, int64_t filters, int64_t side) {
@@ -39,7 +39,7 @@ px_value px_layer_batch_norm(px_net *net, const char *name, px_value x) {
     px_graph *graph = net->graph;
     px_graph_layer(graph, name);
     const px_shape shape = {1, {px_net_extent(net, x, 1)}};
-    const px_fill zero = {0, 0}, one = {1, 1};
+    const px_fill zero = {0}, one = {.low = 1, .high = 1};
     px_value scale = member(net, PX_ROLE_PARAMETER, name, "weight", shape, one);
     px_value bias = member(net, PX_ROLE_PARAMETER, name, "bias", shape, zero);
     px_value mean = member(net, PX_ROLE_BUFFER, name, "running_mean", shape, zero);

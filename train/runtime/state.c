@@ -1,7 +1,7 @@
 #include "train/runtime/state.h"
 
 #include "lib/core/buffer.h"
-#include "lib/core/rng.h"
+#include "train/graph/fill.h"
 
 px_status px_state_new(px_device *device, uint64_t seed, px_state **out, px_error *err) {
     *out = NULL;
@@ -33,17 +33,15 @@ static px_status find(const px_state *state, const char *name, const px_tensor *
     return px_fail(err, PX_ENOTFOUND, "there is no stored tensor '%s'", name);
 }
 
-/* Drawn on the host and keyed by name: the same on every device, and whatever else a model has. */
-static px_status fill(const px_state *state, const px_stored *entry, px_fill range, px_error *err) {
+static px_status fill(const px_state *state, const px_stored *entry, px_fill start, px_error *err) {
     size_t count = px_tensor_count(&entry->tensor);
     float *values = px_alloc_aligned(count, sizeof *values);
     if (!values) return px_fail_memory(err);
-    px_rng rng = px_rng_at(PX_RNG_WEIGHTS, state->seed, 0, 0);
-    for (const char *c = entry->name; *c; c++) rng = px_rng_fork(rng, (uint8_t)*c);
-    for (size_t i = 0; i < count; i++)
-        values[i] = (float)(range.low + (range.high - range.low) * px_rng_uniform(&rng));
-    px_status status = px_device_upload(state->device, &entry->tensor, entry->name, values,
-                                        count * sizeof *values, err);
+    px_status status =
+        px_fill_draw(&start, &entry->tensor.shape, state->seed, entry->name, values, err);
+    if (!status)
+        status = px_device_upload(state->device, &entry->tensor, entry->name, values,
+                                  count * sizeof *values, err);
     free(values);
     return status;
 }

@@ -1,6 +1,8 @@
 /* Building, compiling and running graphs; and the arena and the thread pool beneath them. */
 #include "tests/support/check.h"
 
+#include <pixmill/optimizer.h>
+
 #include <stdatomic.h>
 
 #include "lib/core/pool.h"
@@ -60,7 +62,7 @@ TEST(a_shape_mistake_names_the_layer_and_both_shapes_and_is_the_error_that_stays
     px_value y = PX_OP(g, "Gemm", NULL, a, b);
     assert_int_equal(y, PX_NO_VALUE);
     px_graph_backward(g, PX_OP(g, "Nonsense", NULL, y), PX_NO_VALUE);
-    px_graph_sgd(g, y, y, NULL);
+    px_graph_optimize(g, y, y, NULL);
     assert_fails(px_program_compile(g, weights, NULL, &program, err), PX_EMISMATCH,
                  "layer 'fc': Gemm of [8, 20], [10, 30]: the inner extents differ");
 }
@@ -123,10 +125,10 @@ TEST(inputs_and_outputs_are_checked) {
 }
 
 TEST(an_update_waits_for_all_readers_and_other_programs_see_it) {
-    px_value w = px_graph_parameter(g, "w", 0, NULL, (px_fill){3, 3});
+    px_value w = px_graph_parameter(g, "w", 0, NULL, (px_fill){.low = 3, .high = 3});
     px_graph_backward(g, PX_OP(g, "Add", NULL, w, w), PX_NO_VALUE);
     px_value rate = scalar(0.25f), momentum = scalar(0);
-    px_graph_sgd(g, rate, momentum, NULL);
+    px_graph_optimize(g, rate, momentum, NULL);
     px_value late = PX_OP(g, "Relu", NULL, PX_OP(g, "Flatten", PX_ATTRS(PX_INTS("axis", 0)), w));
     px_graph_output(g, late);
     assert_ok(px_program_compile(g, weights, NULL, &program, err));
@@ -134,7 +136,7 @@ TEST(an_update_waits_for_all_readers_and_other_programs_see_it) {
     require(read_scalar(late, err) == 3);
 
     new_graph(err);
-    w = px_graph_parameter(g, "w", 0, NULL, (px_fill){0, 0});
+    w = px_graph_parameter(g, "w", 0, NULL, (px_fill){0});
     px_graph_output(g, w);
     assert_ok(px_program_compile(g, weights, NULL, &program, err));
     assert_ok(px_program_run(program, err));
@@ -146,15 +148,15 @@ TEST(an_update_waits_for_all_readers_and_other_programs_see_it) {
     require(value == 2);
 
     new_graph(err);
-    px_graph_parameter(g, "w", 1, (int64_t[]){2}, (px_fill){0, 0});
+    px_graph_parameter(g, "w", 1, (int64_t[]){2}, (px_fill){0});
     assert_fails(px_program_compile(g, weights, NULL, &program, err), PX_EMISMATCH,
                  "'w' is stored as []");
 }
 
 TEST(reading_what_an_update_has_replaced_is_refused) {
     px_value x = matrix("x", 2, 2),
-             ones = px_graph_buffer(g, "ones", 1, (int64_t[]){2}, (px_fill){1, 1});
-    px_value mean = px_graph_buffer(g, "mean", 1, (int64_t[]){2}, (px_fill){0, 0});
+             ones = px_graph_buffer(g, "ones", 1, (int64_t[]){2}, (px_fill){.low = 1, .high = 1});
+    px_value mean = px_graph_buffer(g, "mean", 1, (int64_t[]){2}, (px_fill){0});
     px_value y = PX_OP(g, "BatchNormalization", PX_ATTRS(PX_INTS("training_mode", 1)), x, ones,
                        ones, mean, ones);
     px_graph_update(g, mean, px_graph_result(g, y, 1));

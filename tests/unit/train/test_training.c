@@ -4,9 +4,10 @@
 #include <jansson.h>
 #include <math.h>
 
+#include <pixmill/optimizer.h>
+
 #include "lib/core/rng.h"
 #include "train/formats/safetensors.h"
-#include "train/loop/schedule.h"
 #include "train/models/classifier.h"
 #include "train/runtime/state.h"
 
@@ -14,7 +15,7 @@ enum { SEED = 5, CLASSES = 7, MOST_BATCH = 8 };
 
 static px_value build_medley(px_net *net, px_value x, int64_t classes) {
     px_graph *g = net->graph;
-    px_fill fill = {-1 / sqrt(12), 1 / sqrt(12)};
+    px_fill fill = {.low = -1 / sqrt(12), .high = 1 / sqrt(12)};
     px_value weight = px_graph_parameter(g, "conv.weight", 4, (int64_t[]){6, 2, 3, 2}, fill);
     px_value bias = px_graph_parameter(g, "conv.bias", 1, (int64_t[]){6}, fill);
     const px_attr *conv = PX_ATTRS(PX_INTS("strides", 2, 1), PX_INTS("pads", 2, 1, 2, 1),
@@ -42,15 +43,15 @@ static float *make_images(const px_classifier_spec *spec, uint64_t step) {
 }
 
 static float train_step(px_classifier *model, int count, size_t steps, px_error *err) {
-    const px_schedule *schedule;
-    assert_ok(px_schedule_find("one-cycle", &schedule, err));
-    px_pace pace = schedule->at((double)model->steps, (double)steps);
+    const px_schedule schedule = {sizeof schedule, "one-cycle", 0.01, 0.9, .steps = steps};
+    double rate, momentum;
+    assert_ok(px_schedule_at(&schedule, model->steps, &rate, &momentum, err));
     int64_t labels[MOST_BATCH];
     for (int i = 0; i < MOST_BATCH; i++)
         labels[i] = (3 * (int64_t)i + (int64_t)model->steps) % CLASSES;
     float *images = make_images(&model->spec, model->steps), loss;
-    assert_ok(px_classifier_train(model, images, labels, count, (float)(0.01 * pace.rate),
-                                  (float)pace.momentum, &loss, err));
+    assert_ok(px_classifier_train(model, images, labels, count, (float)rate, (float)momentum, &loss,
+                                  err));
     free(images);
     return loss;
 }
@@ -182,29 +183,11 @@ TEST(weights_must_fit_the_model) {
     px_device_close(device);
 }
 
-TEST(schedules_stay_within_their_peak_however_short_the_run) {
-    static const char *const names[] = {"one-cycle", "cosine", "constant"};
-    static const double halfway[] = {0.8, 0.5, 1};
-    for (size_t i = 0; i < PX_COUNT(names); i++) {
-        const px_schedule *schedule;
-        assert_ok(px_schedule_find(names[i], &schedule, err));
-        require(fabs(schedule->at(500, 1000).rate - halfway[i]) < 0.015);
-        for (int steps = 1; steps < 12; steps++) {
-            for (int step = 0; step < steps; step++) {
-                px_pace pace = schedule->at(step, steps);
-                require(pace.rate > 0 && pace.rate <= 1 && pace.momentum > 0.84 &&
-                        pace.momentum < 0.96);
-            }
-        }
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_follow_pytorch),
         cmocka_unit_test(every_model_takes_any_size_and_repeats_bit_for_bit),
         cmocka_unit_test(weights_must_fit_the_model),
-        cmocka_unit_test(schedules_stay_within_their_peak_however_short_the_run),
     };
     return cmocka_run_group_tests_name("training", tests, NULL, NULL);
 }

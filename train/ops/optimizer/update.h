@@ -1,0 +1,34 @@
+/* Optimize(parameter, gradient, rate, momentum?, scale?, steps?, first?, second?) gives the next
+ * parameter, and then the next `first` and `second` as far as it has them.
+ *
+ * The four in the middle are scalars. `scale` multiplies the gradient, and if it is 0 the results
+ * are the inputs. `steps` counts the updates so far. `first` and `second` are the method's
+ * memories. */
+#ifndef PX_TRAIN_OPS_OPTIMIZER_UPDATE_H
+#define PX_TRAIN_OPS_OPTIMIZER_UPDATE_H
+
+#include <math.h>
+
+#include "train/graph/op.h"
+
+#ifndef PX_FORMULA
+#define PX_FORMULA static inline
+#endif
+#include "train/ops/optimizer/rule.h"
+
+enum {
+    PX_UPDATE_PARAMETER,
+    PX_UPDATE_GRADIENT,
+    PX_UPDATE_RATE,
+    PX_UPDATE_MOMENTUM,
+    PX_UPDATE_SCALE,
+    PX_UPDATE_STEPS,
+    PX_UPDATE_FIRST,
+    PX_UPDATE_SECOND,
+};
+
+px_update_rule px_update_rule_of(const px_call *call);
+/* Only where blocks are host memory. */
+px_update_pace px_update_pace_of(const px_call *call, px_update_rule rule);
+
+#endif
