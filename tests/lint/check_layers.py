@@ -28,6 +28,7 @@ PUBLIC = {
     "loader.h": "datasets",
     "pack.h": "datasets",
     "graph.h": "train",
+    "layers.h": "train",
     "optimizer.h": "train",
     "onnx.h": "train",
     "train.h": "train/loop",

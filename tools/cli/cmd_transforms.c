@@ -1,63 +1,13 @@
 #include "tools/cli/cli.h"
+#include "tools/cli/schema.h"
 #include "transforms/evaluation.h"
 #include "transforms/runner.h"
 #include "transforms/transform.h"
-
-static json_t *json_lengths(const px_param *param) {
-    json_t *lengths = json_array();
-    for (int length = 1; length <= PX_MAX_NUMBERS; length++)
-        if (param->lengths & PX_LENGTH(length))
-            json_array_append_new(lengths, json_integer(length));
-    return lengths;
-}
-
-static json_t *json_names(const px_param *param) {
-    json_t *names = json_array();
-    for (int i = 0; param->names && param->names(i); i++)
-        json_array_append_new(names, json_string(param->names(i)));
-    return names;
-}
-
-static json_t *json_bound(const px_param *param, double bound) {
-    if (param->type == PX_PARAM_INT) return json_integer((json_int_t)bound);
-    return param->type == PX_PARAM_REAL ? json_real(bound) : json_null();
-}
-
-static json_t *json_takes(const px_param *param) {
-    px_buffer text = {0};
-    px_param_describe(&text, param);
-    json_t *takes = text.failed ? NULL : json_string(px_buffer_text(&text));
-    px_buffer_free(&text);
-    return takes;
-}
-
-static json_t *json_param(const px_param *param) {
-    static const char *const types[] = {[PX_PARAM_INT] = "int",
-                                        [PX_PARAM_REAL] = "real",
-                                        [PX_PARAM_BOOL] = "bool",
-                                        [PX_PARAM_NAME] = "name",
-                                        [PX_PARAM_PATH] = "path"};
-    /* clang-format off */
-    return json_pack("{ss ss ss so so so so so ss?}",
-        "name", param->name,
-        "doc", param->doc,
-        "type", types[param->type],
-        "min", json_bound(param, param->min),
-        "max", json_bound(param, param->max),
-        "lengths", json_lengths(param),
-        "names", json_names(param),
-        "takes", json_takes(param),
-        "default", param->fallback);
-    /* clang-format on */
-}
 
 static json_t *json_transforms(void) {
     json_t *all = json_array();
     const px_transform *transform;
     for (size_t i = 0; (transform = px_transform_at(i)); i++) {
-        json_t *params = json_array();
-        for (const px_param *param = transform->params; param->name; param++)
-            json_array_append_new(params, json_param(param));
         const char *needs = transform->flags & PX_NEEDS_FLOATS ? "floats" : NULL;
         if (transform->flags & PX_NEEDS_BATCHES) needs = "batches";
         /* clang-format off */
@@ -67,26 +17,17 @@ static json_t *json_transforms(void) {
             "torchvision", transform->torchvision,
             "example", transform->example,
             "needs", needs,
-            "parameters", params));
+            "parameters", cli_schema_json(transform->params)));
         /* clang-format on */
     }
     return json_pack("{so}", "transforms", all);
 }
 
 static void describe(px_buffer *out, const px_transform *transform) {
-    px_buffer_printf(out, "%s(", transform->name);
-    for (const px_param *param = transform->params; param->name; param++) {
-        px_buffer_printf(out, "%s%s", param == transform->params ? "" : ", ", param->name);
-        if (param->fallback) px_buffer_printf(out, "=%s", param->fallback);
-    }
-    px_buffer_printf(out, ")\n  %s\n", transform->doc);
+    cli_schema_heading(out, transform->name, transform->doc, transform->params);
     if (transform->torchvision)
         px_buffer_printf(out, "  In torchvision: %s\n", transform->torchvision);
-    for (const px_param *param = transform->params; param->name; param++) {
-        px_buffer_printf(out, "    %-14s %s\n    %-14s (", param->name, param->doc, "");
-        px_param_describe(out, param);
-        px_buffer_printf(out, ")\n");
-    }
+    cli_schema_details(out, transform->params);
     if (transform->example) px_buffer_printf(out, "  Example: %s\n", transform->example);
 }
 

@@ -34,8 +34,9 @@ static px_status prepare(px_classifier *self, int batch, bool training, px_error
     const int64_t dims[] = {batch, spec->channels, spec->height, spec->width};
     self->images = px_graph_input(self->graph, "images", PX_F32, 4, dims);
     self->dropout_key = px_graph_input(self->graph, "dropout key", PX_I64, 1, (int64_t[]){2});
-    px_net net = {self->graph, training, self->dropout_key, 0};
-    px_value scores = spec->architecture->build(&net, self->images, (int64_t)spec->classes);
+    if (training) px_graph_training(self->graph, self->dropout_key);
+    px_value scores = spec->architecture->build(spec->architecture, self->graph, self->images,
+                                                (int64_t)spec->classes);
     self->result = training ? append_training(self, scores) : scores;
     px_graph_output(self->graph, self->result);
     return px_program_compile(self->graph, self->state, NULL, &self->program, err);

@@ -1,31 +1,20 @@
-#include "lib/core/base.h"
-#include "train/models/model.h"
+#include "train/models/net.h"
 
-static px_value block(px_net *net, const char *conv, const char *norm, px_value x,
-                      int64_t filters) {
-    x = px_layer_conv(net, conv, x, filters, 3);
-    return PX_OP(net->graph, "Relu", NULL, px_layer_batch_norm(net, norm, x));
+static px_value block(px_graph *graph, px_value x, int number, int filters) {
+    x = px_net(graph, x, PX_NAME("conv%d", number), "conv(%d, bias=false)", filters);
+    return px_net_relu(graph, px_net(graph, x, PX_NAME("bn%d", number), "batch_norm"));
 }
 
-/* A side of one pixel stays as it is. */
-static px_value halve(px_net *net, px_value x) {
-    int64_t down = PX_MIN(2, px_net_extent(net, x, 2)),
-            across = PX_MIN(2, px_net_extent(net, x, 3));
-    const px_attr *attrs =
-        PX_ATTRS(PX_INTS("kernel_shape", down, across), PX_INTS("strides", down, across));
-    return PX_OP(net->graph, "MaxPool", attrs, x);
-}
-
-static px_value build(px_net *net, px_value x, int64_t classes) {
+static px_value build(const px_architecture *self, px_graph *graph, px_value x, int64_t outputs) {
     enum { MOST_POSITIONS = 16 };
-    x = halve(net, block(net, "conv1", "bn1", x, 32));
-    x = block(net, "conv2", "bn2", x, 64);
-    x = halve(net, block(net, "conv3", "bn3", x, 64));
-    x = halve(net, block(net, "conv4", "bn4", x, 128));
+    x = px_net_halve(graph, block(graph, x, 1, 32));
+    x = block(graph, x, 2, 64);
+    x = px_net_halve(graph, block(graph, x, 3, 64));
+    x = px_net_halve(graph, block(graph, x, 4, 128));
     /* On larger images, weights for every position would outnumber the rest and overfit. */
-    if (px_net_extent(net, x, 2) * px_net_extent(net, x, 3) > MOST_POSITIONS)
-        x = PX_OP(net->graph, "GlobalAveragePool", NULL, x);
-    return px_layer_dense(net, "fc", x, classes);
+    if (px_net_extent(graph, x, 2) * px_net_extent(graph, x, 3) > MOST_POSITIONS)
+        x = px_net(graph, x, NULL, "global_average_pool");
+    return px_net_dense(graph, x, self->head, outputs, "default");
 }
 
 const px_architecture px_cnn = {
@@ -33,5 +22,6 @@ const px_architecture px_cnn = {
     .summary = "3x3 convolutions of 32, 64, 64 and 128 filters, with batch norm, ReLU and pooling",
     .photo_size = 64,
     .learning_rate = 0.05,
+    .head = "fc",
     .build = build,
 };

@@ -1,10 +1,16 @@
-#include "lib/core/base.h"
-#include "lib/core/buffer.h"
+#include <unistd.h>
+
+#include "lib/core/text.h"
+#include "train/graph/graph.h"
 #include "train/models/model.h"
 
-extern const px_architecture px_mlp, px_cnn;
+extern const px_architecture px_mlp, px_cnn, px_alexnet, px_vgg16, px_resnet9, px_resnet18,
+    px_resnet50, px_xception, px_mobilenet_v2;
 
-const px_architecture *const px_architectures[] = {&px_mlp, &px_cnn, NULL};
+const px_architecture *const px_architectures[] = {
+    &px_mlp,      &px_cnn,      &px_alexnet,  &px_vgg16,        &px_resnet9,
+    &px_resnet18, &px_resnet50, &px_xception, &px_mobilenet_v2, NULL,
+};
 
 px_status px_architecture_find(const char *name, const px_architecture **out, px_error *err) {
     for (size_t i = 0; px_architectures[i]; i++)
@@ -16,4 +22,31 @@ px_status px_architecture_find(const char *name, const px_architecture **out, px
                  px_buffer_text(&names));
     px_buffer_free(&names);
     return PX_EINVAL;
+}
+
+px_status px_architecture_open(const char *model, px_architecture **out, px_error *err) {
+    const px_architecture *built_in;
+    px_status status = px_architecture_find(model, &built_in, err);
+    *out = status ? NULL : (px_architecture *)built_in;
+    if (!status || (access(model, F_OK) != 0 && !strpbrk(model, "./"))) return status;
+    px_buffer text = {0};
+    status = px_read_text_file(model, PX_MAX_MODEL_FILE, &text, err);
+    if (!status) status = px_model_file_parse(px_buffer_bytes(&text), model, out, err);
+    px_buffer_free(&text);
+    return status;
+}
+
+px_value px_graph_add_model(px_graph *graph, const char *model, px_value images, int64_t classes) {
+    if (!model || classes < 1)
+        px_graph_fail(graph, PX_EINVAL, "a model needs a name and at least one class");
+    if (!model || !px_graph_value(graph, images)) return PX_NO_VALUE;
+    px_architecture *architecture;
+    px_error cause;
+    if (px_architecture_open(model, &architecture, &cause)) {
+        graph->error = cause;
+        return PX_NO_VALUE;
+    }
+    px_value scores = architecture->build(architecture, graph, images, classes);
+    px_model_file_free(architecture);
+    return scores;
 }
