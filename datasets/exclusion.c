@@ -1,5 +1,7 @@
 #include "datasets/exclusion.h"
 
+#include <xxhash.h>
+
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 
@@ -41,6 +43,25 @@ bool px_exclusion_has(const px_exclusion *exclusion, const char *name) {
     size_t number = px_name_table_find(&exclusion->table, px_bytes_of_text(name));
     if (number != PX_NO_NAME) exclusion->used[number] = true;
     return number != PX_NO_NAME;
+}
+
+uint64_t px_exclusion_hash(const px_exclusion *exclusion, uint64_t seed) {
+    for (size_t i = 0; i < exclusion->names.count; i++)
+        seed = XXH3_64bits_withSeed(exclusion->names.names[i], strlen(exclusion->names.names[i]),
+                                    seed);
+    return seed;
+}
+
+px_status px_exclusion_pool(px_exclusion *exclusion, const px_cluster *cluster, px_error *err) {
+    enum { AT_ONCE = 2048 };
+    int64_t uses[AT_ONCE];
+    for (size_t first = 0; first < exclusion->names.count; first += AT_ONCE) {
+        const size_t count = PX_MIN(exclusion->names.count - first, AT_ONCE);
+        for (size_t i = 0; i < count; i++) uses[i] = exclusion->used[first + i];
+        PX_TRY(px_cluster_sum(cluster, uses, count, PX_I64, err));
+        for (size_t i = 0; i < count; i++) exclusion->used[first + i] = uses[i] > 0;
+    }
+    return PX_OK;
 }
 
 void px_exclusion_warn_of_unused(const px_exclusion *exclusion, const px_observer *observer) {

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "datasets/dataset.h"
+#include "lib/cluster/cluster.h"
 #include "lib/core/name_table.h"
 
 /* Starts as {0}. */
@@ -18,6 +19,9 @@ px_status px_exclusion_start(px_exclusion *exclusion, const char *const *names, 
                              const px_dataset *source, px_error *err);
 /* Any thread may ask. */
 bool px_exclusion_has(const px_exclusion *exclusion, const char *name);
+uint64_t px_exclusion_hash(const px_exclusion *exclusion, uint64_t seed);
+/* Makes a name that matched on any rank count as matched on all. */
+px_status px_exclusion_pool(px_exclusion *exclusion, const px_cluster *cluster, px_error *err);
 /* A name that matched nothing was probably meant to. */
 void px_exclusion_warn_of_unused(const px_exclusion *exclusion, const px_observer *observer);
 void px_exclusion_free(px_exclusion *exclusion);

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "datasets/sources/shards.h"
@@ -41,6 +42,14 @@ px_status px_output_format_for(const char *destination, const char *name, px_out
             return PX_OK;
     }
     return fail_format(destination, name, err);
+}
+
+char *px_final_shard_path(const char *folder, px_output_format format, uint64_t index,
+                          uint64_t count) {
+    if (format.store) return px_shard_path(folder, index, format.store->extensions[0]);
+    char ending[48];
+    snprintf(ending, sizeof ending, PX_SHARD_COUNT_FORMAT "%s", (int)count, format.sink->extension);
+    return px_shard_path(folder, index, ending);
 }
 
 px_status px_check_spares_dataset(const char *destination, const px_dataset *source,
@@ -96,7 +105,7 @@ static px_status check_replaceable(const char *path, px_error *err) {
 static px_status check_free(const char *path, bool replace, const px_dataset *source,
                             px_error *err) {
     if (!path) return px_fail_memory(err);
-    PX_TRY(px_check_spares_dataset(path, source, err));
+    if (source) PX_TRY(px_check_spares_dataset(path, source, err));
     PX_TRY(check_replaceable(path, err));
     if (replace || access(path, F_OK) != 0 || px_is_empty_folder(path)) return PX_OK;
     return px_fail(err, PX_EEXIST, "%s exists already; --force replaces it", path);
@@ -113,7 +122,7 @@ px_status px_check_destination(const char *destination, const char *format_name,
     px_output_format format;
     PX_TRY(px_output_format_for(destination, format_name, &format, err));
     px_status status = check_free(destination, replace, source, err);
-    if (!status && format.sink && !format.sink->extension)
+    if (!status && source && format.sink && !format.sink->extension)
         status = px_check_outside_dataset(destination, source, err);
     for (size_t i = 0; !status && format.sink && format.sink->side_extensions[i]; i++) {
         char *side = px_side_file_path(destination, format.sink, format.sink->side_extensions[i]);

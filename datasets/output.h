@@ -16,8 +16,20 @@ typedef struct px_output_format {
 px_status px_output_format_for(const char *destination, const char *name, px_output_format *out,
                                px_error *err);
 
+static inline const char *px_output_format_name(px_output_format format) {
+    return format.store ? format.store->name : format.sink->name;
+}
+
+static inline bool px_can_shard(px_output_format format) {
+    return !format.sink || format.sink->extension;
+}
+
+/* Of one of the `count` shards of a finished dataset. For free(). */
+char *px_final_shard_path(const char *folder, px_output_format format, uint64_t index,
+                          uint64_t count);
+
 /* Refuses an unknown format, a destination that exists unless `replace`, a folder that holds more
- * than a dataset, and one that would take any part of `source` with it. */
+ * than a dataset, and one that would take any part of `source`, if not NULL, with it. */
 px_status px_check_destination(const char *destination, const char *format, bool replace,
                                const px_dataset *source, px_error *err);
 

@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include <xxhash.h>
+
+#include "datasets/dividing/division.h"
 #include "datasets/exclusion.h"
 #include "datasets/summary.h"
 #include "datasets/views.h"
-#include "datasets/writing/conversion.h"
 #include "datasets/writing/encoding.h"
 #include "lib/codec/limits.h"
 #include "lib/core/api.h"
@@ -20,6 +22,7 @@ typedef struct packing {
     px_encode_mode mode;
     bool needs_files;
     px_exclusion exclusion;
+    const px_cluster *cluster;
 } packing;
 
 /* The shorter side goes as in torchvision's Resize. */
@@ -141,29 +144,45 @@ static px_status convert(const packing *job, const px_dataset *source, const cha
         .end_worker = free_resizer,
         .leaves_out = options->exclude_count ? is_excluded : NULL,
     };
+    const uint64_t order = options->shuffle ? XXH3_64bits(&options->seed, sizeof options->seed) : 0;
+    const px_division division = {job->cluster, options->one_shard, options->shard,
+                                  .selection = px_exclusion_hash(&job->exclusion, order)};
     px_status status = px_buffer_check(&recipe, err);
-    if (!status) status = px_convert(&conversion, err);
+    if (!status) status = px_convert_divided(&conversion, &division, err);
     px_buffer_free(&recipe);
+    return status;
+}
+
+static px_status pack(const px_dataset *source, const char *destination,
+                      const px_pack_options *given, const px_cluster *cluster, px_error *err) {
+    packing job = {.cluster = cluster};
+    const px_pack_options *options = &job.options;
+    job.options = *given;
+    const px_observer *speaker = cluster->rank ? NULL : &options->observer;
+    px_dataset *matched = NULL, *shuffled = NULL;
+    px_status status = settle_options(&job, source, destination, err);
+    if (!status && options->classes_from)
+        status = px_dataset_join(&source, 1, options->classes_from, speaker, &matched, err);
+    if (matched) source = matched;
+    if (!status && options->shuffle)
+        status = px_dataset_shuffle(source, options->seed, &shuffled, err);
+    if (!status) status = convert(&job, shuffled ? shuffled : source, destination, err);
+    if (!status) status = px_exclusion_pool(&job.exclusion, cluster, err);
+    if (!status && !options->one_shard) px_exclusion_warn_of_unused(&job.exclusion, speaker);
+    px_dataset_close(shuffled);
+    px_dataset_close(matched);
+    px_exclusion_free(&job.exclusion);
     return status;
 }
 
 px_status px_pack(const px_dataset *source, const char *destination, const px_pack_options *given,
                   px_error *err) {
-    packing job = {0};
-    const px_pack_options *options = &job.options;
-    PX_TRY(px_take_options(&job.options, sizeof job.options, given, err));
-    px_dataset *matched = NULL, *shuffled = NULL;
-    px_status status = settle_options(&job, source, destination, err);
-    if (!status && options->classes_from)
-        status =
-            px_dataset_join(&source, 1, options->classes_from, &options->observer, &matched, err);
-    if (matched) source = matched;
-    if (!status && options->shuffle)
-        status = px_dataset_shuffle(source, options->seed, &shuffled, err);
-    if (!status) status = convert(&job, shuffled ? shuffled : source, destination, err);
-    if (!status) px_exclusion_warn_of_unused(&job.exclusion, &options->observer);
-    px_dataset_close(shuffled);
-    px_dataset_close(matched);
-    px_exclusion_free(&job.exclusion);
-    return status;
+    px_pack_options options;
+    const px_cluster *cluster;
+    PX_TRY(px_take_options(&options, sizeof options, given, err));
+    PX_TRY(px_cluster_join(options.distributed && !options.one_shard, &cluster, err));
+    options.size = sizeof options;
+    if (!options.threads) options.threads = cluster->threads;
+    return px_cluster_conclude(cluster, pack(source, destination, &options, cluster, err), INFINITY,
+                               err);
 }

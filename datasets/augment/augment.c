@@ -1,12 +1,13 @@
 #include <pixmill/pack.h>
 
 #include <inttypes.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "datasets/augment/roster.h"
+#include "datasets/dividing/division.h"
 #include "datasets/summary.h"
 #include "datasets/views.h"
-#include "datasets/writing/conversion.h"
 #include "datasets/writing/encoding.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -19,6 +20,7 @@ enum { COPIES_PER_VISIT = 16, MAX_COPIES = 1000000 };
 
 typedef struct augmenting {
     px_augment_options options;
+    const px_cluster *cluster;
     const px_pipeline *pipeline;
     int variants;
     px_encode_mode mode;
@@ -148,6 +150,15 @@ static px_status produce(const void *user, px_scan_worker *worker, px_error *err
     return PX_OK;
 }
 
+static uint64_t records_before(const void *user, uint64_t visit) {
+    const augmenting *job = user;
+    const uint64_t index = job->visits[visit], earlier = earlier_visits(job, visit);
+    uint64_t copies = earlier * COPIES_PER_VISIT;
+    for (uint64_t i = 0; i < index; i++) copies += job->roster.entries[i].copies;
+    const uint64_t originals = job->options.keep_originals ? index + (earlier > 0) : 0;
+    return copies * (uint64_t)job->variants + originals;
+}
+
 static px_status list_visits(augmenting *job, uint64_t sample_count, px_error *err) {
     size_t capacity = 0;
     for (uint64_t i = 0; i < sample_count; i++) {
@@ -251,8 +262,10 @@ static px_status convert(augmenting *job, const px_dataset *visited, const char 
         .produce = produce,
         .end_worker = free_copier,
     };
+    const px_division division = {job->cluster, options->one_shard, options->shard,
+                                  .repeats_samples = true, .records_before = records_before};
     px_status status = px_buffer_check(&recipe, err);
-    if (!status) status = px_convert(&conversion, err);
+    if (!status) status = px_convert_divided(&conversion, &division, err);
     px_buffer_free(&recipe);
     return status;
 }
@@ -261,10 +274,12 @@ px_status px_augment(const px_dataset *source, const px_pipeline *pipeline, cons
                      const px_augment_options *given, px_error *err) {
     augmenting job = {.pipeline = pipeline, .variants = px_pipeline_variants(pipeline)};
     PX_TRY(px_take_options(&job.options, sizeof job.options, given, err));
-    PX_TRY(check_pipeline(pipeline, err));
-    PX_TRY(settle_options(&job, source, destination, err));
+    PX_TRY(px_cluster_join(job.options.distributed && !job.options.one_shard, &job.cluster, err));
+    if (!job.options.threads) job.options.threads = job.cluster->threads;
     px_dataset *visited = NULL;
-    px_status status = make_roster(&job, source, destination, err);
+    px_status status = check_pipeline(pipeline, err);
+    if (!status) status = settle_options(&job, source, destination, err);
+    if (!status) status = make_roster(&job, source, destination, err);
     if (!status) status = list_visits(&job, source->facts.count, err);
     if (!status && job.visit_count > source->facts.count)
         status = px_dataset_select(source, job.visits, job.visit_count, &visited, err);
@@ -272,5 +287,5 @@ px_status px_augment(const px_dataset *source, const px_pipeline *pipeline, cons
     px_dataset_close(visited);
     free(job.visits);
     free(job.roster.entries);
-    return status;
+    return px_cluster_conclude(job.cluster, status, INFINITY, err);
 }

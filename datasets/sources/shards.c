@@ -31,6 +31,10 @@ const char *px_shard_extension(const char *name) {
     return *name == '.' || strncmp(name, "-of-", 4) == 0 ? name : NULL;
 }
 
+uint64_t px_shard_number(const char *name) {
+    return strtoull(name + strlen(PREFIX), NULL, 10);
+}
+
 /* One more than the highest number of a shard, or 0, among the first `most` entries. */
 static uint64_t find_shards(const char *path, size_t most, const char **extension) {
     static const char *const stores[] = {".lmdb", ".bin"};
@@ -41,7 +45,7 @@ static uint64_t find_shards(const char *path, size_t most, const char **extensio
         for (size_t i = 0; rest && i < PX_COUNT(stores); i++) {
             if (strcmp(rest, stores[i]) != 0) continue;
             *extension = stores[i];
-            count = PX_MAX(count, strtoull(rest - DIGITS, NULL, 10) + 1);
+            count = PX_MAX(count, px_shard_number(entry->d_name) + 1);
         }
     }
     if (folder) closedir(folder);

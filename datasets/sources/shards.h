@@ -12,5 +12,10 @@ extern const px_source_def px_source_shards;
 char *px_shard_path(const char *folder, uint64_t index, const char *extension);
 /* If `name` is a shard's, or that of a file beside one: what follows its number. Else NULL. */
 const char *px_shard_extension(const char *name);
+/* Of a name that has such an extension. */
+uint64_t px_shard_number(const char *name);
+
+/* Other tools' formats have no manifest, so their shards' names go on to say how many there are. */
+#define PX_SHARD_COUNT_FORMAT "-of-%05d"
 
 #endif

@@ -1,29 +1,21 @@
 #include "datasets/writing/checkpoint.h"
 
-#include <xxhash.h>
-
+#include "datasets/writing/note_file.h"
 #include "lib/core/base.h"
-#include "lib/core/file.h"
 #include "lib/record/wire.h"
 
 enum {
-    RELEASE = PX_TAG(1, BYTES),
     BASIS = PX_TAG(2, BYTES),
     MANIFEST = PX_TAG(3, BYTES),
     KEY = PX_TAG(4, BYTES),
     MESSAGE = PX_TAG(5, BYTES),
     NOTES = PX_TAG(6, BYTES),
-    HASH_SIZE = 8, /* of all before it, at the end */
 };
 
-static bool parse(px_checkpoint *checkpoint) {
-    px_bytes rest = px_buffer_bytes(&checkpoint->file), release = {0};
-    if (rest.size < HASH_SIZE) return false;
-    rest.size -= HASH_SIZE;
-    if (XXH3_64bits(rest.data, rest.size) != px_load_le64(rest.data + rest.size)) return false;
+static void parse(px_checkpoint *checkpoint) {
+    px_bytes rest = px_buffer_bytes(&checkpoint->file);
     for (px_field field; px_take_field(&rest, &field);) {
         switch (field.tag) {
-        case RELEASE: release = field.bytes; break;
         case BASIS:
             memcpy(&checkpoint->basis, field.bytes.data,
                    PX_MIN(field.bytes.size, sizeof(px_digest)));
@@ -35,11 +27,12 @@ static bool parse(px_checkpoint *checkpoint) {
         default: break;
         }
     }
-    return px_bytes_equal(release, px_bytes_of_text(PX_VERSION));
 }
 
 void px_checkpoint_load(px_checkpoint *checkpoint, const char *path) {
-    if (px_read_file(path, SIZE_MAX / 2, &checkpoint->file, NULL) || !parse(checkpoint))
+    if (px_load_note_file(path, &checkpoint->file))
+        parse(checkpoint);
+    else
         px_checkpoint_free(checkpoint);
 }
 
@@ -48,17 +41,14 @@ px_status px_checkpoint_save(px_checkpoint *checkpoint, const char *path, px_dig
     px_buffer file = {0}, manifest = {0};
     px_manifest_write(&manifest, &part->manifest);
     file.failed = manifest.failed;
-    px_put_bytes(&file, RELEASE, px_bytes_of_text(PX_VERSION));
     px_put_bytes(&file, BASIS, px_bytes_of(&basis, sizeof basis));
     px_put_bytes(&file, MANIFEST, px_buffer_bytes(&manifest));
     px_put_bytes(&file, KEY, px_buffer_bytes(&part->key));
     px_put_bytes(&file, MESSAGE, px_buffer_bytes(&part->message));
     px_put_bytes(&file, NOTES, notes);
-    px_buffer_append(&file, &(uint64_t){XXH3_64bits(file.data, file.size)}, HASH_SIZE);
     px_buffer_free(&manifest);
 
-    px_status status = px_buffer_check(&file, err);
-    if (!status) status = px_replace_file(path, px_buffer_bytes(&file), err);
+    px_status status = px_save_note_file(path, &file, err);
     if (status) {
         px_buffer_free(&file);
         return status;

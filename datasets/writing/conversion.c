@@ -17,15 +17,17 @@
  * its bytes, differ from run to run. */
 enum { CHECKPOINT_BYTES = 64 << 20 };
 
-/* A checkpoint's notes start with this. The bad records so far follow, as name\0message\0. */
+/* A checkpoint's notes start with this. The log of bad records follows. */
 typedef struct position {
-    px_job_mark job; /* of the samples before `next` */
-    uint64_t next;
+    uint64_t recipe;
+    px_input input; /* before `next` */
+    uint64_t next;  /* 0 at the start of any piece */
 } position;
 
 typedef struct converter {
-    const px_conversion *conversion;
-    const px_dataset *source; /* with the destination's class ids */
+    const px_conversion *conversion; /* its source has the destination's class ids */
+    px_piece piece;
+    px_piece_result *result; /* NULL unless the piece is one of several */
     px_writer *writer;
     position at;
     px_buffer notes;
@@ -55,8 +57,8 @@ static px_status digest_input(const void *user, px_scan_worker *worker, px_error
 
 static px_status take_digest(void *user, uint64_t index, px_bytes result, px_error *err) {
     (void)index, (void)err;
-    px_digest_extend(&((converter *)user)->at.job.input,
-                     ((const product_header *)result.data)->input, 1);
+    px_input_extend(&((converter *)user)->at.input,
+                    (px_input){((const product_header *)result.data)->input, 1});
     return PX_OK;
 }
 
@@ -76,9 +78,13 @@ static px_status produce(const void *user, px_scan_worker *worker, px_error *err
     return PX_OK;
 }
 
+void px_log_bad_record(px_buffer *log, const char *name, const px_error *cause) {
+    px_buffer_printf(log, "%s%c%s%c", name, 0, cause->message, 0);
+}
+
 static void note_bad_record(void *user, const char *name, const px_error *cause) {
     converter *self = user;
-    px_buffer_printf(&self->notes, "%s%c%s%c", name, 0, cause->message, 0);
+    px_log_bad_record(&self->notes, name, cause);
     px_report_bad_record(self->conversion->observer, name, cause);
 }
 
@@ -90,7 +96,7 @@ static bool pass_on_progress(void *user, const char *stage, uint64_t done, uint6
 static px_status take_product(void *user, uint64_t index, px_bytes result, px_error *err) {
     converter *self = user;
     const product_header *header = (const product_header *)result.data;
-    px_digest_extend(&self->at.job.input, header->input, 1);
+    px_input_extend(&self->at.input, (px_input){header->input, 1});
     self->unsaved_bytes += header->input_size;
     px_bytes rest = px_bytes_from(result, sizeof *header);
     if (header->failed) {
@@ -99,7 +105,7 @@ static px_status take_product(void *user, uint64_t index, px_bytes result, px_er
         return PX_OK;
     }
     self->unsaved_bytes += rest.size;
-    double progress = ((double)index + 0.5) / (double)self->source->facts.count;
+    double progress = ((double)index + 0.5) / (double)self->conversion->source->facts.count;
     while (rest.size) {
         px_stored_sample sample = px_take_stored_sample(&rest);
         px_summary_add(&self->written, &sample.summary);
@@ -113,36 +119,51 @@ static px_status take_product(void *user, uint64_t index, px_bytes result, px_er
     return px_writer_checkpoint(self->writer, px_buffer_bytes(&self->notes), err);
 }
 
-/* Whether the source, up to `claimed->next`, is what an earlier run read. If so, goes there. */
-static px_status check_claim(converter *self, const position *claimed, bool *holds, px_error *err) {
-    *holds = false;
-    if (claimed->job.recipe != self->at.job.recipe) return PX_OK;
-    px_observer observer = {self, .progress = pass_on_progress};
-    px_scan scan = {self->source,
-                    self->conversion->threads,
+px_status px_digest_input(const px_conversion *conversion, px_piece piece, px_input *out,
+                          px_error *err) {
+    converter self = {.conversion = conversion};
+    px_observer observer = {&self, .progress = pass_on_progress};
+    px_scan scan = {conversion->source,
+                    conversion->threads,
                     PX_ON_ERROR_SKIP,
                     &observer,
                     "checking earlier work",
-                    self,
+                    &self,
                     digest_input,
                     take_digest,
                     .leaves_out = leaves_out,
-                    .end = claimed->next};
-    PX_TRY(px_scan_run(&scan, err));
-    *holds = px_digests_equal(self->at.job.input, claimed->job.input);
-    self->at.job.input = *holds ? claimed->job.input : (px_digest){0};
+                    .first = piece.first,
+                    .end = piece.end};
+    px_status status = px_scan_run(&scan, err);
+    *out = self.at.input;
+    return status;
+}
+
+/* Whether the source, up to `end`, is what the job with this mark read. */
+static px_status check_claim(const converter *self, px_job_mark claim, uint64_t end, bool *holds,
+                             px_error *err) {
+    *holds = false;
+    if (claim.recipe != self->at.recipe) return PX_OK;
+    px_input input;
+    PX_TRY(px_digest_input(self->conversion, (px_piece){self->piece.first, end}, &input, err));
+    *holds = px_digests_equal(input.digest, claim.input);
     return PX_OK;
 }
 
-static px_status repeat_bad_records(converter *self, px_bytes log, px_error *err) {
+px_status px_repeat_bad_records(px_bytes log, px_on_error on_error, const px_observer *observer,
+                                px_error *err) {
     while (log.size) {
         const char *name = (const char *)px_take_until(&log, 0).data;
         px_error cause;
         px_error_set(&cause, PX_ECORRUPT, "%s", (const char *)px_take_until(&log, 0).data);
-        if (self->conversion->on_error == PX_ON_ERROR_FAIL) return px_error_copy(err, &cause);
-        note_bad_record(self, name, &cause);
+        if (on_error == PX_ON_ERROR_FAIL) return px_error_copy(err, &cause);
+        px_report_bad_record(observer, name, &cause);
     }
     return PX_OK;
+}
+
+static px_job_mark mark_of(const position *at) {
+    return (px_job_mark){at->recipe, at->input.digest};
 }
 
 static px_status try_to_resume(converter *self, px_error *err) {
@@ -152,29 +173,26 @@ static px_status try_to_resume(converter *self, px_error *err) {
     bool holds;
     if (notes.size < sizeof saved) return PX_OK;
     memcpy(&saved, notes.data, sizeof saved);
-    PX_TRY(check_claim(self, &saved, &holds, err));
+    PX_TRY(check_claim(self, mark_of(&saved), saved.next, &holds, err));
     px_error cause = {.message = "the source or the options have changed"};
     if (!holds || px_writer_restore(self->writer, &cause)) {
         px_report_warning(conversion->observer, "%s: starting afresh: %s", conversion->destination,
                           cause.message);
-        self->at.job.input = (px_digest){0};
         return PX_OK;
     }
     self->at = saved;
     px_report_warning(conversion->observer, "%s: resuming after %" PRIu64 " of %" PRIu64 " samples",
-                      conversion->destination, saved.next, self->source->facts.count);
-    return repeat_bad_records(self, px_bytes_from(notes, sizeof saved), err);
+                      conversion->destination, saved.next - self->piece.first,
+                      self->piece.end - self->piece.first);
+    const px_observer observer = {self, .bad_record = note_bad_record};
+    return px_repeat_bad_records(px_bytes_from(notes, sizeof saved), conversion->on_error,
+                                 &observer, err);
 }
 
-/* Sets `*complete` if the destination is what this very job would make. */
-static px_status look_at_destination(converter *self, bool *complete, px_error *err) {
-    const px_conversion *conversion = self->conversion;
+px_status px_check_may_rewrite(const px_conversion *conversion, px_error *err) {
     const char *path = conversion->destination;
-    const px_dataset *existing = px_writer_existing(self->writer);
     if (access(path, F_OK) != 0 || px_is_empty_folder(path)) return PX_OK;
-    if (existing)
-        PX_TRY(check_claim(self, &(position){existing->facts.manifest->job, 0}, complete, err));
-    if (*complete || conversion->output.replace || conversion->output.append) return PX_OK;
+    if (conversion->output.replace || conversion->output.append) return PX_OK;
     px_output_format format;
     PX_TRY(px_output_format_for(path, conversion->output.format, &format, err));
     /* Other formats do not say what they were made from; the writer will compare the bytes. */
@@ -185,22 +203,36 @@ static px_status look_at_destination(converter *self, bool *complete, px_error *
                    path);
 }
 
-static px_status hash_recipe(converter *self, px_error *err) {
-    const px_conversion *conversion = self->conversion;
-    const px_classes *classes = self->source->facts.classes;
-    const px_limits *limits = &self->source->options.limits;
+/* Sets `*complete` if the destination is what this very job would make. */
+static px_status look_at_destination(const converter *self, bool *complete, px_error *err) {
+    const px_dataset *existing = px_writer_existing(self->writer);
+    if (existing)
+        PX_TRY(check_claim(self, existing->facts.manifest->job, self->piece.end, complete, err));
+    return *complete ? PX_OK : px_check_may_rewrite(self->conversion, err);
+}
+
+px_status px_hash_recipe(const px_conversion *conversion, uint64_t *hash, px_error *err) {
+    const px_dataset *source = conversion->source;
+    const px_classes *classes = source->facts.classes;
     px_buffer text = {0};
     px_buffer_append(&text, conversion->recipe.data, conversion->recipe.size);
-    px_buffer_printf(&text, "|%" PRIu64 " %d %d %d", self->source->facts.count,
-                     conversion->output.shards, conversion->output.append,
-                     self->source->options.raw_is_rgb);
-    px_buffer_append(&text, limits, sizeof *limits);
+    px_buffer_printf(&text, "|%" PRIu64 " %d %d %d", source->facts.count, conversion->output.shards,
+                     conversion->output.append, source->options.raw_is_rgb);
+    px_buffer_append(&text, &source->options.limits, sizeof source->options.limits);
     for (size_t i = 0; i < classes->count; i++)
         px_buffer_printf(&text, "%s%c", classes->names[i], 0);
-    self->at.job.recipe = XXH3_64bits(text.data, text.size);
+    *hash = XXH3_64bits(text.data, text.size);
     px_status status = px_buffer_check(&text, err);
     px_buffer_free(&text);
     return status;
+}
+
+void px_warn_of_unlabelled(const char *destination, const px_summary *written, bool labels_expected,
+                           const px_observer *observer) {
+    if ((labels_expected || written->labelled) && written->labelled < written->count &&
+        !written->max_targets)
+        px_report_warning(observer, "%s: %" PRIu64 " of the new samples have no label", destination,
+                          written->count - written->labelled);
 }
 
 /* Of those that need no stop, but that the user may not have meant. */
@@ -209,21 +241,19 @@ static void warn_of_surprises(const converter *self) {
     const px_observer *observer = conversion->observer;
     const char *path = conversion->destination;
     const px_dataset *before = conversion->output.append ? px_writer_existing(self->writer) : NULL;
-    if (before && px_digests_equal(before->facts.manifest->job.input, self->at.job.input))
+    if (before && px_digests_equal(before->facts.manifest->job.input, self->at.input.digest))
         px_report_warning(observer, "%s now has these samples twice: they were the last added",
                           path);
     const px_summary *written = &self->written;
-    bool labels_expected = written->labelled || self->source->facts.classes->count ||
-                           (before && before->facts.manifest->summary.labelled);
-    if (labels_expected && written->labelled < written->count && !written->max_targets)
-        px_report_warning(observer, "%s: %" PRIu64 " of the new samples have no label", path,
-                          written->count - written->labelled);
+    const px_classes *classes = conversion->source->facts.classes;
+    px_warn_of_unlabelled(path, written,
+                          classes->count || (before && before->facts.manifest->summary.labelled),
+                          observer);
 
     px_output_format format;
     if (px_output_format_for(path, conversion->output.format, &format, NULL) || !format.sink ||
         format.sink->extension)
         return;
-    const px_classes *classes = self->source->facts.classes;
     bool in_order = classes->count || (written->min_label == 0 && written->max_label <= 9);
     for (size_t i = 1; i < classes->count; i++)
         in_order &= strcmp(classes->names[i - 1], classes->names[i]) < 0;
@@ -232,27 +262,46 @@ static void warn_of_surprises(const converter *self) {
                           "%s: the folders keep each class's name, but sort into other ids", path);
 }
 
+static px_status finish(converter *self, px_error *err) {
+    const px_job_mark mark = mark_of(&self->at);
+    if (self->result) {
+        const px_manifest *manifest = px_writer_manifest(self->writer);
+        *self->result = (px_piece_result){self->at.input, manifest->summary, manifest->digest};
+        return manifest->summary.count ? px_writer_finish(self->writer, &mark, err) : PX_OK;
+    }
+    PX_TRY(px_writer_finish(self->writer, &mark, err));
+    warn_of_surprises(self);
+    return PX_OK;
+}
+
 static px_status run(converter *self, px_error *err) {
     const px_conversion *conversion = self->conversion;
-    PX_TRY(hash_recipe(self, err));
+    PX_TRY(px_hash_recipe(conversion, &self->at.recipe, err));
     if (!px_buffer_extend(&self->notes, sizeof self->at)) return px_fail_memory(err);
     if (conversion->resume) {
         bool complete = false;
-        PX_TRY(look_at_destination(self, &complete, err));
+        if (!self->result) PX_TRY(look_at_destination(self, &complete, err));
         if (complete) return PX_OK;
         PX_TRY(try_to_resume(self, err));
     }
-    if (self->at.next == 0) PX_TRY(px_writer_start(self->writer, self->source->facts.classes, err));
+    if (self->at.next == 0)
+        PX_TRY(px_writer_start(self->writer, conversion->source->facts.classes, err));
 
     px_observer observer = {self, pass_on_progress, .bad_record = note_bad_record};
-    px_scan scan = {self->source, conversion->threads,   conversion->on_error,
-                    &observer,    conversion->stage,     self,
-                    produce,      take_product,          conversion->end_worker,
-                    leaves_out,   .first = self->at.next};
+    px_scan scan = {conversion->source,
+                    conversion->threads,
+                    conversion->on_error,
+                    &observer,
+                    conversion->stage,
+                    self,
+                    produce,
+                    take_product,
+                    conversion->end_worker,
+                    leaves_out,
+                    PX_MAX(self->at.next, self->piece.first),
+                    self->piece.end};
     PX_TRY(px_scan_run(&scan, err));
-    PX_TRY(px_writer_finish(self->writer, &self->at.job, err));
-    warn_of_surprises(self);
-    return PX_OK;
+    return finish(self, err);
 }
 
 static px_status check_request(const px_conversion *conversion, px_error *err) {
@@ -278,30 +327,48 @@ static void report_damage(const px_dataset *source, const px_observer *observer)
         report_damage(source->facts.parts[i], observer);
 }
 
-px_status px_convert(const px_conversion *conversion, px_error *err) {
+px_status px_check_conversion(const px_conversion *conversion, px_error *err) {
     PX_TRY(check_request(conversion, err));
     report_damage(conversion->source, conversion->observer);
-    converter self = {conversion, .source = conversion->source};
-    px_writer_options output = conversion->output;
-    output.accept_equal = conversion->resume;
-    PX_TRY(px_writer_open(conversion->destination, &output, &self.writer, err));
+    return PX_OK;
+}
+
+void px_mention_kept_work(const char *destination, px_error *err) {
+    if (!err) return;
+    const px_error cause = *err;
+    px_error_set(err, cause.status, "%s; the work so far is kept in %s.partial for --resume",
+                 cause.message, destination);
+}
+
+static px_status convert(const px_conversion *given, px_piece piece, px_piece_result *result,
+                         px_error *err) {
+    px_conversion conversion = *given;
+    conversion.output.accept_equal = conversion.resume;
+    converter self = {&conversion, piece, .result = result};
+    PX_TRY(px_writer_open(conversion.destination, &conversion.output, &self.writer, err));
 
     px_dataset *continued = NULL;
     const px_dataset *existing = px_writer_existing(self.writer);
     px_status status = PX_OK;
-    if (existing && conversion->output.append)
-        status = px_dataset_continue(self.source, existing, conversion->observer, &continued, err);
-    if (continued) self.source = continued;
+    if (existing && conversion.output.append)
+        status = px_dataset_continue(given->source, existing, given->observer, &continued, err);
+    if (continued) conversion.source = continued;
     if (!status) status = run(&self, err);
 
-    bool resumable = status && px_writer_notes(self.writer).size;
-    if (resumable && err) {
-        px_error cause = *err;
-        px_error_set(err, status, "%s; the work so far is kept in %s.partial for --resume",
-                     cause.message, conversion->destination);
-    }
+    const bool resumable = status && px_writer_notes(self.writer).size;
+    if (resumable && !result) px_mention_kept_work(conversion.destination, err);
     px_writer_close(self.writer, resumable);
     px_dataset_close(continued);
     px_buffer_free(&self.notes);
     return status;
+}
+
+px_status px_convert(const px_conversion *conversion, px_error *err) {
+    PX_TRY(px_check_conversion(conversion, err));
+    return convert(conversion, (px_piece){0, conversion->source->facts.count}, NULL, err);
+}
+
+px_status px_convert_piece(const px_conversion *conversion, px_piece piece, px_piece_result *out,
+                           px_error *err) {
+    return convert(conversion, piece, out, err);
 }

@@ -32,4 +32,50 @@ typedef struct px_conversion {
 /* Checks the destination first. */
 px_status px_convert(const px_conversion *conversion, px_error *err);
 
+/* --- The parts of that, for a conversion that several processes share. --- */
+
+/* A run of the source's samples. */
+typedef struct px_piece {
+    uint64_t first, end;
+} px_piece;
+
+/* Of the samples that could be read, whether or not they decode. {0} is that of none. */
+typedef struct px_input {
+    px_digest digest;
+    uint64_t count;
+} px_input;
+
+static inline void px_input_extend(px_input *input, px_input next) {
+    px_digest_extend(&input->digest, next.digest, next.count);
+    input->count += next.count;
+}
+
+typedef struct px_piece_result {
+    px_input input;
+    px_summary summary; /* this and the digest are of what was written */
+    px_digest digest;
+} px_piece_result;
+
+/* Refuses a destination that may not be written, and warns of damage in the source. */
+px_status px_check_conversion(const px_conversion *conversion, px_error *err);
+/* When resuming, once the destination has proved not to be the result. */
+px_status px_check_may_rewrite(const px_conversion *conversion, px_error *err);
+/* Of all, apart from the samples themselves, that the output depends on. */
+px_status px_hash_recipe(const px_conversion *conversion, uint64_t *hash, px_error *err);
+/* Reads the samples, and decodes none. */
+px_status px_digest_input(const px_conversion *conversion, px_piece piece, px_input *out,
+                          px_error *err);
+/* Checks nothing first. If the piece gives no record, that is no error, and nothing is written. */
+px_status px_convert_piece(const px_conversion *conversion, px_piece piece, px_piece_result *out,
+                           px_error *err);
+
+void px_log_bad_record(px_buffer *log, const char *name, const px_error *cause);
+/* Treats each record of such a log as `on_error` says. */
+px_status px_repeat_bad_records(px_bytes log, px_on_error on_error, const px_observer *observer,
+                                px_error *err);
+void px_warn_of_unlabelled(const char *destination, const px_summary *written, bool labels_expected,
+                           const px_observer *observer);
+/* Adds to the message of a failure. */
+void px_mention_kept_work(const char *destination, px_error *err);
+
 #endif

@@ -1,7 +1,5 @@
 #include "datasets/writing/writer.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "datasets/sources/shards.h"
@@ -58,7 +56,7 @@ static px_status prepare(px_writer *writer, const char *destination, px_error *e
     PX_TRY(open_existing(writer, err));
     if (!writer->target)
         PX_TRY(px_output_format_for(destination, options->format, &writer->part.format, err));
-    if (options->shards && writer->part.format.sink && !writer->part.format.sink->extension)
+    if (options->shards && !px_can_shard(writer->part.format))
         return px_fail(err, PX_EINVAL, "class folders cannot be written in shards");
     px_checkpoint_load(&writer->checkpoint, writer->staging.notes);
     return PX_OK;
@@ -123,7 +121,10 @@ px_status px_writer_start(px_writer *writer, const px_classes *classes, px_error
     reset_part(writer);
     px_checkpoint_free(&writer->checkpoint);
     PX_TRY(px_staging_clear(&writer->staging, err));
-    part->manifest.shard_count = (uint64_t)writer->options.shards;
+    const px_writer_options *options = &writer->options;
+    part->manifest.shard = options->place.shard;
+    part->manifest.shard_count =
+        options->shards ? (uint64_t)options->shards : options->place.shard_count;
     if (writer->target) {
         part->manifest = *writer->target->facts.manifest;
         part->manifest.classes = (px_classes){0};
@@ -199,7 +200,8 @@ px_status px_writer_add(px_writer *writer, const px_stored_sample *sample, doubl
     const px_manifest *manifest = &writer->part.manifest;
     if ((uint64_t)(progress * writer->options.shards) > manifest->shard && manifest->summary.count)
         PX_TRY(start_next_shard(writer, err));
-    return px_part_add(&writer->part, sample, writer->added++, err);
+    return px_part_add(&writer->part, sample,
+                       writer->options.place.first_position + writer->added++, err);
 }
 
 static px_status move_side_files(const px_writer *writer, const char *from, const char *to,
@@ -216,13 +218,10 @@ static px_status move_side_files(const px_writer *writer, const char *from, cons
     return status;
 }
 
-/* Other tools' formats have no manifest, so their shards' names say how many there are. */
 static px_status name_shard(const px_writer *writer, uint64_t shard, px_error *err) {
-    char ending[48];
-    snprintf(ending, sizeof ending, "-of-%05" PRIu64 "%s", writer->part.manifest.shard_count,
-             writer->part.format.sink->extension);
     char *from = part_path(writer, shard),
-         *to = px_shard_path(writer->staging.draft, shard, ending);
+         *to = px_final_shard_path(writer->staging.draft, writer->part.format, shard,
+                                   writer->part.manifest.shard_count);
     px_status status = from && to ? px_move_file(from, to, err) : px_fail_memory(err);
     if (!status) status = move_side_files(writer, from, to, err);
     free(from);
@@ -232,7 +231,8 @@ static px_status name_shard(const px_writer *writer, uint64_t shard, px_error *e
 
 static px_status publish_new(px_writer *writer, px_error *err) {
     px_staging *staging = &writer->staging;
-    for (uint64_t i = 0; writer->part.format.sink && i < writer->part.manifest.shard_count; i++)
+    const bool renames = writer->options.shards && writer->part.format.sink;
+    for (uint64_t i = 0; renames && i < writer->part.manifest.shard_count; i++)
         PX_TRY(name_shard(writer, i, err));
     bool done_before =
         writer->options.accept_equal && px_same_contents(staging->draft, staging->destination);
@@ -253,14 +253,20 @@ static px_status publish_append(px_writer *writer, px_error *err) {
     return status;
 }
 
+const px_manifest *px_writer_manifest(const px_writer *writer) {
+    return &writer->part.manifest;
+}
+
+px_status px_fail_nothing_written(const char *destination, px_error *err) {
+    return px_fail(err, PX_ENOTFOUND, "%s was not written: no image could be read", destination);
+}
+
 px_status px_writer_finish(px_writer *writer, const px_job_mark *job, px_error *err) {
     px_manifest *manifest = &writer->part.manifest;
-    if (writer->added == 0)
-        return px_fail(err, PX_ENOTFOUND, "%s was not written: no image could be read",
-                       writer->staging.destination);
+    if (writer->added == 0) return px_fail_nothing_written(writer->staging.destination, err);
     manifest->job = *job;
     /* There are fewer shards than were asked for if a whole one would have been empty. */
-    if (manifest->shard_count) manifest->shard_count = manifest->shard + 1;
+    if (writer->options.shards) manifest->shard_count = manifest->shard + 1;
     PX_TRY(px_part_finish(&writer->part, err));
     /* Publishing moves the draft away, or puts the old dataset in its place. */
     PX_TRY(px_remove_tree(writer->staging.notes, err));

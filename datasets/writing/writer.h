@@ -14,6 +14,10 @@ typedef struct px_writer_options {
     int shards;         /* 0 for no folder of shards */
     bool replace, append;
     bool accept_equal; /* a destination that already has the very bytes written is no error */
+    /* If the destination is itself a shard, and others write the rest. */
+    struct {
+        uint64_t shard, shard_count, first_position;
+    } place;
 } px_writer_options;
 
 /* Locks the destination, which has been checked, but leaves what an interrupted run wrote. */
@@ -39,6 +43,9 @@ px_status px_writer_restore(px_writer *writer, px_error *err);
 /* `progress`, from 0 to below 1, says how far the source has been read, and so picks the shard. */
 px_status px_writer_add(px_writer *writer, const px_stored_sample *sample, double progress,
                         px_error *err);
+/* Of what the store or shard in hand has so far. */
+const px_manifest *px_writer_manifest(const px_writer *writer);
+px_status px_fail_nothing_written(const char *destination, px_error *err);
 /* Adds the manifest, waits for the disk and publishes. PX_ENOTFOUND if nothing was added. */
 px_status px_writer_finish(px_writer *writer, const px_job_mark *job, px_error *err);
 

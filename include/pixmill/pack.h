@@ -38,6 +38,15 @@ typedef struct px_pack_options {
     const px_dataset *classes_from; /* take its class ids; PX_EMISMATCH for a class that it lacks */
     const char *const *exclude;     /* the names, or the files' paths, of samples to leave out */
     size_t exclude_count;
+
+    /* If a launcher such as mpirun started this process, all its ranks make this call and share
+     * the work. The destination is then a folder of shards, by default one for each rank. All ranks
+     * return the same status, and rank 0's observer hears of all bad records. MPI is started if the
+     * program has not done so, and is then ended when the program exits with 0. */
+    bool distributed;
+    /* Write only number `shard`, from 0, of the `shards`; px_join_shards() makes them a dataset. */
+    bool one_shard;
+    int shard;
 } px_pack_options;
 
 /* Copies every sample of `source` into a dataset, after decoding it whole to check it. Image files
@@ -64,6 +73,9 @@ typedef struct px_augment_options {
     int copies;
     bool keep_originals; /* write each sample too, unchanged, before its copies */
     bool balance;        /* give smaller classes more copies, until they match the largest */
+
+    bool distributed, one_shard; /* these are as for px_pack() too */
+    int shard;
 } px_augment_options;
 
 /* Writes copies of every sample of `source`, made by `pipeline`. Copy k has the pixels that a
@@ -74,6 +86,13 @@ typedef struct px_augment_options {
 PX_API px_status px_augment(const px_dataset *source, const px_pipeline *pipeline,
                             const char *destination, const px_augment_options *options,
                             px_error *err);
+
+/* Publishes the dataset whose shards px_pack() or px_augment() wrote with `one_shard`. Of the
+ * options, which may be NULL, it uses `replace`, `on_error` and `observer`; the last two apply to
+ * the bad records of all shards. PX_ENOTFOUND: shards are missing, and the message says which.
+ * PX_EMISMATCH: they do not belong together. PX_EBUSY: one is being written. */
+PX_API px_status px_join_shards(const char *destination, const px_pack_options *options,
+                                px_error *err);
 
 typedef struct px_unpack_options {
     size_t size;

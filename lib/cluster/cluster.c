@@ -78,8 +78,10 @@ static px_status share_cpus(const px_place *place, int *threads, px_error *err) 
 static px_status start(const px_launcher *launcher, px_error *err) {
     const void *table;
     if (px_module_load("mpi", PX_TRANSPORT_SYMBOL, PX_TRANSPORT_ABI, &table, err))
-        return px_fail_within(err, PX_EUNSUPPORTED, "running under %s needs Open MPI",
-                              launcher->name);
+        return px_fail_within(
+            err, PX_EUNSUPPORTED,
+            "running under %s needs Open MPI, or PIXMILL_LAUNCHER=none to work alone",
+            launcher->name);
     job.transport = table;
     px_place place;
     PX_TRY(job.transport->open(&place, err));

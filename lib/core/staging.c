@@ -22,16 +22,17 @@ static px_status refuse_existing(const char *destination, px_error *err) {
 }
 
 /* One attempt. Leaves staging->lock at -1 if the previous owner removed the folder meanwhile. */
-static px_status try_lock(px_staging *staging, const char *lock_path, px_error *err) {
+static px_status try_lock(px_staging *staging, const char *lock_path, int mode, px_error *err) {
     if (mkdir(staging->folder, 0777) != 0 && errno != EEXIST)
         return px_fail_errno(err, "%s: cannot create it", staging->destination);
-    if (exists(staging->folder) && !exists(lock_path) && !px_is_empty_folder(staging->folder))
+    /* In this order, because another process may be making the lock file just now. */
+    if (exists(staging->folder) && !px_is_empty_folder(staging->folder) && !exists(lock_path))
         return px_fail(err, PX_EEXIST, "%s is in the way, and Pixmill did not make it",
                        staging->folder);
     int fd = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (fd < 0) return errno == ENOENT ? PX_OK : px_fail_errno(err, "%s", lock_path);
     /* Other failures mean a file system without locks, where writing must still work. */
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (flock(fd, mode | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         close(fd);
         return px_fail(err, PX_EBUSY, "%s is being written by another process",
                        staging->destination);
@@ -44,12 +45,12 @@ static px_status try_lock(px_staging *staging, const char *lock_path, px_error *
     return PX_OK;
 }
 
-static px_status take_lock(px_staging *staging, px_error *err) {
+static px_status take_lock(px_staging *staging, int mode, px_error *err) {
     enum { ATTEMPTS = 8 };
     char *lock_path = px_format("%s/" LOCK_NAME, staging->folder);
     px_status status = lock_path ? PX_OK : px_fail_memory(err);
     for (int i = 0; i < ATTEMPTS && !status && staging->lock < 0; i++)
-        status = try_lock(staging, lock_path, err);
+        status = try_lock(staging, lock_path, mode, err);
     free(lock_path);
     if (!status && staging->lock < 0)
         return px_fail(err, PX_EBUSY, "%s: cannot lock it", staging->folder);
@@ -69,8 +70,8 @@ static char *follow_link(const char *destination) {
     return target;
 }
 
-px_status px_staging_lock(px_staging *staging, const char *destination, bool replace,
-                          px_error *err) {
+static px_status lock_as(px_staging *staging, const char *destination, bool replace, int mode,
+                         px_error *err) {
     char *target = follow_link(destination);
     *staging = (px_staging){
         .destination = target,
@@ -86,7 +87,31 @@ px_status px_staging_lock(px_staging *staging, const char *destination, bool rep
     if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return px_fail(err, PX_EINVAL, "'%s' cannot be a destination; name a new one", destination);
     PX_TRY(px_make_parents(staging->destination, err));
-    return take_lock(staging, err);
+    return take_lock(staging, mode, err);
+}
+
+px_status px_staging_lock(px_staging *staging, const char *destination, bool replace,
+                          px_error *err) {
+    return lock_as(staging, destination, replace, LOCK_EX, err);
+}
+
+px_status px_staging_share(px_staging *staging, const char *destination, px_error *err) {
+    px_status status = lock_as(staging, destination, false, LOCK_SH, err);
+    staging->keep = true;
+    return status;
+}
+
+static bool is_work(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && strcmp(entry->d_name, LOCK_NAME) != 0;
+}
+
+bool px_staging_holds_work(const px_staging *staging) {
+    DIR *folder = staging->folder && staging->lock >= 0 ? opendir(staging->folder) : NULL;
+    bool found = false;
+    for (struct dirent *entry; folder && !found && (entry = readdir(folder));)
+        found = is_work(entry);
+    if (folder) closedir(folder);
+    return found;
 }
 
 /* The lock file stays: it marks whatever a kill leaves of the folder as ours. */
@@ -96,7 +121,7 @@ px_status px_staging_clear(px_staging *staging, px_error *err) {
     if (!folder) return px_fail_errno(err, "%s", staging->folder);
     px_status status = PX_OK;
     for (struct dirent *entry; !status && (entry = readdir(folder));) {
-        if (entry->d_name[0] == '.' || strcmp(entry->d_name, LOCK_NAME) == 0) continue;
+        if (!is_work(entry)) continue;
         char *path = px_format("%s/%s", staging->folder, entry->d_name);
         status = path ? px_remove_tree(path, err) : px_fail_memory(err);
         free(path);

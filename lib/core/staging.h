@@ -23,6 +23,11 @@ px_status px_staging_begin(px_staging *staging, const char *destination, bool re
 px_status px_staging_lock(px_staging *staging, const char *destination, bool replace,
                           px_error *err);
 px_status px_staging_clear(px_staging *staging, px_error *err);
+/* For one of several processes that each work in a place of their own within the folder. It keeps
+ * out px_staging_lock(), and leaves the folder behind. */
+px_status px_staging_share(px_staging *staging, const char *destination, px_error *err);
+/* Whether the folder is locked by us, and has anything in it. */
+bool px_staging_holds_work(const px_staging *staging);
 /* The caller has synced the draft's contents. */
 px_status px_staging_publish(px_staging *staging, px_error *err);
 /* Removes whatever was not published. Accepts a zeroed struct. */

@@ -26,6 +26,7 @@ JOBS: dict[str, Callable[[Bench], None]] = {
     "augment": augmenting.offline_job,
     "transforms": transforms.each_transform,
     "pack": packing.pack_photos,
+    "ranks": packing.pack_on_ranks,
     "scale": packing.scale,
     "readers": readers.read_our_output,
     "duplicates": duplicates.accuracy,

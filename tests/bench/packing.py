@@ -53,6 +53,24 @@ def pack_photos(bench: Bench) -> None:
         compare(f"{title}, images/s", {n: partial(afresh, f, side) for n, f in sides.items()})
 
 
+def pack_on_ranks(bench: Bench) -> None:
+    """Times all of `mpirun`, so the job is long enough to outweigh its start."""
+    if not shutil.which("mpirun") or not (bench.command.parent / "pixmill-mpi.so").exists():
+        print("\nPacking on ranks is left out: Open MPI is absent.")
+        return
+    out, repeats = bench.scratch / "ranks.lmdb", 12
+    launch = ["mpirun", "--oversubscribe", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
+
+    def on(ranks: int) -> float:
+        command = [bench.command, "pack", *[bench.folder] * repeats, out, "--threads", 1]
+        seconds = seconds_of(*launch, "--bind-to", "none", "-n", ranks, *command)
+        shutil.rmtree(out)
+        return repeats * PHOTO_COUNT / seconds
+
+    sides = {"2 ranks of 1 thread": partial(on, 2), "1 rank of 1 thread": partial(on, 1)}
+    compare("Pack under mpirun, images/s", sides)
+
+
 def write_small_images(folder: Path, count: int) -> Path:
     """Noise of 16 x 16, in ten classes; every hundredth repeats the one before."""
     draw = random.Random(0)

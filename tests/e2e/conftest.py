@@ -2,11 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from samples import make_class_folders
+from samples import CLASSES, encode, make_class_folders, picture, write
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PIXMILL_BUILD", ROOT / "build"))
@@ -57,6 +58,20 @@ def pixmill(tmp_path):
 def photos(tmp_path):
     """Class folders of small JPEGs and PNGs in mixed sizes."""
     return make_class_folders(tmp_path / "photos")
+
+
+@pytest.fixture
+def heavy(tmp_path):
+    """Enough bytes for two checkpoints: small JPEGs, with much after their ends."""
+    padded = write(tmp_path / "padded", encode(picture(0)) + bytes(1 << 20))
+    for i in range(80):
+        link = tmp_path / f"heavy/{CLASSES[i // 30]}/{i:02}.jpg"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(padded)
+    write(tmp_path / "heavy/Zebra/05-cut.jpg", encode(picture(1))[:-200])
+    write(tmp_path / "heavy/Zebra/06-empty.jpg", b"")
+    yield tmp_path / "heavy"
+    shutil.rmtree(tmp_path)
 
 
 def folder_or_skip(folder):

@@ -8,24 +8,10 @@ import time
 
 import pytest
 from foreign import Datum, binfile_bytes, read_binfile, write_lmdb
-from samples import CLASSES, encode, files_under, make_class_folders, picture, write
+from samples import encode, files_under, make_class_folders, picture, write
 
 stores = pytest.mark.parametrize("store", ["d.lmdb", "d.bin"])
 MB = 1 << 20
-
-
-@pytest.fixture
-def heavy(tmp_path):
-    """Enough bytes for two checkpoints: small JPEGs, with much after their ends."""
-    padded = write(tmp_path / "padded", encode(picture(0)) + bytes(MB))
-    for i in range(80):
-        link = tmp_path / f"heavy/{CLASSES[i // 30]}/{i:02}.jpg"
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(padded)
-    write(tmp_path / "heavy/Zebra/05-cut.jpg", encode(picture(1))[:-200])
-    write(tmp_path / "heavy/Zebra/06-empty.jpg", b"")
-    yield tmp_path / "heavy"
-    shutil.rmtree(tmp_path)
 
 
 def files_up_to(size):

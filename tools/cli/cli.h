@@ -45,6 +45,7 @@ enum {
     /* Under a launcher, its ranks work together. Without this, a command that has CLI_FORCE, and so
      * writes, refuses to run as several copies. */
     CLI_DISTRIBUTED = 1 << 7,
+    CLI_SHARD = 1 << 8, /* --shard, with which a process works alone even under a launcher */
 };
 
 enum { CLI_REPORT = 1, CLI_SKIP, CLI_FAIL }; /* --on-error */
@@ -57,6 +58,7 @@ typedef struct cli {
     uint64_t seed;
     px_dataset_options source;
     int channel_order;
+    const char *shard;
     bool force, json, quiet, help;
     bool only_checks; /* finding bad records is the command's purpose */
     bool no_progress; /* for a command whose results would mix with the bar */

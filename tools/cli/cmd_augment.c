@@ -39,11 +39,13 @@ static px_status run_augment(cli *run, const void *given, px_error *err) {
     if (!arguments->transform)
         return px_fail(err, PX_EINVAL,
                        "give a pipeline with -t; `pixmill transforms` lists the steps");
+    cli_sharding sharding;
+    PX_TRY(cli_parse_sharding(run, arguments->shards, &sharding, err));
     px_pipeline *pipeline;
     PX_TRY(px_pipeline_parse(arguments->transform, &pipeline, err));
     const request wanted = {pipeline,
                             {
-                                CLI_OUTPUT_MEMBERS(run, arguments),
+                                CLI_OUTPUT_MEMBERS(run, arguments, sharding),
                                 .size = sizeof(px_augment_options),
                                 .copies = arguments->copies,
                                 .keep_originals = arguments->keep_originals,
@@ -64,8 +66,8 @@ const cli_command cli_augment = {
     .example = "pixmill augment photos more.lmdb -t 'random_resized_crop(224), hflip' --copies 5",
     .min_operands = 2,
     .max_operands = -1,
-    .shared =
-        CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE | CLI_JSON,
+    .shared = CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE |
+              CLI_JSON | CLI_DISTRIBUTED | CLI_SHARD,
     .options = options,
     .arguments_size = sizeof(augment_arguments),
     .run = run_augment,

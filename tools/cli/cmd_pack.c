@@ -49,8 +49,10 @@ static px_status pack_source(const px_dataset *source, const char *destination, 
 
 static px_status run_pack(cli *run, const void *given, px_error *err) {
     const pack_arguments *arguments = given;
+    cli_sharding sharding;
+    PX_TRY(cli_parse_sharding(run, arguments->shards, &sharding, err));
     px_pack_options pack = {
-        CLI_OUTPUT_MEMBERS(run, arguments),
+        CLI_OUTPUT_MEMBERS(run, arguments, sharding),
         .size = sizeof pack,
         .shuffle = arguments->shuffle,
         .max_side = arguments->max_side,
@@ -81,8 +83,8 @@ const cli_command cli_pack = {
     .example = "pixmill pack photos/val val.lmdb --classes-from train.lmdb",
     .min_operands = 2,
     .max_operands = -1,
-    .shared =
-        CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE | CLI_JSON,
+    .shared = CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE |
+              CLI_JSON | CLI_DISTRIBUTED | CLI_SHARD,
     .options = options,
     .arguments_size = sizeof(pack_arguments),
     .run = run_pack,

@@ -17,6 +17,7 @@
     X(stats)                                                                                       \
     X(preview)                                                                                     \
     X(augment)                                                                                     \
+    X(join)                                                                                        \
     X(bench)                                                                                       \
     X(train)                                                                                       \
     X(eval)                                                                                        \

@@ -18,7 +18,7 @@ static px_status refuse_copies(px_error *err) {
 
 px_status cli_join_ranks(const cli_command *command, cli *run, px_error *err) {
     const bool distributed = command->shared & CLI_DISTRIBUTED;
-    PX_TRY(px_cluster_join(distributed, &run->cluster, err));
+    PX_TRY(px_cluster_join(distributed && !run->shard, &run->cluster, err));
     if (!distributed && command->shared & CLI_FORCE) return refuse_copies(err);
     if (!run->threads) run->threads = run->cluster->threads;
     if (run->cluster->rank) {

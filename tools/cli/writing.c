@@ -4,29 +4,49 @@
 
 #include "datasets/dataset.h"
 #include "datasets/describe.h"
+#include "datasets/sources/shards.h"
+#include "lib/core/text.h"
 #include "tools/cli/classes.h"
 
-static px_status print_report(cli *run, const px_dataset *written, uint64_t ignored, double seconds,
-                              px_error *err) {
+px_status cli_parse_sharding(const cli *run, int shards, cli_sharding *out, px_error *err) {
+    *out = (cli_sharding){.count = shards};
+    if (!run->shard) return PX_OK;
+    px_bytes rest = px_bytes_of_text(run->shard);
+    int64_t index, count;
+    if (!px_parse_int(px_take_until(&rest, '/'), &index) || !px_parse_int(rest, &count) ||
+        count > PX_MAX_SHARDS || index < 0 || index >= count)
+        return px_fail(err, PX_EINVAL,
+                       "--shard takes I/N, with I from 0 to N - 1 and N at most %d, not '%s'",
+                       PX_MAX_SHARDS, run->shard);
+    if (shards && shards != count)
+        return px_fail(err, PX_EINVAL, "--shard %s contradicts --shards %d", run->shard, shards);
+    *out = (cli_sharding){(int)count, (int)index};
+    return PX_OK;
+}
+
+static px_status print_report(cli *run, const px_dataset *written, const uint64_t *ignored,
+                              double seconds, px_error *err) {
     px_description about;
     PX_TRY(px_describe(written, run->threads, run->on_error, &run->observer, &about, err));
     if (run->json)
         return cli_print_json(
             run,
-            json_pack("{sI so ss sI sf}", "records", (json_int_t)about.summary.count, "classes",
+            json_pack("{sI so ss so* sf}", "records", (json_int_t)about.summary.count, "classes",
                       cli_json_classes(written, &about.summary), "fingerprint", about.fingerprint,
-                      "ignored", (json_int_t)ignored, "seconds", seconds),
+                      "ignored", ignored ? json_integer((json_int_t)*ignored) : NULL, "seconds",
+                      seconds),
             err);
     cli_print("%s: %" PRIu64 " records, %zu classes, %.1f MB, in %.1f s", written->path,
               about.summary.count, cli_class_count(written, &about.summary),
               (double)about.summary.total_bytes / 1e6, seconds);
-    if (ignored) cli_print("ignored %" PRIu64 " files or folders that are no images", ignored);
+    if (ignored && *ignored)
+        cli_print("ignored %" PRIu64 " files or folders that are no images", *ignored);
     return PX_OK;
 }
 
 /* It is read back, so the report is of what a reader finds. */
-static px_status report_written(cli *run, const char *destination, uint64_t ignored, double start,
-                                px_error *err) {
+px_status cli_report_written(cli *run, const char *destination, const uint64_t *ignored,
+                             double start, px_error *err) {
     if (run->quiet && !run->json) return PX_OK;
     double seconds = px_now() - start;
     px_dataset_options options = PX_INIT(px_dataset_options);
@@ -36,6 +56,20 @@ static px_status report_written(cli *run, const char *destination, uint64_t igno
     px_status status = print_report(run, written, ignored, seconds, err);
     px_dataset_close(written);
     return status;
+}
+
+static px_status report_shard(cli *run, const char *destination, uint64_t ignored, double start,
+                              px_error *err) {
+    const double seconds = px_now() - start;
+    if (run->json)
+        return cli_print_json(run,
+                              json_pack("{ss sI sf}", "shard", run->shard, "ignored",
+                                        (json_int_t)ignored, "seconds", seconds),
+                              err);
+    if (!run->quiet)
+        cli_print("%s: shard %s is done, in %.1f s; `pixmill join` makes the dataset once all are",
+                  destination, run->shard, seconds);
+    return PX_OK;
 }
 
 px_status cli_convert(cli *run, cli_converter *convert, const void *user, px_error *err) {
@@ -48,5 +82,7 @@ px_status cli_convert(cli *run, cli_converter *convert, const void *user, px_err
     uint64_t ignored = source->facts.ignored;
     px_status status = convert(source, destination, user, err);
     px_dataset_close(source);
-    return status ? status : report_written(run, destination, ignored, start, err);
+    if (status || run->cluster->rank) return status;
+    return run->shard ? report_shard(run, destination, ignored, start, err)
+                      : cli_report_written(run, destination, &ignored, start, err);
 }

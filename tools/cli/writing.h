@@ -22,12 +22,20 @@
         "resume", NULL, CLI_FLAG, offsetof(type, resume), .help = "go on after an interruption"    \
     }
 
+/* How the output is cut up, by --shards or by --shard. */
+typedef struct cli_sharding {
+    int count, index;
+} cli_sharding;
+
+px_status cli_parse_sharding(const cli *run, int shards, cli_sharding *out, px_error *err);
+
 /* Initialises what px_pack_options and px_augment_options have in common. */
-#define CLI_OUTPUT_MEMBERS(run, arguments)                                                         \
+#define CLI_OUTPUT_MEMBERS(run, arguments, sharding)                                               \
     .format = (arguments)->format, .threads = (run)->threads, .on_error = (run)->on_error,         \
     .replace = (run)->force, .append = (arguments)->append, .resume = (arguments)->resume,         \
-    .no_index = (arguments)->no_index, .shards = (arguments)->shards, .observer = (run)->observer, \
-    .encode = (arguments)->encode, .channels = (run)->channels, .seed = (run)->seed
+    .no_index = (arguments)->no_index, .shards = (sharding).count, .observer = (run)->observer,    \
+    .encode = (arguments)->encode, .channels = (run)->channels, .seed = (run)->seed,               \
+    .distributed = true, .one_shard = (run)->shard != NULL, .shard = (sharding).index
 
 typedef px_status cli_converter(const px_dataset *source, const char *destination, const void *user,
                                 px_error *err);
@@ -35,5 +43,9 @@ typedef px_status cli_converter(const px_dataset *source, const char *destinatio
 /* Opens all operands but the last as one source, converts it into the last, and says what is there.
  */
 px_status cli_convert(cli *run, cli_converter *convert, const void *user, px_error *err);
+
+/* Says what is at `destination`. `ignored` counts the source's other files, and may be NULL. */
+px_status cli_report_written(cli *run, const char *destination, const uint64_t *ignored,
+                             double start, px_error *err);
 
 #endif

@@ -1,0 +1,57 @@
+#include "datasets/dividing/listing.h"
+
+#include <xxhash.h>
+
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+
+static void absorb(uint64_t *hash, px_bytes bytes) {
+    *hash = XXH3_64bits_withSeed(bytes.data, bytes.size, *hash);
+}
+
+static bool absorb_file(uint64_t *hash, const char *path) {
+    struct stat info;
+    px_mapping file;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || px_map_file(path, &file, NULL))
+        return false;
+    absorb(hash, file.bytes);
+    px_unmap(&file);
+    return true;
+}
+
+static px_status absorb_some_samples(uint64_t *hash, const px_dataset *dataset, px_error *err) {
+    enum { SAMPLES = 64 };
+    const uint64_t count = dataset->facts.count;
+    px_reader *reader;
+    PX_TRY(px_reader_open(dataset, &reader, err));
+    for (uint64_t i = 0; i < count; i += count / SAMPLES + 1) {
+        if (px_reader_seek(reader, i, NULL, NULL)) continue;
+        const px_digest digest = px_digest_of(&reader->record);
+        absorb(hash, px_bytes_of(&digest, sizeof digest));
+    }
+    px_reader_close(reader);
+    return PX_OK;
+}
+
+static px_status absorb_listing(uint64_t *hash, const px_dataset *dataset, px_error *err) {
+    const px_source_facts *facts = &dataset->facts;
+    if (!facts->part_count) absorb(hash, px_bytes_of(&facts->count, sizeof facts->count));
+    if (dataset->label_file) absorb_file(hash, dataset->label_file);
+    if (facts->manifest) {
+        absorb(hash, px_bytes_of(&facts->manifest->digest, sizeof(px_digest)));
+    } else if (dataset->source->name_at) {
+        for (uint64_t i = 0; i < facts->count; i++)
+            absorb(hash, dataset->source->name_at(dataset->state, i));
+    } else if (facts->part_count) {
+        for (size_t i = 0; i < facts->part_count; i++)
+            PX_TRY(absorb_listing(hash, facts->parts[i], err));
+    } else if (!facts->root || !absorb_file(hash, dataset->path)) {
+        return absorb_some_samples(hash, dataset, err);
+    }
+    return PX_OK;
+}
+
+px_status px_hash_listing(const px_dataset *dataset, uint64_t *hash, px_error *err) {
+    *hash = 0;
+    return absorb_listing(hash, dataset, err);
+}
