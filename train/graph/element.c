@@ -60,3 +60,12 @@ void px_store_integer(px_dtype dtype, void *data, size_t index, int64_t value) {
     else
         store_whole(dtype, data, index, value);
 }
+
+int px_compare_elements(const px_tensor *tensor, size_t first, size_t second) {
+    if (tensor->dtype == PX_I64) {
+        int64_t a = px_get_integer(tensor, first), b = px_get_integer(tensor, second);
+        return (a > b) - (a < b);
+    }
+    double a = px_get(tensor, first), b = px_get(tensor, second);
+    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a > b) - (a < b);
+}

@@ -32,6 +32,17 @@ static inline void px_set_integer(const px_tensor *tensor, size_t index, int64_t
     px_store_integer(tensor->dtype, px_tensor_data(tensor), index, value);
 }
 
+/* Between tensors of one type. */
+static inline void px_copy_element(const px_tensor *to, size_t to_index, const px_tensor *from,
+                                   size_t from_index) {
+    size_t size = px_dtype_size(to->dtype);
+    memcpy((char *)px_tensor_data(to) + to_index * size,
+           (const char *)px_tensor_data(from) + from_index * size, size);
+}
+
+/* -1, 0 or 1 as the first is less, equal or greater. NaN is greater than any number. */
+int px_compare_elements(const px_tensor *tensor, size_t first, size_t second);
+
 /* Of a constant, such as a 'k' input. */
 static inline double px_known_real(const px_tensor *tensor, size_t index) {
     return px_load_real(tensor->dtype, tensor->known, index);

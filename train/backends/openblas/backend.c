@@ -57,6 +57,7 @@ static bool suit_blas(const px_tensor *tensors, size_t count) {
 static px_status prepare(void *context, const px_program_options *options, const px_call *call,
                          px_kernel *out, px_error *err) {
     (void)options, (void)err;
+    if (call->in[0].dtype != PX_F32) return PX_OK;
     if (!suit_blas(call->in, call->in_count) || !suit_blas(call->out, call->out_count))
         return PX_OK;
     for (size_t i = 0; i < PX_COUNT(kernel_lists); i++) {
