@@ -10,7 +10,6 @@ typedef enum px_rng_purpose {
     PX_RNG_TRANSFORM = 1,
     PX_RNG_SHUFFLE = 2,
     PX_RNG_WEIGHTS = 3,
-    PX_RNG_DROPOUT = 4,
     PX_RNG_SPLIT = 5,
     PX_RNG_BATCH = 16,
     PX_RNG_REPLACE = 17,

@@ -28,6 +28,9 @@ typedef struct px_value_info {
     px_node *node;           /* if it is a result */
     const px_value *results; /* if it is the first of a composite op's several results */
     size_t result_count;
+    /* If it is a composite op's first result: the node that was asked for, which is in no list and
+     * has no call.out. An exporter may write that in place of its parts. The outermost counts. */
+    const px_node *composite;
     px_fill fill;  /* if it is stored */
     px_value next; /* if it is stored: what a run leaves in it */
     px_value gradient;

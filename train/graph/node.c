@@ -185,6 +185,7 @@ static px_status expand(px_graph *graph, px_node *node, px_error *err) {
     const px_call *call = &node->call;
     px_value *results = px_graph_alloc(graph, call->out_count, sizeof *results);
     if (!results) return px_fail_memory(err);
+    size_t first_new = graph->value_count;
     graph->expanding++;
     px_status status = call->op->expand(&(px_expansion){graph, call, node->in, results}, err);
     graph->expanding--;
@@ -194,6 +195,7 @@ static px_status expand(px_graph *graph, px_node *node, px_error *err) {
     }
     if (status || !results[0]) return status;
     node->out = results;
+    if (results[0] >= first_new) graph->values[results[0]]->composite = node;
     if (call->out_count > 1) {
         graph->values[results[0]]->results = results;
         graph->values[results[0]]->result_count = call->out_count;

@@ -1,7 +1,7 @@
 """Records PyTorch's answers for tests/unit/train/test_training.c, in steps.json.
 
 Run it with a Python that has PyTorch. Weights, data and dropout masks come from the same keyed
-SplitMix64 sequences as in Pixmill, so that only results need be stored.
+sequences as in Pixmill, so that only results need be stored.
 """
 
 import json
@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 SEED, CLASSES, PEAK_RATE, WEIGHT_DECAY = 5, 7, 0.01, 0.01
 BATCHES = [8, 8, 8, 5, 8, 8, 3]
-WEIGHTS, DROPOUT = 3, 4  # px_rng_purpose
+WEIGHTS = 3  # px_rng_purpose
 GAMMA, MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
 
@@ -36,6 +36,22 @@ def uniform(state, shape):
     return torch.from_numpy(np.array(draws) * 2.0**-53).reshape(shape)
 
 
+def dropout_hash(x, twist):
+    x &= 0xFFFFFFFF
+    x = (x ^ x >> 16) * 0x85EBCA6B & 0xFFFFFFFF ^ twist
+    x = (x ^ x >> 13) * 0xC2B2AE35 & 0xFFFFFFFF
+    return x ^ x >> 16
+
+
+def kept(step, shape, ratio):
+    offset, twist = 1, 2
+    for word in (SEED, 0, step, 0, 0):
+        offset = dropout_hash(offset + word, twist)
+        twist = dropout_hash(twist + 0x9E3779B9, offset)
+    draws = [dropout_hash(i + offset, twist) >> 8 for i in range(math.prod(shape))]
+    return torch.tensor(draws).reshape(shape) >= int(ratio * 2**24)
+
+
 class Mlp(nn.Module):
     def __init__(self, shape):
         super().__init__()
@@ -46,7 +62,7 @@ class Mlp(nn.Module):
     def forward(self, x, step):
         x = F.relu(self.fc1(x.flatten(1)))
         if self.training:
-            x = x * (uniform(fork(DROPOUT, SEED, step, 0), x.shape) >= 0.1) / 0.9
+            x = x * kept(step, x.shape, 0.1) / 0.9
         return self.fc3(F.relu(self.fc2(x)))
 
 

@@ -90,7 +90,7 @@ TEST(mistakes_in_a_node_are_refused_by_name) {
         {"MaxPool", PX_ATTRS(PX_INTS("kernel_shape", 2, 2), PX_INTS("pads", 0, 0, 2, 0)), 1,
          PX_EINVAL, "padding is so wide"},
         {"Softmax", PX_ATTRS(PX_INTS("axis", 4)), 1, PX_EMISMATCH, "no axis 4"},
-        {"SoftmaxCrossEntropyLoss", NULL, 2, PX_EMISMATCH, "input 2 must be i64"},
+        {"SoftmaxCrossEntropyLoss", NULL, 2, PX_EMISMATCH, "input 2 must be i32 or i64"},
     };
     for (size_t i = 0; i < PX_COUNT(cases); i++) {
         new_graph(err);

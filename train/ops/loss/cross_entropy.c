@@ -1,18 +1,32 @@
-/* SoftmaxCrossEntropyLoss(scores, labels) gives the loss and the log-probabilities.
- * SoftmaxCrossEntropyLossGrad(log-probabilities, labels, dloss) gives dscores. */
+/* SoftmaxCrossEntropyLoss(scores, labels, weights?) gives the loss and the log-probabilities.
+ * SoftmaxCrossEntropyLossGrad(log-probabilities, labels, dloss, weights?) gives dscores.
+ *
+ * A line's loss is the sum over its classes of -share * log-probability. A mean divides by the sum
+ * of the labels' weights. With `normalized`, the scores are the log-probabilities already. */
 #include <inttypes.h>
 
+#include "train/graph/element.h"
 #include "train/ops/axis.h"
+#include "train/ops/loss/loss.h"
 
-#define REDUCTION_SPEC PX_SPEC_TEXT("reduction", "mean", "sum", "none")
-
-static px_status find_loss_shape(const px_call *call, px_shape *out, px_error *err) {
-    const px_shape *scores = &call->in[0].shape;
+px_status px_labels_shape(const px_shape *scores, px_shape *out, px_error *err) {
     if (scores->rank < 2 || px_shape_count(scores) == 0)
         return px_fail(err, PX_EMISMATCH, "the scores must be batch x classes x any more axes");
-    px_shape labels = {scores->rank - 1, {scores->dims[0]}};
-    for (int i = 1; i < labels.rank; i++) labels.dims[i] = scores->dims[i + 1];
+    *out = (px_shape){scores->rank - 1, {scores->dims[0]}};
+    for (int i = 1; i < out->rank; i++) out->dims[i] = scores->dims[i + 1];
+    return PX_OK;
+}
+
+/* In both ops. */
+static const px_tensor *weights_of(const px_call *call) {
+    return &call->in[call->in_count - 1];
+}
+
+static px_status find_loss_shape(const px_call *call, px_shape *out, px_error *err) {
+    px_shape labels, classes = {1, {call->in[0].shape.dims[1]}};
+    PX_TRY(px_labels_shape(&call->in[0].shape, &labels, err));
     *out = px_attr_is(call, "reduction", "none") ? labels : (px_shape){0};
+    PX_TRY(px_expect_shape(weights_of(call), &classes, "the weights", err));
     return px_expect_shape(&call->in[1], &labels, "the labels", err);
 }
 
@@ -21,48 +35,90 @@ static px_status infer(const px_call *call, px_error *err) {
     return find_loss_shape(call, &call->out[0].shape, err);
 }
 
-static double divisor(const px_call *call) {
-    return px_attr_is(call, "reduction", "mean") ? (double)px_tensor_count(&call->in[1]) : 1;
+typedef struct targets {
+    px_axis axis;
+    const float *weights;
+    int64_t ignored;
+    double smoothing, divisor;
+    bool reduced, normalized;
+} targets;
+
+static px_status read_targets(const px_call *call, targets *out, px_error *err) {
+    *out = (targets){.axis = px_axis_of(call->in, 1),
+                     .weights = px_optional_data(weights_of(call)),
+                     .ignored = px_attr_int(call, "ignore_index"),
+                     .smoothing = px_attr_real(call, "label_smoothing"),
+                     .reduced = !px_attr_is(call, "reduction", "none"),
+                     .normalized = px_attr_int(call, "normalized")};
+    for (size_t line = 0; line < out->axis.outer * out->axis.inner; line++) {
+        int64_t label = px_get_integer(&call->in[1], line);
+        if (label == out->ignored) continue;
+        if ((uint64_t)label >= out->axis.extent)
+            return px_fail(err, PX_EINVAL, "the label %" PRId64 " is not one of %zu classes", label,
+                           out->axis.extent);
+        out->divisor += out->weights ? out->weights[label] : 1;
+    }
+    if (!px_attr_is(call, "reduction", "mean")) out->divisor = 1;
+    return PX_OK;
+}
+
+static double share_of(const targets *self, int64_t label, size_t i) {
+    if (label == self->ignored) return 0;
+    double share = self->smoothing / (double)self->axis.extent;
+    if ((int64_t)i == label) share += 1 - self->smoothing;
+    return self->weights ? share * self->weights[i] : share;
 }
 
 static px_status reference(const px_call *call, px_error *err) {
+    targets self;
+    PX_TRY(read_targets(call, &self, err));
+    const px_axis axis = self.axis;
     const float *scores = px_tensor_data(&call->in[0]);
-    const int64_t *labels = px_tensor_data(&call->in[1]);
     float *loss = px_tensor_data(&call->out[0]), *log_p = px_tensor_data(&call->out[1]);
-    bool reduced = !px_attr_is(call, "reduction", "none");
-    px_axis axis = px_axis_of(call->in, 1);
     double total = 0;
     for (size_t line = 0; line < axis.outer * axis.inner; line++) {
-        if ((uint64_t)labels[line] >= axis.extent)
-            return px_fail(err, PX_EINVAL, "the label %" PRId64 " is not one of %zu classes",
-                           labels[line], axis.extent);
-        double log_total = px_axis_log_sum_exp(axis, scores, line);
+        int64_t label = px_get_integer(&call->in[1], line);
+        double own = 0, log_total = self.normalized ? 0 : px_axis_log_sum_exp(axis, scores, line);
         for (size_t i = 0, at = px_axis_index(axis, line, 0); i < axis.extent;
-             i++, at += axis.inner)
+             i++, at += axis.inner) {
+            double share = share_of(&self, label, i);
             log_p[at] = (float)(scores[at] - log_total);
-        float own = -log_p[px_axis_index(axis, line, (size_t)labels[line])];
+            if (share != 0) own -= share * log_p[at]; /* other classes may be masked by -inf */
+        }
         total += own;
-        if (!reduced) loss[line] = own;
+        if (!self.reduced) loss[line] = (float)own;
     }
-    if (reduced) *loss = (float)(total / divisor(call));
+    if (self.reduced) *loss = (float)(total / self.divisor);
     return PX_OK;
 }
 
 static void gradient(const px_backprop *pass) {
     pass->d_in[0] = PX_OP(pass->graph, "SoftmaxCrossEntropyLossGrad", pass->call->attrs,
-                          pass->out[1], pass->in[1], pass->d_out);
+                          pass->out[1], pass->in[1], pass->d_out, pass->in[2]);
 }
+
+#define SMOOTHING PX_REAL("label_smoothing", 0.2)
 
 static const px_op_case cases[] = {
     {NULL, {PX_DATA(5, 4), PX_INDICES(5)}},
     {PX_ATTRS(PX_TEXT("reduction", "sum")), {PX_DATA(1, 3), PX_INDICES(1)}},
     {PX_ATTRS(PX_TEXT("reduction", "none")), {PX_DATA(2, 3, 4), PX_INDICES(2, 4)}},
+    {PX_ATTRS(SMOOTHING), {PX_DATA(7, 300), PX_TYPED(PX_I32, 0, 299, 7)}},
+    {PX_ATTRS(SMOOTHING, PX_INTS("ignore_index", 1)),
+     {PX_DATA(3, 5, 4), PX_INDICES(3, 4), PX_CONSTANT(5)}},
 };
+
+static const px_attr_spec specs[] = {
+    PX_REDUCTION_SPEC, PX_IGNORE_INDEX_SPEC, PX_SMOOTHING_SPEC, PX_SPEC_FLAG("normalized"), {0}};
 
 const px_op px_op_cross_entropy = {
     .name = "SoftmaxCrossEntropyLoss",
-    .inputs = "fi",
-    .attrs = PX_SPECS(REDUCTION_SPEC),
+    .input_names = "scores, labels, weights",
+    .summary = "The cross-entropy of the softmax along axis 1 with class numbers, and then the "
+               "log-probabilities.",
+    .inputs = "fxf",
+    .optional_inputs = 1,
+    .attrs = specs,
     .count_results = px_two_results,
     .infer = infer,
     .reference = reference,
@@ -78,27 +134,58 @@ static px_status infer_grad(const px_call *call, px_error *err) {
 }
 
 static px_status reference_grad(const px_call *call, px_error *err) {
-    (void)err;
+    targets self;
+    PX_TRY(read_targets(call, &self, err));
+    const px_axis axis = self.axis;
     const float *log_p = px_tensor_data(&call->in[0]), *d_loss = px_tensor_data(&call->in[2]);
-    const int64_t *labels = px_tensor_data(&call->in[1]);
     float *d_scores = px_tensor_data(call->out);
-    bool reduced = !px_attr_is(call, "reduction", "none");
-    px_axis axis = px_axis_of(call->in, 1);
     for (size_t line = 0; line < axis.outer * axis.inner; line++) {
-        double scale = d_loss[reduced ? 0 : line] / divisor(call);
+        int64_t label = px_get_integer(&call->in[1], line);
+        double scale = d_loss[self.reduced ? 0 : line] / self.divisor, mass = 0;
+        for (size_t i = 0; i < axis.extent; i++) mass += share_of(&self, label, i);
         for (size_t i = 0, at = px_axis_index(axis, line, 0); i < axis.extent;
-             i++, at += axis.inner)
-            d_scores[at] = (float)(scale * (exp((double)log_p[at]) - ((int64_t)i == labels[line])));
+             i++, at += axis.inner) {
+            double expected = self.normalized ? 0 : mass * exp((double)log_p[at]);
+            d_scores[at] =
+                label == self.ignored ? 0 : (float)(scale * (expected - share_of(&self, label, i)));
+        }
     }
     return PX_OK;
 }
 
 const px_op px_op_cross_entropy_grad = {
     .name = "SoftmaxCrossEntropyLossGrad",
-    .inputs = "fif",
-    .attrs = PX_SPECS(REDUCTION_SPEC),
+    .inputs = "fxff",
+    .optional_inputs = 1,
+    .attrs = specs,
     .flags = PX_OP_GRADIENT,
     .overwrites = PX_OVERWRITES(0, 0),
     .infer = infer_grad,
     .reference = reference_grad,
+};
+
+static px_status expand_likelihood(const px_expansion *parts, px_error *err) {
+    (void)err;
+    const px_attr *attrs =
+        PX_ATTRS(*px_attr_of(parts->call, "reduction"), *px_attr_of(parts->call, "ignore_index"),
+                 PX_INTS("normalized", 1));
+    parts->out[0] = px_graph_append(parts->graph, "SoftmaxCrossEntropyLoss", attrs, parts->in, 3);
+    return PX_OK;
+}
+
+static const px_op_case likelihood_cases[] = {
+    {NULL, {PX_DATA(5, 4), PX_INDICES(5)}},
+    {PX_ATTRS(PX_INTS("ignore_index", 0), PX_TEXT("reduction", "none")),
+     {PX_DATA(2, 3, 4), PX_INDICES(2, 4), PX_CONSTANT(3)}},
+};
+
+const px_op px_op_likelihood_loss = {
+    .name = "NegativeLogLikelihoodLoss",
+    .input_names = "log_probabilities, labels, weights",
+    .summary = "Minus the log-probability of each label's class.",
+    .inputs = "fxf",
+    .optional_inputs = 1,
+    .attrs = PX_SPECS(PX_REDUCTION_SPEC, PX_IGNORE_INDEX_SPEC),
+    .expand = expand_likelihood,
+    PX_CASES(likelihood_cases),
 };

@@ -1,7 +1,7 @@
 /* AveragePool(x) and AveragePoolGrad(dy). */
 #include "train/ops/network/window.h"
 
-#define AVERAGE_SPECS PX_WINDOW_SPECS, PX_SPEC_FLAG("count_include_pad")
+#define AVERAGE_SPECS PX_POOL_SPECS, PX_SPEC_FLAG("count_include_pad")
 
 /* Gathers x into y or, backwards, scatters y into x. */
 static px_status average(const px_call *call, const px_tensor *x_tensor, const px_tensor *y_tensor,
@@ -12,9 +12,7 @@ static px_status average(const px_call *call, const px_tensor *x_tensor, const p
     float *xs = px_tensor_data(x_tensor), *ys = px_tensor_data(y_tensor);
     memset(px_tensor_data(call->out), 0, px_tensor_size(call->out));
     for (size_t position = 0; position < window.out_size; position++) {
-        size_t count = 0;
-        for (size_t tap = 0; tap < window.taps; tap++)
-            count += padding_counts || px_window_source(&window, position, tap) >= 0;
+        size_t count = px_window_divisor(&window, position, padding_counts);
         for (size_t tap = 0; tap < window.taps; tap++) {
             int64_t source = px_window_source(&window, position, tap);
             for (size_t plane = 0; source >= 0 && plane < window.batch * window.channels; plane++) {
@@ -33,7 +31,7 @@ static px_status reference(const px_call *call, px_error *err) {
 
 static void gradient(const px_backprop *pass) {
     const px_call *call = pass->call;
-    const px_attr *attrs = PX_ATTRS(PX_WINDOW_ATTRS(call), *px_attr_of(call, "count_include_pad"),
+    const px_attr *attrs = PX_ATTRS(PX_POOL_ATTRS(call), *px_attr_of(call, "count_include_pad"),
                                     px_shape_attr(&call->in[0].shape));
     pass->d_in[0] = PX_OP(pass->graph, "AveragePoolGrad", attrs, pass->d_out);
 }
@@ -43,10 +41,17 @@ static const px_op_case cases[] = {
      {PX_DATA(3, 2, 7, 5)}},
     {PX_ATTRS(PX_INTS("kernel_shape", 3), PX_INTS("pads", 1, 1), PX_INTS("count_include_pad", 1)),
      {PX_DATA(2, 2, 6)}},
+    {PX_ATTRS(PX_INTS("kernel_shape", 3, 3), PX_INTS("strides", 2, 2), PX_INTS("pads", 1, 1, 1, 1),
+              PX_INTS("ceil_mode", 1), PX_INTS("count_include_pad", 1)),
+     {PX_DATA(2, 3, 6, 7)}},
+    {PX_ATTRS(PX_INTS("kernel_shape", 2, 3), PX_TEXT("auto_pad", "SAME_LOWER")),
+     {PX_DATA(1, 2, 4, 5)}},
 };
 
 const px_op px_op_average_pool = {
     .name = "AveragePool",
+    .input_names = "x",
+    .summary = "The mean of each window, over 1 to 3 axes.",
     .inputs = "f",
     .attrs = PX_SPECS(AVERAGE_SPECS),
     .flags = PX_OP_PER_SAMPLE,

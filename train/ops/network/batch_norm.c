@@ -73,6 +73,22 @@ static px_status infer(const px_call *call, px_error *err) {
     return PX_OK;
 }
 
+/* One value a channel has no unbiased variance, and would be normalised to 0. PyTorch refuses it.
+ * Here it goes by the running statistics and leaves them, so that a last batch of one does no harm.
+ */
+static px_status expand(const px_expansion *parts, px_error *err) {
+    const px_call *call = parts->call;
+    if (!px_attr_int(call, "training_mode") || !px_attr_int(call, "unbiased")) return PX_OK;
+    px_shape vector;
+    PX_TRY(check_inputs(call, 1, &vector, err));
+    if (values_per_channel(call) > 1) return PX_OK;
+    parts->out[0] = px_graph_append(parts->graph, "BatchNormalization",
+                                    PX_ATTRS(*px_attr_of(call, "epsilon")), parts->in, 5);
+    parts->out[1] = parts->out[3] = parts->in[3];
+    parts->out[2] = parts->out[4] = parts->in[4];
+    return PX_OK;
+}
+
 static bool is_fused(const px_call *call) {
     return call->in_count > 5;
 }
@@ -126,6 +142,7 @@ static void gradient(const px_backprop *pass) {
 static const px_op_case cases[] = {
     {PX_ATTRS(TRAINING, PX_INTS("unbiased", 1)), {PX_DATA(3, 4, 7, 7), VECTORS(4)}},
     {PX_ATTRS(TRAINING, PX_REAL("momentum", 0.5)), {PX_DATA(9, 5), VECTORS(5)}},
+    {PX_ATTRS(TRAINING, PX_INTS("unbiased", 1)), {PX_DATA(1, 5), VECTORS(5)}},
     {PX_ATTRS(PX_REAL("epsilon", 0.1)), {PX_DATA(2, 3, 19), VECTORS(3)}},
 };
 
@@ -140,7 +157,11 @@ static const px_attr_spec specs[] = {
 
 const px_op px_op_batch_norm = {
     .name = "BatchNormalization",
+    .input_names = "x, scale, bias, mean, variance",
+    .summary = "Normalises each channel. In training mode it uses the batch's statistics, and "
+               "also gives the next running mean and variance.",
     .inputs = "fffff",
+    .expand = expand,
     FORWARD_MEMBERS,
     PX_CASES(cases),
 };

@@ -2,6 +2,7 @@
 #include "train/ops/network/window.h"
 
 #define CONV_SPECS PX_WINDOW_SPECS, PX_SPEC_INT("group", 1, 1, 1 << 20)
+#define CONV_ATTRS(call) PX_WINDOW_ATTRS(call), *px_attr_of(call, "group")
 
 typedef enum unknown { FIND_Y, FIND_X, FIND_W } unknown;
 
@@ -56,8 +57,7 @@ static void gradient(const px_backprop *pass) {
     static const char *const ops[] = {"ConvGradInput", "ConvGradWeights"};
     const px_call *call = pass->call;
     for (size_t i = 2; i-- > 0;) { /* the weights' first, after which x may be dead */
-        const px_attr *attrs = PX_ATTRS(PX_WINDOW_ATTRS(call), *px_attr_of(call, "group"),
-                                        px_shape_attr(&call->in[i].shape));
+        const px_attr *attrs = PX_ATTRS(CONV_ATTRS(call), px_shape_attr(&call->in[i].shape));
         if (pass->wanted[i])
             pass->d_in[i] = PX_OP(pass->graph, ops[i], attrs, pass->d_out, pass->in[1 - i]);
     }
@@ -81,6 +81,8 @@ static const px_op_case cases[] = {
     {PX_ATTRS(PADS(1, 1), PX_INTS("strides", 2)),
      {PX_DATA(2, 3, 11), PX_DATA(2, 3, 4), PX_DATA(2)}},
     {PX_ATTRS(PADS(1, 0, 1, 1, 0, 1)), {PX_DATA(2, 2, 3, 4, 5), PX_DATA(3, 2, 2, 3, 3)}},
+    {PX_ATTRS(PX_TEXT("auto_pad", "SAME_LOWER"), PX_INTS("strides", 2, 1)),
+     {PX_DATA(2, 3, 6, 5), PX_DATA(2, 3, 3, 4)}},
     /* Large enough to be cut into bands. */
     {PX_ATTRS(PADS(2, 2, 2, 2)), {PX_DATA(1, 3, 50, 41), PX_DATA(2, 3, 5, 5)}},
     /* 3 x 3 with channels in eights, which back ends treat specially. */
@@ -91,6 +93,8 @@ static const px_op_case cases[] = {
 
 const px_op px_op_conv = {
     .name = "Conv",
+    .input_names = "x, weights, bias",
+    .summary = "Convolution over 1 to 3 axes, with groups and dilation.",
     .inputs = "fff",
     .optional_inputs = 1,
     .attrs = PX_SPECS(CONV_SPECS),
@@ -116,6 +120,18 @@ static px_status reference_grad_input(const px_call *call, px_error *err) {
     return contract(call, call->out, &call->in[1], &call->in[0], FIND_X, err);
 }
 
+/* ConvTranspose is made of this op, so it has a gradient of its own. */
+static void gradient_of_grad_input(const px_backprop *pass) {
+    const px_call *call = pass->call;
+    if (pass->wanted[1])
+        pass->d_in[1] = PX_OP(pass->graph, "ConvGradWeights",
+                              PX_ATTRS(CONV_ATTRS(call), px_shape_attr(&call->in[1].shape)),
+                              pass->in[0], pass->d_out);
+    if (pass->wanted[0])
+        pass->d_in[0] =
+            PX_OP(pass->graph, "Conv", PX_ATTRS(CONV_ATTRS(call)), pass->d_out, pass->in[1]);
+}
+
 const px_op px_op_conv_grad_input = {
     .name = "ConvGradInput",
     .inputs = "ff",
@@ -123,6 +139,7 @@ const px_op px_op_conv_grad_input = {
     .flags = PX_OP_GRADIENT,
     .infer = infer_grad_input,
     .reference = reference_grad_input,
+    .gradient = gradient_of_grad_input,
 };
 
 static px_status infer_grad_weights(const px_call *call, px_error *err) {

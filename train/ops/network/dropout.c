@@ -2,12 +2,15 @@
  *
  * The mask is a function of `key`, which holds a seed and a step, and of the attribute `seed`,
  * which tells layers apart. So nothing is stored: the gradient is the same op, applied to dy. */
-#include "lib/core/rng.h"
 #include "train/graph/op.h"
+
+#define PX_FORMULA static inline
+#include "train/ops/network/dropout_mask.h"
 
 static px_status infer(const px_call *call, px_error *err) {
     call->out[0].shape = call->in[0].shape;
-    if (px_attr_real(call, "ratio") == 1) return px_fail(err, PX_EINVAL, "ratio must be below 1");
+    if ((float)px_attr_real(call, "ratio") == 1)
+        return px_fail(err, PX_EINVAL, "ratio must be below 1");
     return px_expect_shape(&call->in[1], &(px_shape){1, {2}}, "the key", err);
 }
 
@@ -16,11 +19,10 @@ static px_status reference(const px_call *call, px_error *err) {
     const float *x = px_tensor_data(&call->in[0]);
     const uint64_t *key = px_tensor_data(&call->in[1]);
     float *y = px_tensor_data(call->out);
-    px_rng rng = px_rng_at(PX_RNG_DROPOUT, key[0], key[1], (uint64_t)px_attr_int(call, "seed"));
-    double ratio = px_attr_real(call, "ratio");
-    const float factors[] = {0, (float)(1 / (1 - ratio))};
+    px_dropout_mask mask = px_dropout_begin(key[0], key[1], (unsigned)px_attr_int(call, "seed"),
+                                            (float)px_attr_real(call, "ratio"));
     for (size_t i = 0, count = px_tensor_count(call->out); i < count; i++)
-        y[i] = x[i] * factors[px_rng_uniform(&rng) >= ratio];
+        y[i] = x[i] * px_dropout_factor(mask, (unsigned)i);
     return PX_OK;
 }
 
@@ -34,6 +36,8 @@ static const px_op_case cases[] = {
 
 const px_op px_op_dropout = {
     .name = "Dropout",
+    .input_names = "x, key",
+    .summary = "Zeroes a share `ratio` of x and scales up the rest. The key is a seed and a step.",
     .inputs = "fi",
     .attrs = PX_SPECS(PX_SPEC_REAL("ratio", 0.5, 0, 1), PX_SPEC_INT("seed", 0, 0, UINT32_MAX)),
     .overwrites = PX_OVERWRITES(0, 0),

@@ -39,6 +39,8 @@ static const px_op_case cases[] = {{NULL, {PX_DATA(3, 4, 5, 3)}}, {NULL, {PX_DAT
 
 const px_op px_op_global_average_pool = {
     .name = "GlobalAveragePool",
+    .input_names = "x",
+    .summary = "The mean of each channel of each sample.",
     .inputs = "f",
     .flags = PX_OP_PER_SAMPLE,
     .infer = infer,

@@ -1,12 +1,15 @@
 /* MaxPool(x), and MaxPoolGrad(dy, x), which finds each maximum again so that none is stored. */
+#include <math.h>
+
 #include "train/ops/network/window.h"
 
-/* Of equal values the first wins. */
+/* Of equal values the first wins. NaN beats everything, as in PyTorch. */
 static size_t find_maximum(const px_window *window, const float *plane, size_t position) {
     int64_t best = -1;
     for (size_t tap = 0; tap < window->taps; tap++) {
         int64_t source = px_window_source(window, position, tap);
-        if (source >= 0 && (best < 0 || plane[source] > plane[best])) best = source;
+        if (source >= 0 && (best < 0 || plane[source] > plane[best] || isnan(plane[source])))
+            best = source;
     }
     return (size_t)best;
 }
@@ -35,12 +38,19 @@ static const px_op_case cases[] = {
     {PX_ATTRS(PX_INTS("kernel_shape", 3, 3), PX_INTS("strides", 2, 2), PX_INTS("pads", 1, 1, 1, 1)),
      {PX_DISTINCT(3, 2, 8, 7)}},
     {PX_ATTRS(PX_INTS("kernel_shape", 2), PX_INTS("dilations", 3)), {PX_DISTINCT(2, 2, 9)}},
+    {PX_ATTRS(PX_INTS("kernel_shape", 2, 2), PX_INTS("strides", 2, 2), PX_INTS("ceil_mode", 1)),
+     {PX_DISTINCT(2, 3, 5, 11)}},
+    {PX_ATTRS(PX_INTS("kernel_shape", 3, 2), PX_INTS("strides", 2, 2),
+              PX_TEXT("auto_pad", "SAME_UPPER")),
+     {PX_DISTINCT(2, 2, 6, 5)}},
 };
 
 const px_op px_op_max_pool = {
     .name = "MaxPool",
+    .input_names = "x",
+    .summary = "The maximum of each window, over 1 to 3 axes. NaN wins.",
     .inputs = "f",
-    .attrs = PX_SPECS(PX_WINDOW_SPECS),
+    .attrs = PX_SPECS(PX_POOL_SPECS),
     .flags = PX_OP_PER_SAMPLE,
     .infer = px_infer_pool,
     .reference = reference,
@@ -71,7 +81,7 @@ static px_status reference_grad(const px_call *call, px_error *err) {
 const px_op px_op_max_pool_grad = {
     .name = "MaxPoolGrad",
     .inputs = "ff",
-    .attrs = PX_SPECS(PX_WINDOW_SPECS),
+    .attrs = PX_SPECS(PX_POOL_SPECS),
     .flags = PX_OP_GRADIENT | PX_OP_PER_SAMPLE,
     .infer = infer_grad,
     .reference = reference_grad,

@@ -1,5 +1,7 @@
 /* What the compiler makes of a MaxPool that has a gradient. MaxPoolTaps(x) also gives, as u8, the
  * tap of each window that held its maximum, so that MaxPoolTapsGrad(dy, taps) does not need x. */
+#include <math.h>
+
 #include "train/ops/network/window.h"
 
 static px_status infer(const px_call *call, px_error *err) {
@@ -22,7 +24,7 @@ static px_status reference(const px_call *call, px_error *err) {
             bool found = false;
             for (size_t tap = 0; tap < window.taps; tap++) { /* of equal values the first wins */
                 int64_t source = px_window_source(&window, i, tap);
-                if (source < 0 || (found && !(x[source] > *y))) continue;
+                if (source < 0 || (found && !(x[source] > *y || isnan(x[source])))) continue;
                 found = true;
                 *y = x[source];
                 *taps = (uint8_t)tap;
@@ -34,7 +36,7 @@ static px_status reference(const px_call *call, px_error *err) {
 
 static void gradient(const px_backprop *pass) {
     const px_attr *attrs =
-        PX_ATTRS(PX_WINDOW_ATTRS(pass->call), px_shape_attr(&pass->call->in[0].shape));
+        PX_ATTRS(PX_POOL_ATTRS(pass->call), px_shape_attr(&pass->call->in[0].shape));
     pass->d_in[0] = PX_OP(pass->graph, "MaxPoolTapsGrad", attrs, pass->d_out, pass->out[1]);
 }
 
@@ -49,8 +51,8 @@ static const px_op_case cases[] = {
 const px_op px_op_max_pool_taps = {
     .name = "MaxPoolTaps",
     .inputs = "f",
-    .attrs = PX_SPECS(PX_WINDOW_SPECS),
-    .flags = PX_OP_PER_SAMPLE,
+    .attrs = PX_SPECS(PX_POOL_SPECS),
+    .flags = PX_OP_PER_SAMPLE | PX_OP_INTERNAL,
     .count_results = px_two_results,
     .infer = infer,
     .reference = reference,
@@ -85,7 +87,7 @@ static px_status reference_grad(const px_call *call, px_error *err) {
 const px_op px_op_max_pool_taps_grad = {
     .name = "MaxPoolTapsGrad",
     .inputs = "f*",
-    .attrs = PX_SPECS(PX_WINDOW_SPECS, PX_SPEC_SHAPE),
+    .attrs = PX_SPECS(PX_POOL_SPECS, PX_SPEC_SHAPE),
     .flags = PX_OP_GRADIENT | PX_OP_PER_SAMPLE,
     .infer = infer_grad,
     .reference = reference_grad,

@@ -2,9 +2,8 @@
 
 #include <inttypes.h>
 
-/* Leaves `items` as they are if the attribute is absent. */
-static px_status read_list(const px_call *call, const char *name, int count, int64_t *items,
-                           px_error *err) {
+px_status px_read_axis_list(const px_call *call, const char *name, int count, int64_t *items,
+                            px_error *err) {
     const px_attr *attr = px_attr_of(call, name);
     if (attr->count && attr->count != (size_t)count)
         return px_fail(err, PX_EMISMATCH, "%s needs %d numbers, not %zu", name, count, attr->count);
@@ -12,34 +11,66 @@ static px_status read_list(const px_call *call, const char *name, int count, int
     return PX_OK;
 }
 
-px_status px_window_of(const px_call *call, const px_shape *input, const int64_t *kernel,
-                       px_window *out, px_error *err) {
+px_status px_window_attrs_of(const px_call *call, const px_shape *input, const int64_t *kernel,
+                             px_window_attrs *out, px_error *err) {
     int axes = input->rank - 2;
     if (axes < 1 || axes > 3 || px_shape_count(input) == 0)
         return px_fail(err, PX_EMISMATCH, "the input must be batch x channels x 1 to 3 more axes");
-    int64_t sizes[3] = {0}, strides[3] = {1, 1, 1}, dilations[3] = {1, 1, 1}, pads[6] = {0};
-    PX_TRY(read_list(call, "kernel_shape", axes, sizes, err));
-    PX_TRY(read_list(call, "strides", axes, strides, err));
-    PX_TRY(read_list(call, "dilations", axes, dilations, err));
-    PX_TRY(read_list(call, "pads", 2 * axes, pads, err));
+    *out = (px_window_attrs){.axes = axes, .strides = {1, 1, 1}, .dilations = {1, 1, 1}};
+    PX_TRY(px_read_axis_list(call, "kernel_shape", axes, out->kernel, err));
+    PX_TRY(px_read_axis_list(call, "strides", axes, out->strides, err));
+    PX_TRY(px_read_axis_list(call, "dilations", axes, out->dilations, err));
+    PX_TRY(px_read_axis_list(call, "pads", 2 * axes, out->pads, err));
+    for (int i = 0; i < axes; i++) {
+        if (kernel && out->kernel[i] && out->kernel[i] != kernel[i])
+            return px_fail(err, PX_EMISMATCH, "kernel_shape differs from the weights");
+        if (kernel) out->kernel[i] = kernel[i];
+        if (out->kernel[i] < 1) return px_fail(err, PX_EINVAL, "kernel_shape is missing");
+        if ((out->pads[i] || out->pads[axes + i]) && !px_attr_is(call, "auto_pad", "NOTSET"))
+            return px_fail(err, PX_EINVAL, "pads and auto_pad cannot both be given");
+    }
+    return PX_OK;
+}
 
-    const px_window_axis unit = {1, 1, 1, 1, 1, 0};
+/* Sets `out`, and the padding if that is automatic. */
+static px_status slide(const px_call *call, bool round_up, px_window_axis *axis, px_error *err) {
+    int64_t span = (axis->kernel - 1) * axis->dilation + 1;
+    bool lower = px_attr_is(call, "auto_pad", "SAME_LOWER");
+    if (lower || px_attr_is(call, "auto_pad", "SAME_UPPER")) {
+        axis->out = (axis->in + axis->stride - 1) / axis->stride;
+        int64_t total = PX_MAX(0, (axis->out - 1) * axis->stride + span - axis->in);
+        axis->pad = (total + lower) / 2;
+        axis->end_pad = total - axis->pad;
+        return PX_OK;
+    }
+    int64_t padded = axis->in + axis->pad + axis->end_pad;
+    int64_t room = padded - span + (round_up ? axis->stride - 1 : 0);
+    if (room < 0)
+        return px_fail(err, PX_EMISMATCH, "a window of %" PRId64 " does not fit in %" PRId64, span,
+                       padded);
+    axis->out = room / axis->stride + 1;
+    if (round_up && (axis->out - 1) * axis->stride >= axis->in + axis->pad) axis->out--;
+    return PX_OK;
+}
+
+px_status px_window_of(const px_call *call, const px_shape *input, const int64_t *kernel,
+                       px_window *out, px_error *err) {
+    px_window_attrs given;
+    PX_TRY(px_window_attrs_of(call, input, kernel, &given, err));
+    const px_window_axis unit = {1, 1, 1, 1, 1, 0, 0};
     *out = (px_window){
         unit, unit, unit, (size_t)input->dims[0], (size_t)input->dims[1], .output = *input};
     px_window_axis *slots[] = {&out->z, &out->y, &out->x};
-    for (int i = 0; i < axes; i++) {
-        if (kernel && sizes[i] && sizes[i] != kernel[i])
-            return px_fail(err, PX_EMISMATCH, "kernel_shape differs from the weights");
-        int64_t size = kernel ? kernel[i] : sizes[i];
-        if (size < 1) return px_fail(err, PX_EINVAL, "kernel_shape is missing");
-        int64_t span = (size - 1) * dilations[i] + 1;
-        int64_t padded = input->dims[2 + i] + pads[i] + pads[axes + i];
-        if (span > padded)
-            return px_fail(err, PX_EMISMATCH, "a window of %" PRId64 " does not fit in %" PRId64,
-                           span, padded);
-        out->output.dims[2 + i] = (padded - span) / strides[i] + 1;
-        *slots[3 - axes + i] = (px_window_axis){
-            input->dims[2 + i], out->output.dims[2 + i], size, strides[i], dilations[i], pads[i]};
+    for (int i = 0; i < given.axes; i++) {
+        px_window_axis *axis = slots[3 - given.axes + i];
+        *axis = (px_window_axis){.in = input->dims[2 + i],
+                                 .kernel = given.kernel[i],
+                                 .stride = given.strides[i],
+                                 .dilation = given.dilations[i],
+                                 .pad = given.pads[i],
+                                 .end_pad = given.pads[given.axes + i]};
+        PX_TRY(slide(call, !kernel && px_attr_int(call, "ceil_mode"), axis, err));
+        out->output.dims[2 + i] = axis->out;
     }
     PX_TRY(px_shape_make((size_t)input->rank, out->output.dims, &out->output, err));
     out->in_size = px_shape_product(input, 2, input->rank);
@@ -83,6 +114,21 @@ int64_t px_window_source(const px_window *window, size_t position, size_t tap) {
         inner /= axis->kernel;
     }
     return source;
+}
+
+size_t px_window_divisor(const px_window *window, size_t position, bool padding_counts) {
+    const px_window_axis *axes[] = {&window->x, &window->y, &window->z};
+    size_t product = 1;
+    for (size_t i = 0; i < PX_COUNT(axes); i++) {
+        const px_window_axis *axis = axes[i];
+        int64_t at = (int64_t)position % axis->out * axis->stride - axis->pad;
+        size_t count = 0;
+        for (int64_t tap = 0; tap < axis->kernel; tap++, at += axis->dilation)
+            count += padding_counts ? at < axis->in + axis->end_pad : at >= 0 && at < axis->in;
+        product *= count;
+        position /= (size_t)axis->out;
+    }
+    return product;
 }
 
 px_status px_conv_of(const px_call *call, const px_shape *input, const px_shape *weights,

@@ -8,14 +8,18 @@ enum { PX_WINDOW_LIMIT = 1 << 16 };
 
 #define PX_WINDOW_SPECS                                                                            \
     PX_SPEC_INTS("kernel_shape", 1, PX_WINDOW_LIMIT), PX_SPEC_INTS("strides", 1, PX_WINDOW_LIMIT), \
-        PX_SPEC_INTS("pads", 0, PX_WINDOW_LIMIT), PX_SPEC_INTS("dilations", 1, PX_WINDOW_LIMIT)
-/* Passes them on to a gradient op. */
+        PX_SPEC_INTS("pads", 0, PX_WINDOW_LIMIT), PX_SPEC_INTS("dilations", 1, PX_WINDOW_LIMIT),   \
+        PX_SPEC_TEXT("auto_pad", "NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID")
+#define PX_POOL_SPECS PX_WINDOW_SPECS, PX_SPEC_FLAG("ceil_mode")
+/* These pass them on to a gradient op. */
 #define PX_WINDOW_ATTRS(call)                                                                      \
     *px_attr_of(call, "kernel_shape"), *px_attr_of(call, "strides"), *px_attr_of(call, "pads"),    \
-        *px_attr_of(call, "dilations")
+        *px_attr_of(call, "dilations"), *px_attr_of(call, "auto_pad")
+#define PX_POOL_ATTRS(call) PX_WINDOW_ATTRS(call), *px_attr_of(call, "ceil_mode")
 
 typedef struct px_window_axis {
     int64_t in, out, kernel, stride, dilation, pad;
+    int64_t end_pad; /* with ceil_mode, the last window may reach beyond it */
 } px_window_axis;
 
 typedef struct px_window {
@@ -25,7 +29,19 @@ typedef struct px_window {
     px_shape output;                /* with the input's channels */
 } px_window;
 
-/* `kernel` overrides the attribute kernel_shape, unless it is NULL. */
+/* The attributes as they were given, with their defaults, for the axes that the input has. */
+typedef struct px_window_attrs {
+    int axes;
+    int64_t kernel[3], strides[3], dilations[3], pads[6];
+} px_window_attrs;
+
+/* Leaves `items` as they are if the attribute is absent. */
+px_status px_read_axis_list(const px_call *call, const char *name, int count, int64_t *items,
+                            px_error *err);
+/* `kernel` is the weights' window, or NULL for a pool. */
+px_status px_window_attrs_of(const px_call *call, const px_shape *input, const int64_t *kernel,
+                             px_window_attrs *out, px_error *err);
+/* Resolves auto_pad and ceil_mode: kernels need nothing but the result. */
 px_status px_window_of(const px_call *call, const px_shape *input, const int64_t *kernel,
                        px_window *out, px_error *err);
 /* Also refuses windows that could lie wholly in the padding. */
@@ -35,6 +51,9 @@ px_status px_infer_pool(const px_call *call, px_error *err);
 
 /* Where in an input plane the window for output `position` has its `tap`; -1 in the padding. */
 int64_t px_window_source(const px_window *window, size_t position, size_t tap);
+
+/* What an average divides by: the window's taps in the input, or also those in the padding. */
+size_t px_window_divisor(const px_window *window, size_t position, bool padding_counts);
 
 /* A convolution, or one of its gradients. */
 typedef struct px_conv {
