@@ -4,7 +4,7 @@
  * which tells layers apart. So nothing is stored: the gradient is the same op, applied to dy. */
 #include "train/graph/op.h"
 
-#define PX_FORMULA static inline
+#define PX_INLINE static inline
 #include "train/ops/network/dropout_mask.h"
 
 static px_status infer(const px_call *call, px_error *err) {

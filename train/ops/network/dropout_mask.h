@@ -1,5 +1,5 @@
 /* Which elements Dropout keeps: a hash of each one's index, in 32-bit arithmetic that vectorises.
- * This file is C, OpenCL C and CUDA at once. Whoever uses it provides PX_FORMULA. */
+ * This file is C, OpenCL C and CUDA at once. Whoever uses it provides PX_INLINE. */
 #ifndef PX_TRAIN_OPS_NETWORK_DROPOUT_MASK_H
 #define PX_TRAIN_OPS_NETWORK_DROPOUT_MASK_H
 
@@ -10,15 +10,15 @@ typedef struct px_dropout_mask {
 } px_dropout_mask;
 
 /* A bijection for each `twist`, with the multipliers of MurmurHash3's last step. */
-PX_FORMULA unsigned px_dropout_hash(unsigned x, unsigned twist) {
+PX_INLINE unsigned px_dropout_hash(unsigned x, unsigned twist) {
     x = ((x ^ x >> 16) * 0x85ebca6bu) ^ twist;
     x = (x ^ x >> 13) * 0xc2b2ae35u;
     return x ^ x >> 16;
 }
 
 /* `seed` and `step` are the node's key; `layer` and `ratio` its attributes "seed" and "ratio". */
-PX_FORMULA px_dropout_mask px_dropout_begin(unsigned long seed, unsigned long step, unsigned layer,
-                                            float ratio) {
+PX_INLINE px_dropout_mask px_dropout_begin(unsigned long seed, unsigned long step, unsigned layer,
+                                           float ratio) {
     const unsigned words[5] = {(unsigned)seed, (unsigned)(seed >> 32), (unsigned)step,
                                (unsigned)(step >> 32), layer};
     px_dropout_mask mask = {1u, 2u, (unsigned)(ratio * 16777216.0f), 1.0f / (1.0f - ratio)};
@@ -30,7 +30,7 @@ PX_FORMULA px_dropout_mask px_dropout_begin(unsigned long seed, unsigned long st
 }
 
 /* For the element with this index in the plain layout. The mask repeats after 2^32 of them. */
-PX_FORMULA float px_dropout_factor(px_dropout_mask mask, unsigned index) {
+PX_INLINE float px_dropout_factor(px_dropout_mask mask, unsigned index) {
     return px_dropout_hash(index + mask.offset, mask.twist) >> 8 >= mask.threshold ? mask.boost
                                                                                    : 0.0f;
 }

@@ -1,5 +1,5 @@
 /* Every optimiser's formula, for one element. This file is C, OpenCL C and CUDA at once, so it
- * includes nothing. Whoever uses it provides PX_FORMULA, and sqrtf, expm1f and log1pf. */
+ * includes nothing. Whoever uses it provides PX_INLINE, and sqrtf, expm1f and log1pf. */
 #ifndef PX_TRAIN_OPS_OPTIMIZER_RULE_H
 #define PX_TRAIN_OPS_OPTIMIZER_RULE_H
 
@@ -26,8 +26,8 @@ typedef struct px_update_cell {
 } px_update_cell;
 
 /* Takes the node's scalar inputs. Where they are absent, momentum and steps are 0 and scale 1. */
-PX_FORMULA px_update_pace px_update_begin(px_update_rule rule, float rate, float momentum,
-                                          float scale, float steps) {
+PX_INLINE px_update_pace px_update_begin(px_update_rule rule, float rate, float momentum,
+                                         float scale, float steps) {
     px_update_pace pace = {rate * rule.rate_factor, momentum, scale, 1.0f, 1.0f};
     if (rule.method == PX_ADAMW) pace.shrink = 1.0f - pace.rate * rule.weight_decay;
     if (rule.method >= PX_ADAM) {
@@ -39,8 +39,8 @@ PX_FORMULA px_update_pace px_update_begin(px_update_rule rule, float rate, float
 
 /* Not for a step whose scale is 0, which leaves all as it is. A loop vectorises once the compiler
  * knows rule.method. */
-PX_FORMULA px_update_cell px_update_element(px_update_rule rule, px_update_pace pace,
-                                            px_update_cell cell, float gradient) {
+PX_INLINE px_update_cell px_update_element(px_update_rule rule, px_update_pace pace,
+                                           px_update_cell cell, float gradient) {
     float pull = gradient * pace.scale, move;
     pull = pull > rule.limit ? rule.limit : pull;
     pull = pull < -rule.limit ? -rule.limit : pull;

@@ -11,8 +11,8 @@
 
 #include "train/graph/op.h"
 
-#ifndef PX_FORMULA
-#define PX_FORMULA static inline
+#ifndef PX_INLINE
+#define PX_INLINE static inline
 #endif
 #include "train/ops/optimizer/rule.h"
 

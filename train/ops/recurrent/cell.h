@@ -1,5 +1,5 @@
 /* What a recurrent layer does between its matrix products, for one element. This file is C, OpenCL
- * C and CUDA at once. Whoever uses it provides PX_FORMULA, PX_GLOBAL for pointers to the device's
+ * C and CUDA at once. Whoever uses it provides PX_INLINE, PX_GLOBAL for pointers to the device's
  * memory, and expf and tanhf. All indices are below 2^31. */
 #ifndef PX_TRAIN_OPS_RECURRENT_CELL_H
 #define PX_TRAIN_OPS_RECURRENT_CELL_H
@@ -52,7 +52,7 @@ typedef struct px_cell_place {
     int state, result; /* in h0 and the like, and in y */
 } px_cell_place;
 
-PX_FORMULA px_cell_place px_cell_locate(const px_cell_pass *p, const px_cell_memory *m, int i) {
+PX_INLINE px_cell_place px_cell_locate(const px_cell_pass *p, const px_cell_memory *m, int i) {
     int plane = p->batch * p->hidden, sample = i / p->hidden;
     px_cell_place at;
     at.active = !m->lengths || p->time < m->lengths[sample * p->length_stride];
@@ -66,19 +66,19 @@ PX_FORMULA px_cell_place px_cell_locate(const px_cell_pass *p, const px_cell_mem
     return at;
 }
 
-PX_FORMULA float px_cell_read(PX_GLOBAL const float *optional, int index) {
+PX_INLINE float px_cell_read(PX_GLOBAL const float *optional, int index) {
     return optional ? optional[index] : 0.0f;
 }
 
 /* Side 0 is the input's, and side 1 the state's. */
-PX_FORMULA float px_cell_bias(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at,
-                              int side, int gate) {
+PX_INLINE float px_cell_bias(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at,
+                             int side, int gate) {
     return px_cell_read(m->bias,
                         ((p->direction * 2 + side) * p->gates + gate) * p->hidden + at.unit);
 }
 
-PX_FORMULA float px_cell_sum(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at,
-                             int gate) {
+PX_INLINE float px_cell_sum(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at,
+                            int gate) {
     return m->record[p->sums + at.gate + gate * p->hidden] + px_cell_bias(p, m, at, 0, gate) +
            px_cell_bias(p, m, at, 1, gate);
 }
@@ -87,18 +87,18 @@ typedef struct px_cell_gate {
     float value, slope;
 } px_cell_gate;
 
-PX_FORMULA float px_cell_clip(const px_cell_pass *p, float x) {
+PX_INLINE float px_cell_clip(const px_cell_pass *p, float x) {
     return x > p->clip ? p->clip : x < -p->clip ? -p->clip : x;
 }
 
-PX_FORMULA px_cell_gate px_cell_sigmoid(const px_cell_pass *p, float x) {
+PX_INLINE px_cell_gate px_cell_sigmoid(const px_cell_pass *p, float x) {
     float clipped = px_cell_clip(p, x), y = 1.0f / (1.0f + expf(-clipped));
     px_cell_gate gate = {y, clipped == x ? y * (1.0f - y) : 0.0f};
     return gate;
 }
 
 /* Tanh, unless the cell is a ReLU. */
-PX_FORMULA px_cell_gate px_cell_activate(const px_cell_pass *p, float x) {
+PX_INLINE px_cell_gate px_cell_activate(const px_cell_pass *p, float x) {
     float clipped = px_cell_clip(p, x);
     float y = p->cell != PX_CELL_RELU ? tanhf(clipped) : clipped < 0.0f ? 0.0f : clipped;
     float slope = p->cell != PX_CELL_RELU ? 1.0f - y * y : y > 0.0f ? 1.0f : 0.0f;
@@ -111,8 +111,8 @@ typedef struct px_lstm_cell {
     float peepholes[3], old, next;
 } px_lstm_cell;
 
-PX_FORMULA px_lstm_cell px_lstm_at(const px_cell_pass *p, const px_cell_memory *m,
-                                   px_cell_place at) {
+PX_INLINE px_lstm_cell px_lstm_at(const px_cell_pass *p, const px_cell_memory *m,
+                                  px_cell_place at) {
     px_lstm_cell c;
     for (int k = 0; k < 3; k++)
         c.peepholes[k] = px_cell_read(m->peepholes, (p->direction * 3 + k) * p->hidden + at.unit);
@@ -131,7 +131,7 @@ typedef struct px_gru_cell {
     float echo; /* what the reset gate multiplies if linear_before_reset */
 } px_gru_cell;
 
-PX_FORMULA px_gru_cell px_gru_at(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at) {
+PX_INLINE px_gru_cell px_gru_at(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at) {
     px_gru_cell c;
     c.update = px_cell_sigmoid(p, px_cell_sum(p, m, at, 0));
     c.reset = px_cell_sigmoid(p, px_cell_sum(p, m, at, 1));
@@ -143,7 +143,7 @@ PX_FORMULA px_gru_cell px_gru_at(const px_cell_pass *p, const px_cell_memory *m,
 }
 
 /* Past its length a sequence keeps its state and gives 0, so either direction may run through. */
-PX_FORMULA void px_cell_step(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at) {
+PX_INLINE void px_cell_step(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at) {
     float h = m->record[p->states + at.before];
     if (p->cell == PX_CELL_LSTM) {
         px_lstm_cell c = px_lstm_at(p, m, at);
@@ -159,8 +159,8 @@ PX_FORMULA void px_cell_step(const px_cell_pass *p, const px_cell_memory *m, px_
     m->y[at.result] = at.active ? h : 0.0f;
 }
 
-PX_FORMULA void px_lstm_step_grad(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at,
-                                  float d_h) {
+PX_INLINE void px_lstm_step_grad(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at,
+                                 float d_h) {
     px_lstm_cell c = px_lstm_at(p, m, at);
     float squashed = tanhf(c.next), d_out = d_h * squashed * c.out.slope;
     float d_c = m->d_c0[at.state] + d_h * c.out.value * (1.0f - squashed * squashed) +
@@ -174,8 +174,8 @@ PX_FORMULA void px_lstm_step_grad(const px_cell_pass *p, const px_cell_memory *m
     m->d_c0[at.state] = d_c * c.forget.value + d_in * c.peepholes[0] + d_forget * c.peepholes[2];
 }
 
-PX_FORMULA void px_gru_step_grad(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at,
-                                 float d_h) {
+PX_INLINE void px_gru_step_grad(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at,
+                                float d_h) {
     px_gru_cell c = px_gru_at(p, m, at);
     float d_candidate = d_h * (1.0f - c.update.value) * c.candidate.slope;
     m->work[at.gate] =
@@ -188,8 +188,7 @@ PX_FORMULA void px_gru_step_grad(const px_cell_pass *p, const px_cell_memory *m,
 }
 
 /* d_h0 and d_c0 carry the states' gradients back in time. The products then add to d_h0. */
-PX_FORMULA void px_cell_step_grad(const px_cell_pass *p, const px_cell_memory *m,
-                                  px_cell_place at) {
+PX_INLINE void px_cell_step_grad(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at) {
     if (!at.active) {
         for (int gate = 0; gate < p->gates; gate++) m->work[at.gate + gate * p->hidden] = 0.0f;
         if (p->cell == PX_CELL_GRU) m->work[p->d_extras + at.now] = 0.0f;
@@ -205,7 +204,7 @@ PX_FORMULA void px_cell_step_grad(const px_cell_pass *p, const px_cell_memory *m
         m->work[at.gate] = d_h * px_cell_activate(p, px_cell_sum(p, m, at, 0)).slope;
 }
 
-PX_FORMULA void px_gru_reset(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at) {
+PX_INLINE void px_gru_reset(const px_cell_pass *p, const px_cell_memory *m, px_cell_place at) {
     px_cell_gate reset = px_cell_sigmoid(p, px_cell_sum(p, m, at, 1));
     float h = m->record[p->states + at.before];
     if (p->kind == PX_PASS_RESET) {
@@ -217,7 +216,7 @@ PX_FORMULA void px_gru_reset(const px_cell_pass *p, const px_cell_memory *m, px_
 }
 
 /* The biases' and peepholes' gradients for one column of the sums. */
-PX_FORMULA void px_cell_vectors_grad(const px_cell_pass *p, const px_cell_memory *m, int column) {
+PX_INLINE void px_cell_vectors_grad(const px_cell_pass *p, const px_cell_memory *m, int column) {
     int width = p->gates * p->hidden, gate = column / p->hidden, unit = column % p->hidden;
     int peeps = m->peepholes && gate < 3;
     int echoes = p->cell == PX_CELL_GRU && p->linear_before_reset && gate == 2;
@@ -237,7 +236,7 @@ PX_FORMULA void px_cell_vectors_grad(const px_cell_pass *p, const px_cell_memory
 }
 
 /* Element `i` of any pass. A pass's elements are independent of each other. */
-PX_FORMULA void px_cell_run(const px_cell_pass *p, const px_cell_memory *m, int i) {
+PX_INLINE void px_cell_run(const px_cell_pass *p, const px_cell_memory *m, int i) {
     if (p->kind == PX_PASS_VECTORS_GRAD) {
         px_cell_vectors_grad(p, m, i);
         return;

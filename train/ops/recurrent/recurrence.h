@@ -14,8 +14,8 @@
 
 #include "train/graph/op.h"
 
-#ifndef PX_FORMULA
-#define PX_FORMULA static inline
+#ifndef PX_INLINE
+#define PX_INLINE static inline
 #endif
 #ifndef PX_GLOBAL
 #define PX_GLOBAL
