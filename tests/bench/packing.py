@@ -63,7 +63,8 @@ def pack_on_ranks(bench: Bench) -> None:
 
     def on(ranks: int) -> float:
         command = [bench.command, "pack", *[bench.folder] * repeats, out, "--threads", 1]
-        seconds = seconds_of(*launch, "--bind-to", "none", "-n", ranks, *command)
+        # Unbound, one rank would have the second core for the thread that writes.
+        seconds = seconds_of(*launch, "--bind-to", "core:overload-allowed", "-n", ranks, *command)
         shutil.rmtree(out)
         return repeats * PHOTO_COUNT / seconds
 
