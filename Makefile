@@ -5,6 +5,7 @@
 # make test       all tests: plain, under ASan and UBSan, and under TSan
 # make lint       formatting, static analysis and the layer rule; `make format` rewrites
 # make docs       regenerate the reference page of transforms
+# make exports    record the shared library's symbols, which the tests check
 # make bench PHOTOS=dir    Pixmill beside PyTorch and DALI
 #
 # Variables: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD (default build), WERROR=1, SANITIZE=address|thread
@@ -30,7 +31,7 @@ include mk/mpi.mk
 include mk/install.mk
 include mk/lint.mk
 
-.PHONY: setup demo bench docs clean
+.PHONY: setup demo bench docs exports clean
 
 setup:
 	@sh tools/setup/install-packages.sh $(filter all demo test lint bench,$(MAKECMDGOALS))
@@ -46,6 +47,9 @@ bench: all $(BUILD)/time_pipelines
 
 docs: $(BUILD)/pixmill $(VENV)/ready
 	@$(VENV)/bin/python tests/docs/reference.py $<
+
+exports: $(BUILD)/libpixmill.so
+	@nm --dynamic --defined-only $< | awk '$$3 ~ /^px_/ { print $$3 }' | LC_ALL=C sort >tests/data/exports.txt
 
 clean:
 	rm -rf $(BUILD)

@@ -206,7 +206,6 @@ def test_a_program_is_distributed_only_when_it_asks(pixmill, photos, tmp_path, s
     assert_same_dataset(pixmill, "all.lmdb", "own0.bin")
 
 
-@pytest.mark.threads
 @pytest.mark.parametrize("store", ["d.lmdb", "d.bin", "d.rec"])
 @pytest.mark.parametrize(
     ("count", "arguments"), [(14, ["pack", "--shuffle"]), (9, ["augment", *AUGMENT])]
