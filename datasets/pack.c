@@ -1,6 +1,5 @@
 #include <pixmill/pack.h>
 
-#include <inttypes.h>
 #include <math.h>
 
 #include <xxhash.h>
@@ -9,122 +8,29 @@
 #include "datasets/exclusion.h"
 #include "datasets/summary.h"
 #include "datasets/views.h"
-#include "datasets/writing/encoding.h"
-#include "lib/codec/limits.h"
+#include "datasets/writing/packing.h"
 #include "lib/core/api.h"
-#include "lib/core/base.h"
-#include "transforms/resizer.h"
 
-enum { MAX_SIDE = 65500 }; /* JPEG's */
-
-typedef struct packing {
-    px_pack_options options;
-    px_encode_mode mode;
-    bool needs_files;
+typedef struct pack_job {
+    px_packing packing;
     px_exclusion exclusion;
     const px_cluster *cluster;
-} packing;
-
-/* The shorter side goes as in torchvision's Resize. */
-static void choose_size(const px_pack_options *options, int *width, int *height) {
-    double w = options->width ? options->width : *width,
-           h = options->height ? options->height : *height;
-    if (options->shorter_side) {
-        double shorter = PX_MIN(w, h);
-        w = floor(options->shorter_side * w / shorter);
-        h = floor(options->shorter_side * h / shorter);
-    }
-    double longer = PX_MAX(w, h), most = options->max_side ? options->max_side : INT32_MAX;
-    if (longer > most) w = round(w * most / longer), h = round(h * most / longer);
-    *width = (int)PX_MAX(w, 1);
-    *height = (int)PX_MAX(h, 1);
-}
-
-/* When `keep` cannot keep the bytes, it keeps the kind: lossy, lossless or bare. */
-static px_encode_mode mode_for(const packing *job, px_format_id had, int channels) {
-    px_encode_mode mode = job->mode;
-    bool bare = had == PX_FORMAT_RAW || had == PX_FORMAT_ZLIB;
-    bool same = bare ? !job->needs_files : had == PX_FORMAT_JPEG && channels != 4;
-    if (mode.keep) mode.format = same ? had : PX_FORMAT_PNG;
-    return mode;
-}
-
-static px_status recode(const packing *job, px_scan_worker *worker, int width, int height,
-                        px_stored_sample *out, px_error *err) {
-    px_reader *reader = worker->reader;
-    const px_image_header *header = &reader->header;
-    int channels = job->options.channels;
-    if (!channels) channels = header->alpha ? 4 : header->channels;
-    px_image image;
-    PX_TRY(px_reader_decode(reader, channels, &image, err));
-    px_status status = px_check_pixel_limit(&reader->dataset->options.limits, width, height, err);
-    if (!status && !worker->state) status = px_resizer_new((px_resizer **)&worker->state, err);
-    if (!status) status = px_resize(worker->state, &image, width, height, err);
-    if (!status)
-        status = px_encode_sample(&reader->record, &image, mode_for(job, header->format, channels),
-                                  &worker->scratch[0], out, err);
-    return status ? px_reader_blame(reader, status, err) : PX_OK;
-}
+} pack_job;
 
 static px_status produce(const void *user, px_scan_worker *worker, px_error *err) {
-    const packing *job = user;
-    px_reader *reader = worker->reader;
-    const px_image_header *header = &reader->header;
-    int width = header->width, height = header->height, channels = job->options.channels;
-    choose_size(&job->options, &width, &height);
-    bool unchanged = job->mode.keep && width == header->width && height == header->height &&
-                     (!channels || channels == (header->alpha ? 4 : header->channels)) &&
-                     (!job->needs_files || reader->record.payload.encoding == PX_ENCODING_FILE);
-    px_stored_sample sample = {0};
-    px_payload *payload = &sample.record.payload;
-    PX_TRY(unchanged ? px_stored_sample_from(reader, &worker->scratch[0], &sample, err)
-                     : recode(job, worker, width, height, &sample, err));
-    const bool wants_index = !job->options.no_index && !job->needs_files;
-    if (!wants_index || !job->options.trusted) payload->index = (px_bytes){0};
-    if (wants_index && payload->index.size == 0)
-        PX_TRY(px_index_sample(&sample, reader->decoder, &worker->scratch[1], err));
-    /* Making an index has decoded all that can fail. */
-    bool checked = !unchanged || job->options.trusted || payload->index.size ||
-                   (payload->encoding != PX_ENCODING_FILE && payload->encoding != PX_ENCODING_ZLIB);
-    px_image pixels;
-    if (!checked) PX_TRY(px_reader_decode(reader, 0, &pixels, err));
+    px_stored_sample sample;
+    PX_TRY(px_pack_sample(&((const pack_job *)user)->packing, worker, &sample, err));
     px_append_stored_sample(worker->result, &sample);
     return PX_OK;
 }
 
-static void free_resizer(void *state) {
-    px_resizer_free(state);
-}
-
 static bool is_excluded(const void *user, const char *name) {
-    return px_exclusion_has(&((const packing *)user)->exclusion, name);
+    return px_exclusion_has(&((const pack_job *)user)->exclusion, name);
 }
 
-static px_status settle_options(packing *job, const px_dataset *source, const char *destination,
-                                px_error *err) {
-    px_pack_options *options = &job->options;
-    const int sizes[] = {options->shorter_side, options->width, options->height, options->max_side};
-    for (size_t i = 0; i < PX_COUNT(sizes); i++)
-        if (sizes[i] < 0 || sizes[i] > MAX_SIDE)
-            return px_fail(err, PX_EINVAL, "a side is 1 to %d pixels, not %d", MAX_SIDE, sizes[i]);
-    if (!options->width != !options->height || (options->width && options->shorter_side))
-        return px_fail(err, PX_EINVAL, "resize either the shorter side, or both height and width");
-    if (options->channels) PX_TRY(px_check_channels(options->channels, err));
-
-    px_output_format output = {0};
-    px_status status = px_output_format_for(destination, options->format, &output, err);
-    if (status && !options->append) return status; /* an append takes the format that it finds */
-    job->needs_files = output.sink != NULL;
-    if (!options->encode) options->encode = "keep";
-    PX_TRY(px_parse_encode_mode(options->encode, &output, options->channels, &job->mode, err));
-    if (!job->mode.keep && !options->channels) options->channels = px_dataset_channels(source);
-    return px_exclusion_start(&job->exclusion, options->exclude, options->exclude_count, source,
-                              err);
-}
-
-static px_status convert(const packing *job, const px_dataset *source, const char *destination,
+static px_status convert(const pack_job *job, const px_dataset *source, const char *destination,
                          px_error *err) {
-    const px_pack_options *options = &job->options;
+    const px_pack_options *options = &job->packing.options;
     px_buffer recipe = {0};
     px_buffer_printf(&recipe, "pack %s %d %d %dx%d %d %d", options->encode, options->channels,
                      options->shorter_side, options->height, options->width, options->max_side,
@@ -141,7 +47,7 @@ static px_status convert(const packing *job, const px_dataset *source, const cha
         .recipe = px_buffer_bytes(&recipe),
         .user = job,
         .produce = produce,
-        .end_worker = free_resizer,
+        .end_worker = px_end_packing_worker,
         .leaves_out = options->exclude_count ? is_excluded : NULL,
     };
     const uint64_t order = options->shuffle ? XXH3_64bits(&options->seed, sizeof options->seed) : 0;
@@ -155,12 +61,15 @@ static px_status convert(const packing *job, const px_dataset *source, const cha
 
 static px_status pack(const px_dataset *source, const char *destination,
                       const px_pack_options *given, const px_cluster *cluster, px_error *err) {
-    packing job = {.cluster = cluster};
-    const px_pack_options *options = &job.options;
-    job.options = *given;
+    pack_job job = {.cluster = cluster};
+    const px_pack_options *options = &job.packing.options;
+    PX_TRY(px_packing_start(&job.packing, destination, given, err));
+    if (!job.packing.mode.keep && !options->channels)
+        job.packing.options.channels = px_dataset_channels(source);
     const px_observer *speaker = cluster->rank ? NULL : &options->observer;
     px_dataset *matched = NULL, *shuffled = NULL;
-    px_status status = settle_options(&job, source, destination, err);
+    px_status status =
+        px_exclusion_start(&job.exclusion, options->exclude, options->exclude_count, source, err);
     if (!status && options->classes_from)
         status = px_dataset_join(&source, 1, options->classes_from, speaker, &matched, err);
     if (matched) source = matched;

@@ -1,7 +1,7 @@
 /* Writing datasets, as they are or augmented, and turning them back into files.
  *
- * All calls work on several threads, give the same bytes at any thread count, and build their
- * output beside the destination, which appears only when it is complete. */
+ * Whole sources are worked on by several threads, with the same bytes at any thread count. All
+ * output is built beside the destination, which appears only when it is complete. */
 #ifndef PIXMILL_PACK_H
 #define PIXMILL_PACK_H
 
@@ -54,6 +54,37 @@ typedef struct px_pack_options {
  * PX_EEXIST: the destination exists. PX_EBUSY: another process is writing it. */
 PX_API px_status px_pack(const px_dataset *source, const char *destination,
                          const px_pack_options *options, px_error *err);
+
+/* Packs samples that the caller hands over one by one. Belongs to one thread at a time, which does
+ * all the work. */
+typedef struct px_packer px_packer;
+
+typedef struct px_packer_sample {
+    size_t size;
+    const char *name;      /* default: LABEL/POSITION.EXTENSION */
+    px_bytes file;         /* the contents of an image file, or... */
+    px_image image;        /* ...pixels, which "keep" stores bare */
+    const int32_t *labels; /* its classes: none, one or several */
+    size_t label_count;
+    const float *targets; /* a label that is a vector of numbers */
+    size_t target_count;
+} px_packer_sample;
+
+/* Labels are places in `classes`, which is copied. With no classes they are the ids of
+ * `classes_from` or of the dataset appended to, or else plain integers. `options` may be NULL, and
+ * are as for px_pack(), but by default each image stays grey or colour as it is.
+ * PX_EINVAL: they ask to resume, shuffle, exclude, shard or distribute, which needs a whole source.
+ */
+PX_API px_status px_packer_open(const char *destination, const char *const *classes,
+                                size_t class_count, const px_pack_options *options, px_packer **out,
+                                px_error *err);
+/* Checks the sample and writes it. One that is refused leaves no trace, and the packer can go on;
+ * after a failure to write, every later call fails too. */
+PX_API px_status px_packer_add(px_packer *packer, const px_packer_sample *sample, px_error *err);
+/* Waits for the disk, and gives the dataset its name. PX_ENOTFOUND: no sample was added. */
+PX_API px_status px_packer_finish(px_packer *packer, px_error *err);
+/* Unless it has finished, the destination stays as it was. */
+PX_API void px_packer_close(px_packer *packer);
 
 typedef struct px_augment_options {
     size_t size;

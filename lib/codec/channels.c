@@ -97,6 +97,25 @@ px_status px_read_bare_pixels(const px_payload *payload, const px_converters *co
     return PX_OK;
 }
 
+px_status px_payload_of_image(const px_image *image, px_buffer *memory, px_payload *out,
+                              px_error *err) {
+    PX_TRY(px_check_channels(image->channels, err));
+    if (!image->pixels || image->width <= 0 || image->height <= 0)
+        return px_fail(err, PX_EINVAL, "the image has no pixels");
+    const size_t row = px_image_row_size(image);
+    if (image->stride < row)
+        return px_fail(err, PX_EINVAL, "a stride of %zu is less than a row's %zu bytes",
+                       image->stride, row);
+    *out = (px_payload){PX_ENCODING_INTERLEAVED,
+                        px_bytes_of(image->pixels, row * (size_t)image->height),
+                        .width = image->width, image->height, image->channels};
+    if (image->stride == row) return PX_OK;
+    px_buffer_clear(memory);
+    for (int y = 0; y < image->height; y++) px_buffer_append(memory, px_image_row(image, y), row);
+    out->bytes = px_buffer_bytes(memory);
+    return px_buffer_check(memory, err);
+}
+
 void px_append_planes(px_buffer *out, const px_image *image) {
     const size_t channels = (size_t)image->channels;
     uint8_t *to = px_buffer_extend(out, px_image_row_size(image) * (size_t)image->height);

@@ -17,6 +17,11 @@ void px_inverted_cmyk_to_rgb(uint8_t *pixels, int count);
 px_status px_read_bare_pixels(const px_payload *payload, const px_converters *converters,
                               px_rect window, px_buffer *memory, px_image *out, px_error *err);
 
+/* Checks a caller's image, and describes it as PX_ENCODING_INTERLEAVED. Rows with gaps between them
+ * are copied into `memory`. */
+px_status px_payload_of_image(const px_image *image, px_buffer *memory, px_payload *out,
+                              px_error *err);
+
 /* Appends `image` as PX_ENCODING_PLANES. */
 void px_append_planes(px_buffer *out, const px_image *image);
 

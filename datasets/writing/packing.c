@@ -1,0 +1,101 @@
+#include "datasets/writing/packing.h"
+
+#include <math.h>
+
+#include "lib/codec/limits.h"
+#include "lib/core/api.h"
+#include "lib/core/base.h"
+#include "transforms/resizer.h"
+
+enum { MAX_SIDE = 65500 }; /* JPEG's */
+
+px_status px_packing_start(px_packing *job, const char *destination, const px_pack_options *given,
+                           px_error *err) {
+    px_pack_options *options = &job->options;
+    PX_TRY(px_take_options(options, sizeof *options, given, err));
+    const int sizes[] = {options->shorter_side, options->width, options->height, options->max_side};
+    for (size_t i = 0; i < PX_COUNT(sizes); i++)
+        if (sizes[i] < 0 || sizes[i] > MAX_SIDE)
+            return px_fail(err, PX_EINVAL, "a side is 1 to %d pixels, not %d", MAX_SIDE, sizes[i]);
+    if (!options->width != !options->height || (options->width && options->shorter_side))
+        return px_fail(err, PX_EINVAL, "resize either the shorter side, or both height and width");
+    if (options->channels) PX_TRY(px_check_channels(options->channels, err));
+
+    px_output_format output = {0};
+    px_status status = px_output_format_for(destination, options->format, &output, err);
+    if (status && !options->append) return status; /* an append takes the format that it finds */
+    job->needs_files = output.sink != NULL;
+    if (!options->encode) options->encode = "keep";
+    return px_parse_encode_mode(options->encode, &output, options->channels, &job->mode, err);
+}
+
+/* The shorter side goes as in torchvision's Resize. */
+static void choose_size(const px_pack_options *options, int *width, int *height) {
+    double w = options->width ? options->width : *width,
+           h = options->height ? options->height : *height;
+    if (options->shorter_side) {
+        double shorter = PX_MIN(w, h);
+        w = floor(options->shorter_side * w / shorter);
+        h = floor(options->shorter_side * h / shorter);
+    }
+    double longer = PX_MAX(w, h), most = options->max_side ? options->max_side : INT32_MAX;
+    if (longer > most) w = round(w * most / longer), h = round(h * most / longer);
+    *width = (int)PX_MAX(w, 1);
+    *height = (int)PX_MAX(h, 1);
+}
+
+/* When `keep` cannot keep the bytes, it keeps the kind: lossy, lossless or bare. */
+static px_encode_mode mode_for(const px_packing *job, px_format_id had, int channels) {
+    px_encode_mode mode = job->mode;
+    bool bare = had == PX_FORMAT_RAW || had == PX_FORMAT_ZLIB;
+    bool same = bare ? !job->needs_files : had == PX_FORMAT_JPEG && channels != 4;
+    if (mode.keep) mode.format = same ? had : PX_FORMAT_PNG;
+    return mode;
+}
+
+static px_status recode(const px_packing *job, px_scan_worker *worker, int width, int height,
+                        px_stored_sample *out, px_error *err) {
+    px_reader *reader = worker->reader;
+    const px_image_header *header = &reader->header;
+    int channels = job->options.channels;
+    if (!channels) channels = header->alpha && job->mode.keep ? 4 : header->channels;
+    px_image image;
+    PX_TRY(px_reader_decode(reader, channels, &image, err));
+    px_status status = px_check_pixel_limit(&reader->dataset->options.limits, width, height, err);
+    if (!status && !worker->state) status = px_resizer_new((px_resizer **)&worker->state, err);
+    if (!status) status = px_resize(worker->state, &image, width, height, err);
+    if (!status)
+        status = px_encode_sample(&reader->record, &image, mode_for(job, header->format, channels),
+                                  &worker->scratch[0], out, err);
+    return status ? px_reader_blame(reader, status, err) : PX_OK;
+}
+
+px_status px_pack_sample(const px_packing *job, px_scan_worker *worker, px_stored_sample *out,
+                         px_error *err) {
+    px_reader *reader = worker->reader;
+    const px_image_header *header = &reader->header;
+    int width = header->width, height = header->height, channels = job->options.channels;
+    choose_size(&job->options, &width, &height);
+    bool unchanged = job->mode.keep && width == header->width && height == header->height &&
+                     (!channels || channels == (header->alpha ? 4 : header->channels)) &&
+                     (!job->needs_files || reader->record.payload.encoding == PX_ENCODING_FILE);
+    px_stored_sample sample = {0};
+    px_payload *payload = &sample.record.payload;
+    PX_TRY(unchanged ? px_stored_sample_from(reader, &worker->scratch[0], &sample, err)
+                     : recode(job, worker, width, height, &sample, err));
+    const bool wants_index = !job->options.no_index && !job->needs_files;
+    if (!wants_index || !job->options.trusted) payload->index = (px_bytes){0};
+    if (wants_index && payload->index.size == 0)
+        PX_TRY(px_index_sample(&sample, reader->decoder, &worker->scratch[1], err));
+    /* Making an index has decoded all that can fail. */
+    bool checked = !unchanged || job->options.trusted || payload->index.size ||
+                   (payload->encoding != PX_ENCODING_FILE && payload->encoding != PX_ENCODING_ZLIB);
+    px_image pixels;
+    if (!checked) PX_TRY(px_reader_decode(reader, 0, &pixels, err));
+    *out = sample;
+    return PX_OK;
+}
+
+void px_end_packing_worker(void *state) {
+    px_resizer_free(state);
+}
