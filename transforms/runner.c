@@ -93,6 +93,15 @@ static px_status plan_sample(px_runner *runner, px_size size, px_rng rng, int va
     return PX_EUNSUPPORTED;
 }
 
+px_status px_runner_fit(px_runner *runner, const px_image_header *header, px_rng rng,
+                        px_output_spec *out, px_error *err) {
+    PX_TRY(plan_sample(runner, (px_size){header->width, header->height}, rng, 0, err));
+    runner->spec.width = runner->plan.size.width;
+    runner->spec.height = runner->plan.size.height;
+    *out = runner->spec;
+    return PX_OK;
+}
+
 static px_status run_stages(px_runner *runner, px_image *image, px_error *err) {
     const px_plan *plan = &runner->plan;
     for (size_t i = 0; i < plan->count; i++)

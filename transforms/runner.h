@@ -46,6 +46,10 @@ void px_runner_expect_rereading(px_runner *runner);
 /* Later runs book decoding and transforming to `watch`, unless it is NULL. */
 void px_runner_time(px_runner *runner, px_stopwatch *watch);
 
+/* Makes the runner's size that which an image comes out with for `rng`, and tells the new spec. */
+px_status px_runner_fit(px_runner *runner, const px_image_header *header, px_rng rng,
+                        px_output_spec *out, px_error *err);
+
 /* Transforms the image that `decoder` has started into `slot`, which is aligned only to its
  * element type. PX_EMISMATCH if the result would not have the runner's size. All variants of
  * a sample are given the same `rng`. */

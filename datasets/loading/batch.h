@@ -33,13 +33,19 @@ typedef struct px_batch_slot {
     /* The queue's bookkeeping. */
     atomic_int unfinished; /* tickets */
     atomic_bool loaded, ready;
-    struct px_batch_slot *next_allocated, *next_spare;
+    struct px_batch_slot *next_allocated, **link_to_this, *next_spare;
 } px_batch_slot;
 
 px_status px_batch_slot_new(const px_load_job *job, px_batch_slot **out, px_error *err);
 void px_batch_slot_free(px_batch_slot *slot);
 /* Readies it to be filled for `step`. */
 void px_batch_slot_reset(px_batch_slot *slot, px_load_step step);
+
+/* Lets a delivered batch's images outlive the loader, which has no allocator and is about to be
+ * closed. They are then for free(). */
+static inline void px_batch_disown_images(const px_batch *batch) {
+    ((px_batch_slot *)batch)->batch.images = NULL;
+}
 
 /* The images of the sample at `place` start at place * variants. */
 static inline uint8_t *px_batch_image(const px_batch_slot *slot, int image) {

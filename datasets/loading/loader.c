@@ -54,6 +54,10 @@ uint64_t px_loader_batches_per_epoch(const px_loader *loader) {
     return px_steps_per_epoch(&loader->job);
 }
 
+uint64_t px_loader_epoch(const px_loader *loader) {
+    return px_step_from(&loader->job, loader->cursor).start.epoch;
+}
+
 static px_status report_once(px_loader *loader, const px_batch_failure *failure, px_error *err) {
     if (!loader->reported) loader->reported = calloc(loader->job.dataset->facts.count / 8 + 1, 1);
     if (!loader->reported) return px_fail_memory(err);

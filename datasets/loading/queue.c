@@ -106,6 +106,19 @@ static void *run_worker(void *item) {
 static void add_spare(px_load_queue *queue, px_batch_slot *slot) {
     slot->next_spare = queue->spare;
     queue->spare = slot;
+    queue->spare_count++;
+}
+
+static void add_allocated(px_load_queue *queue, px_batch_slot *slot) {
+    slot->link_to_this = &queue->allocated;
+    slot->next_allocated = queue->allocated;
+    if (queue->allocated) queue->allocated->link_to_this = &slot->next_allocated;
+    queue->allocated = slot;
+}
+
+static void remove_allocated(px_batch_slot *slot) {
+    *slot->link_to_this = slot->next_allocated;
+    if (slot->next_allocated) slot->next_allocated->link_to_this = slot->link_to_this;
 }
 
 /* Queues spare batches while there is room, and unlocks. `start` is when this work began. */
@@ -114,6 +127,7 @@ static void fill_and_unlock(px_load_queue *queue, double start) {
     while (queue->spare && queue->queued - queue->delivered < queue->depth) {
         px_batch_slot *slot = queue->spare;
         queue->spare = slot->next_spare;
+        queue->spare_count--;
         px_batch_slot_reset(slot, px_step_from(queue->job, queue->cursor));
         slot->unfinished = queue->job->capacity;
         slot->loaded = slot->ready = false;
@@ -130,8 +144,15 @@ static void fill_and_unlock(px_load_queue *queue, double start) {
 void px_queue_give_back(px_load_queue *queue, px_batch_slot *slot) {
     const double start = px_now();
     pthread_mutex_lock(&queue->lock);
-    add_spare(queue, slot);
+    /* A caller that once held a whole epoch should not pay for it ever after. */
+    const bool surplus =
+        queue->spare_count >= queue->depth && !queue->job->options.allocator.allocate;
+    if (surplus)
+        remove_allocated(slot);
+    else
+        add_spare(queue, slot);
     fill_and_unlock(queue, start);
+    if (surplus) px_batch_slot_free(slot);
 }
 
 /* Allocates until `wanted` batches are queued; there are too few if the caller holds many. */
@@ -139,8 +160,9 @@ static px_status keep_queued(px_load_queue *queue, uint64_t wanted, px_error *er
     while (queue->queued - queue->delivered < wanted) {
         px_batch_slot *slot;
         PX_TRY(px_batch_slot_new(queue->job, &slot, err));
-        slot->next_allocated = queue->allocated;
-        queue->allocated = slot;
+        pthread_mutex_lock(&queue->lock);
+        add_allocated(queue, slot);
+        pthread_mutex_unlock(&queue->lock);
         px_queue_give_back(queue, slot);
     }
     return PX_OK;

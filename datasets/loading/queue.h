@@ -29,6 +29,7 @@ typedef struct px_load_queue {
     uint64_t delivered;
     px_cursor cursor;                 /* of the next batch to be queued */
     px_batch_slot *allocated, *spare; /* two lists */
+    uint64_t spare_count;
     double serial_seconds, waiting_seconds;
 } px_load_queue;
 

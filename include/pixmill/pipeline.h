@@ -18,6 +18,28 @@ PX_API void px_pipeline_free(px_pipeline *pipeline);
 /* The pipeline as one line that parses to the same steps. Valid until the pipeline is freed. */
 PX_API const char *px_pipeline_text(const px_pipeline *pipeline);
 
+/* These decide the random choices: a loader with this seed makes the same ones for the sample at
+ * `index` in this epoch. */
+typedef struct px_apply_options {
+    size_t size;
+    uint64_t seed, epoch, index;
+} px_apply_options;
+
+/* Start from PX_INIT(px_applied). */
+typedef struct px_applied {
+    size_t size;
+    void *images;   /* count x channels x height x width values, aligned to 64 bytes; for free() */
+    px_dtype dtype; /* PX_F32 if the pipeline normalises, else PX_U8 */
+    int count;      /* 1 but for steps such as five_crop */
+    int channels, height, width;
+} px_applied;
+
+/* Transforms one image, on the calling thread. `options` may be NULL.
+ * PX_EINVAL: a step mixes batches, or does not suit the channels. PX_EUNSUPPORTED: one does not
+ * suit the image's size. */
+PX_API px_status px_pipeline_apply(const px_pipeline *pipeline, const px_image *image,
+                                   const px_apply_options *options, px_applied *out, px_error *err);
+
 /* One image for a registered transform to change in place. It is valid only during the call. */
 typedef struct px_custom_call {
     uint8_t *pixels; /* channels interleaved: grey, RGB or RGBA */
