@@ -3,6 +3,8 @@
 # make install    to PREFIX (default /usr/local), under DESTDIR; `make uninstall` undoes it
 # make demo       pack Fashion-MNIST, train on it and print the test accuracy
 # make test       all tests: plain, under ASan and UBSan, and under TSan
+# make frameworks install PyTorch and JAX for the tests that skip without them (6 GB)
+# make python     the Python package, in build/python; `make wheel` one that carries its libraries
 # make lint       formatting, static analysis and the layer rule; `make format` rewrites
 # make docs       regenerate the reference page of transforms
 # make exports    record the shared library's symbols, which the tests check
@@ -29,12 +31,13 @@ include mk/test.mk
 include mk/modules.mk
 include mk/mpi.mk
 include mk/install.mk
+include mk/python.mk
 include mk/lint.mk
 
 .PHONY: setup demo bench docs exports clean
 
 setup:
-	@sh tools/setup/install-packages.sh $(filter all demo test lint bench,$(MAKECMDGOALS))
+	@sh tools/setup/install-packages.sh $(filter all demo test lint bench python wheel frameworks,$(MAKECMDGOALS))
 
 demo: all
 	@sh tools/setup/demo.sh $(BUILD)/pixmill $(BUILD)/demo

@@ -17,6 +17,7 @@ from harness import THREADS, Bench
 
 JOBS: dict[str, Callable[[Bench], None]] = {
     "load": loading.photo_job,
+    "python": loading.python_job,
     "evaluation": loading.evaluation_job,
     "small": loading.small_job,
     "threads": loading.threads,

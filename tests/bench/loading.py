@@ -54,6 +54,17 @@ def photo_job(bench: Bench) -> None:
     )
 
 
+def python_job(bench: Bench) -> None:
+    package = bench.command.with_name("python")
+    sides: dict[str, Callable[[], float]] = {
+        f"`pixmill.Loader`, output {output}": partial(
+            bench.peer, "binding.py", package, bench.lmdb, PIPELINE, output, THREADS, EPOCHS
+        )
+        for output in ("torch", "numpy")
+    }
+    compare("Photo job, images/s", sides | {"`pixmill bench`": partial(rate, bench, PIPELINE)})
+
+
 def randaugment_job(bench: Bench) -> None:
     compare(
         "With RandAugment and erasing, images/s",

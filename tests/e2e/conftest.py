@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from samples import CLASSES, encode, make_class_folders, picture, write
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PIXMILL_BUILD", ROOT / "build"))
+sys.path.insert(0, str(BUILD / "python"))
 # A sanitizer's finding must not pass for one of the command's own exit statuses.
 SANITIZERS = {name: "exitcode=99" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")}
 

@@ -1,12 +1,18 @@
 #!/bin/sh
 # Installs the system packages that are missing, with apt. Elsewhere it checks and names them.
-# Arguments are the make targets to prepare for: all, demo, test, lint, bench.
+# Arguments are the make targets to prepare for, as the table names them.
+# After --check it installs nothing, and fails if anything is missing.
 set -eu
+check=
+if [ "${1:-}" = --check ]; then
+    check=yes
+    shift
+fi
 
 # Debian's name, the target that needs it, a command that tells if it is there, a general name.
 table() {
     cat <<'END'
-build-essential|all|${CC:-cc} --version|a C11 compiler and GNU make
+build-essential|all|${CC:-cc} --version && make --version|a C11 compiler and GNU make
 pkg-config|all|pkg-config --version|pkg-config
 libjpeg-dev|all|pkg-config --exists libjpeg|libjpeg-turbo
 libpng-dev|all|pkg-config --exists libpng|libpng
@@ -23,7 +29,8 @@ dataset-fashion-mnist|demo test|test -d "${FASHION_MNIST:-/usr/share/datasets/fa
 libopenmpi-dev|test lint|pkg-config --exists ompi-c|Open MPI
 openmpi-bin|test bench|mpirun --version|Open MPI's mpirun
 libcmocka-dev|test lint|pkg-config --exists cmocka|cmocka
-python3-venv|test lint bench|${PYTHON:-python3} -c 'import ensurepip'|Python 3.10 or later, with venv
+python3-venv|test lint bench wheel frameworks|${PYTHON:-python3} -c 'import ensurepip'|Python 3.10 or later, with venv
+python3-dev|test lint bench python wheel|"${PYTHON:-python3}" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'|Python's C headers
 clang-format|lint|clang-format --version|clang-format
 clang-tidy|lint|clang-tidy --version|clang-tidy
 END
@@ -48,8 +55,13 @@ packages=$(missing 1 | tr '\n' ' ')
 [ -n "$packages" ] || exit 0
 
 if ! command -v apt-get >/dev/null; then
-    echo "Install these, with their development files, and run make again:" >&2
+    echo "Install these, with their development files, and try again:" >&2
     missing 4 >&2
+    exit 1
+fi
+
+if [ -n "$check" ]; then
+    echo "Pixmill needs packages that are missing. As root, run: apt-get install $packages" >&2
     exit 1
 fi
 

@@ -1,0 +1,83 @@
+"""Fine-tunes the top of a ResNet-18 on DATA/train, and validates it on DATA/val.
+
+Run it with `python`, or with `torchrun --standalone --nproc-per-node 2`.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+import torch
+import torch.distributed as dist
+from torchvision.models import resnet18
+
+import pixmill
+
+
+def make_loaders(args):
+    size, side = args.size, args.size * 8 // 7
+    augment = f"random_resized_crop({size}), hflip(0.5), normalize(imagenet)"
+    centre = f"resize({side}), center_crop({size}), normalize(imagenet)"
+    options = {"batch_size": args.batch, "channels": 3, "output": "torch"}
+    train = pixmill.Loader(args.data / "train", augment, shuffle=True, seed=args.seed, **options)
+    val = pixmill.Loader(args.data / "val", centre, world_size=1, **options)
+    return train, val
+
+
+def make_model(weights, classes):
+    model = resnet18()
+    if weights != "none":
+        from huggingface_hub import hf_hub_download
+        from safetensors.torch import load_file
+
+        model.load_state_dict(load_file(hf_hub_download(weights, "model.safetensors")))
+    model.requires_grad_(False).layer4.requires_grad_(True)
+    model.fc = torch.nn.Linear(model.fc.in_features, classes)
+    return model
+
+
+@torch.no_grad()
+def validate(model, val):
+    model.eval()
+    right = sum((model(images).argmax(1) == labels).sum().item() for images, labels in val)
+    print(f"accuracy {right / len(val.dataset):.3f} on {len(val.dataset)} images")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--weights", default="timm/resnet18.a1_in1k", help="a hub's name, or none")
+    parser.add_argument("--size", type=int, default=224)
+    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--batch", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    distributed = "RANK" in os.environ
+    if distributed:
+        dist.init_process_group("gloo")
+    torch.manual_seed(args.seed)
+
+    train, val = make_loaders(args)
+    model = make_model(args.weights, len(train.dataset.classes))
+    trainer = torch.nn.parallel.DistributedDataParallel(model) if distributed else model
+    optimizer = torch.optim.AdamW(model.parameters())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, args.epochs * len(train))
+    for epoch in range(args.epochs):
+        total, seen = 0.0, 0
+        for images, labels in train:
+            loss = torch.nn.functional.cross_entropy(trainer(images), labels)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            schedule.step()
+            total, seen = total + loss.item() * len(labels), seen + len(labels)
+        print(f"epoch {epoch}: loss {total / seen:.3f} on {seen} images")
+
+    if not distributed or dist.get_rank() == 0:
+        validate(model, val)
+    if distributed:
+        dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+/* What the files of pixmill._native share. It uses only the limited API of Python 3.10, so one
+ * build serves every later version. Unless it says otherwise, a function needs the GIL, and one
+ * that returns false or NULL has set an exception. */
+#ifndef PX_TOOLS_PYTHON_BINDING_H
+#define PX_TOOLS_PYTHON_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030a0000
+#include <Python.h>
+
+#include <pixmill/dataset.h>
+#include <pixmill/pipeline.h>
+
+#include "lib/core/base.h"
+
+/* Each file's functions. _native.pyi gives their signatures. */
+extern PyMethodDef px_py_dataset_functions[], px_py_loader_functions[], px_py_pipeline_functions[],
+    px_py_writing_functions[];
+
+/* --- reports.c: errors, warnings and progress --- */
+
+/* Raises the exception for `status`, unless a callback has raised one. True if there is none. */
+bool px_py_check(px_status status, const px_error *err);
+
+/* Runs `call`, which may use `err` and no Python object, without the GIL. True if it succeeded. */
+#define PX_PY_RUN(call)                                                                            \
+    __extension__({                                                                                \
+        px_error failure_, *err = &failure_;                                                       \
+        PyThreadState *thread_ = PyEval_SaveThread();                                              \
+        const px_status result_ = (call);                                                          \
+        PyEval_RestoreThread(thread_);                                                             \
+        px_py_check(result_, err) && result_ == PX_OK;                                             \
+    })
+
+/* Passes reports on to `warnings`, and stops the work on Ctrl-C. `progress` is None or a callable,
+ * and is borrowed. */
+px_observer px_py_observer(PyObject *progress);
+
+/* --- arguments.c --- */
+
+typedef enum px_py_kind { PX_PY_BOOL, PX_PY_INT, PX_PY_U64, PX_PY_TEXT, PX_PY_ARRAY } px_py_kind;
+
+/* A member of an options struct. Python knows it by its name in C. */
+typedef struct px_py_option {
+    const char *name;
+    size_t offset;
+    px_py_kind kind;
+} px_py_option;
+
+/* clang-format off */
+#define PX_PY_OPTION(type, member)                                                                 \
+    {#member, offsetof(type, member), _Generic(((type *)0)->member,                                \
+        bool: PX_PY_BOOL, int: PX_PY_INT, unsigned: PX_PY_INT, uint64_t: PX_PY_U64,                \
+        const char *: PX_PY_TEXT, const double *: PX_PY_ARRAY, const uint64_t *: PX_PY_ARRAY)}
+/* clang-format on */
+
+/* Sets members of `out` from the dict `given`, in which None stands for the default. Texts and
+ * arrays are bytes, and are borrowed. `known` ends with {0}. */
+bool px_py_take_options(PyObject *given, const px_py_option *known, void *out);
+
+/* Borrows a tuple of bytes as C strings. The array is for PyMem_Free(). */
+const char **px_py_take_texts(PyObject *tuple, size_t *count);
+
+/* A converter for "O&": borrows (pixels, height, width, channels) as a px_image. */
+int px_py_take_image(PyObject *tuple, void *image);
+
+/* --- handles.c: the library's objects, each in a capsule --- */
+
+typedef struct px_py_class {
+    const char *name;
+    void (*close)(void *object);
+    /* It owns threads or unfinished files. So it serves one call at a time, and in a forked
+     * process it is neither used nor closed. */
+    bool exclusive;
+} px_py_class;
+
+/* Takes `object`, and closes it if this fails. `needs`, if not NULL, is kept until it is closed. */
+PyObject *px_py_wrap(const px_py_class *type, void *object, PyObject *needs);
+/* The object in `capsule`. An exclusive one is then in use until px_py_leave(). */
+void *px_py_enter(const px_py_class *type, PyObject *capsule);
+void px_py_leave(PyObject *capsule);
+/* Closes an exclusive object now, unless it is closed already. Returns None. */
+PyObject *px_py_close(const px_py_class *type, PyObject *capsule);
+
+/* --- dataset.c and pipeline.c: what their capsules hold --- */
+
+const px_pipeline *px_py_pipeline(PyObject *capsule);
+const px_dataset *px_py_dataset(PyObject *capsule);
+
+#endif

@@ -1,0 +1,176 @@
+#include "tools/python/native/binding.h"
+
+#include "datasets/scan.h"
+#include "datasets/summary.h"
+
+typedef struct shared_dataset {
+    px_dataset *dataset;
+    px_reader *spare; /* a thread takes it, or opens another, while it has the GIL */
+} shared_dataset;
+
+static void close_dataset(void *object) {
+    shared_dataset *self = object;
+    px_reader_close(self->spare);
+    px_dataset_close(self->dataset);
+    free(self);
+}
+
+static const px_py_class dataset_class = {"Dataset", close_dataset, false};
+
+const px_dataset *px_py_dataset(PyObject *capsule) {
+    const shared_dataset *self = px_py_enter(&dataset_class, capsule);
+    return self ? self->dataset : NULL;
+}
+
+static PyObject *dataset_open(PyObject *Py_UNUSED(module), PyObject *args) {
+#define OPTION(member) PX_PY_OPTION(px_dataset_options, member)
+    static const px_py_option known[] = {
+        OPTION(labels),
+        OPTION(root),
+        OPTION(path_column),
+        OPTION(label_columns),
+        OPTION(label_type),
+        OPTION(raw_is_rgb),
+        OPTION(rescue),
+        OPTION(limits.pixels),
+        OPTION(limits.bytes),
+        OPTION(limits.scans),
+        {0},
+    };
+    PyObject *sources, *given;
+    px_dataset_options options = {sizeof options, .observer = px_py_observer(Py_None)};
+    if (!PyArg_ParseTuple(args, "OO!", &sources, &PyDict_Type, &given) ||
+        !px_py_take_options(given, known, &options))
+        return NULL;
+    shared_dataset *self = calloc(1, sizeof *self);
+    if (!self) return PyErr_NoMemory();
+    size_t count;
+    const char **paths = px_py_take_texts(sources, &count);
+    const bool opened =
+        paths && PX_PY_RUN(px_dataset_open_all(paths, count, &options, &self->dataset, err));
+    PyMem_Free(paths);
+    if (opened) return px_py_wrap(&dataset_class, self, NULL);
+    close_dataset(self);
+    return NULL;
+}
+
+static PyObject *dataset_count(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const shared_dataset *self = px_py_enter(&dataset_class, capsule);
+    return self ? PyLong_FromUnsignedLongLong(px_dataset_count(self->dataset)) : NULL;
+}
+
+static PyObject *dataset_classes(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const shared_dataset *self = px_py_enter(&dataset_class, capsule);
+    const Py_ssize_t count = self ? (Py_ssize_t)px_dataset_class_count(self->dataset) : 0;
+    PyObject *names = self ? PyList_New(count) : NULL;
+    for (Py_ssize_t i = 0; names && i < count; i++) {
+        PyObject *name = PyBytes_FromString(px_dataset_class_name(self->dataset, i));
+        if (!name || PyList_SetItem(names, i, name)) Py_CLEAR(names);
+    }
+    return names;
+}
+
+static PyObject *dataset_channels(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const shared_dataset *self = px_py_enter(&dataset_class, capsule);
+    if (!self) return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    const int channels = px_dataset_channels(self->dataset);
+    PyEval_RestoreThread(thread);
+    return PyLong_FromLong(channels);
+}
+
+static px_status find_label(const void *user, px_scan_worker *worker, px_error *err) {
+    (void)user;
+    px_buffer_append(worker->result, &worker->reader->info.label, sizeof(int64_t));
+    return px_buffer_check(worker->result, err);
+}
+
+static px_status keep_label(void *labels, uint64_t index, px_bytes result, px_error *err) {
+    (void)err;
+    memcpy((char *)labels + index * sizeof(int64_t), result.data, sizeof(int64_t));
+    return PX_OK;
+}
+
+static PyObject *dataset_labels(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const shared_dataset *self = px_py_enter(&dataset_class, capsule);
+    if (!self) return NULL;
+    PyObject *labels = PyByteArray_FromStringAndSize(
+        NULL, (Py_ssize_t)(px_dataset_count(self->dataset) * sizeof(int64_t)));
+    if (!labels) return NULL;
+    const px_observer observer = px_py_observer(Py_None);
+    const px_scan scan = {self->dataset,
+                          .observer = &observer,
+                          .stage = "reading labels",
+                          .user = PyByteArray_AsString(labels),
+                          find_label,
+                          keep_label};
+    if (!PX_PY_RUN(px_scan_run(&scan, err))) Py_CLEAR(labels);
+    return labels;
+}
+
+/* Decodes only if `channels` is not 0. */
+static px_status read_sample(const px_dataset *dataset, px_reader **reader, uint64_t index,
+                             int channels, px_image *image, px_error *err) {
+    const px_sample_info *info;
+    if (!*reader) PX_TRY(px_reader_open(dataset, reader, err));
+    PX_TRY(px_reader_seek(*reader, index, &info, err));
+    return channels && !info->values ? px_reader_decode(*reader, channels, image, err) : PX_OK;
+}
+
+static PyObject *copy_pixels(const px_image *image) {
+    const size_t row = px_image_row_size(image);
+    PyObject *pixels = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)row * image->height);
+    char *to = pixels ? PyByteArray_AsString(pixels) : NULL;
+    for (int y = 0; to && y < image->height; y++, to += row)
+        memcpy(to, px_image_row(image, y), row);
+    return pixels;
+}
+
+static PyObject *copy_words(const void *words, size_t count) {
+    return PyByteArray_FromStringAndSize(words, (Py_ssize_t)(count * 4));
+}
+
+static PyObject *describe(const px_sample_info *info) {
+    return Py_BuildValue("yiiiNN", info->name, info->height, info->width, info->channels,
+                         copy_words(info->labels, info->label_count),
+                         copy_words(info->targets, info->target_count));
+}
+
+static PyObject *contents(const px_sample_info *info, const px_image *image) {
+    if (!info->values)
+        return Py_BuildValue("Ni(iii)l", copy_pixels(image), PX_U8, image->height, image->width,
+                             image->channels, info->label);
+    const size_t count = (size_t)info->channels * (size_t)info->height * (size_t)info->width;
+    return Py_BuildValue("Ni(iii)l", copy_words(info->values, count), PX_F32, info->channels,
+                         info->height, info->width, info->label);
+}
+
+/* Without channels, this is dataset_info(). */
+static PyObject *dataset_read(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule;
+    uint64_t index;
+    int channels = 0;
+    if (!PyArg_ParseTuple(args, "Ok|i", &capsule, &index, &channels)) return NULL;
+    shared_dataset *self = px_py_enter(&dataset_class, capsule);
+    if (!self) return NULL;
+    px_reader *reader = self->spare;
+    self->spare = NULL;
+    px_image image = {0};
+    PyObject *result = NULL;
+    if (PX_PY_RUN(read_sample(self->dataset, &reader, index, channels, &image, err)))
+        result = channels ? contents(&reader->info, &image) : describe(&reader->info);
+    px_reader_close(self->spare);
+    self->spare = reader;
+    return result;
+}
+
+PyMethodDef px_py_dataset_functions[] = {
+    {"dataset_open", dataset_open, METH_VARARGS, NULL},
+    {"dataset_count", dataset_count, METH_O, NULL},
+    {"dataset_classes", dataset_classes, METH_O, NULL},
+    {"dataset_channels", dataset_channels, METH_O, NULL},
+    {"dataset_labels", dataset_labels, METH_O, NULL},
+    {"dataset_info", dataset_read, METH_VARARGS, NULL},
+    {"dataset_read", dataset_read, METH_VARARGS, NULL},
+    {0},
+};

@@ -1,0 +1,222 @@
+/* A batch's images are lent to Python in a capsule, and go back to the loader when that dies. If
+ * the loader is closed first, the capsules take the memory over. So an array stays valid for as
+ * long as it lives, yet keeps no thread and no other batch alive. */
+#include "tools/python/native/binding.h"
+
+#include <unistd.h>
+
+#include <pixmill/loader.h>
+
+#include "datasets/loading/batch.h"
+
+/* Python runs its signal handlers between waits. */
+#define WAIT_SECONDS 0.02
+
+/* Loans change only under the GIL. */
+typedef struct loan {
+    struct lender *lender; /* NULL once that is closed */
+    const px_batch *batch;
+    void *images;
+    struct loan *next, **link_to_this;
+} loan;
+
+typedef struct lender {
+    px_loader *loader;
+    pid_t process;
+    loan *loans;
+} lender;
+
+static void end_loan(void *object) {
+    loan *self = object;
+    if (self->lender) {
+        *self->link_to_this = self->next;
+        if (self->next) self->next->link_to_this = self->link_to_this;
+        /* After a fork, the loader's lock may be held by a thread that is not there. */
+        if (self->lender->process == getpid()) px_loader_release(self->lender->loader, self->batch);
+    } else {
+        free(self->images);
+    }
+    free(self);
+}
+
+static void close_lender(void *object) {
+    lender *self = object;
+    for (loan *held = self->loans; held; held = held->next) {
+        px_batch_disown_images(held->batch);
+        held->lender = NULL;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    px_loader_close(self->loader);
+    PyEval_RestoreThread(thread);
+    free(self);
+}
+
+static const px_py_class loader_class = {"Loader", close_lender, true};
+static const px_py_class loan_class = {"batch", end_loan, false};
+
+static PyObject *lend(lender *self, const px_batch *batch) {
+    loan *held = malloc(sizeof *held);
+    if (!held) {
+        px_loader_release(self->loader, batch);
+        return PyErr_NoMemory();
+    }
+    *held = (loan){self, batch, batch->images, self->loans, &self->loans};
+    if (self->loans) self->loans->link_to_this = &held->next;
+    self->loans = held;
+    return px_py_wrap(&loan_class, held, NULL);
+}
+
+static PyObject *loader_open(PyObject *Py_UNUSED(module), PyObject *args) {
+#define OPTION(member) PX_PY_OPTION(px_loader_options, member)
+    static const px_py_option known[] = {
+        OPTION(batch_size),
+        OPTION(threads),
+        OPTION(channels),
+        OPTION(on_error),
+        OPTION(shuffle),
+        OPTION(drop_last),
+        OPTION(seed),
+        OPTION(sampler),
+        OPTION(weights),
+        OPTION(weight_count),
+        OPTION(indices),
+        OPTION(index_count),
+        OPTION(rank),
+        OPTION(world_size),
+        OPTION(exactly_once),
+        OPTION(dtype),
+        OPTION(layout),
+        OPTION(class_count),
+        {0},
+    };
+    PyObject *needs, *given, *source, *steps;
+    px_loader_options options = {sizeof options, .observer = px_py_observer(Py_None)};
+    if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &needs, &PyDict_Type, &given) ||
+        !PyArg_ParseTuple(needs, "OO", &source, &steps) ||
+        !px_py_take_options(given, known, &options))
+        return NULL;
+    const px_dataset *dataset = px_py_dataset(source);
+    const px_pipeline *pipeline = dataset ? px_py_pipeline(steps) : NULL;
+    if (!pipeline) return NULL;
+    lender *self = malloc(sizeof *self);
+    if (!self) return PyErr_NoMemory();
+    *self = (lender){.process = getpid()};
+    if (PX_PY_RUN(px_loader_open(dataset, pipeline, &options, &self->loader, err)))
+        return px_py_wrap(&loader_class, self, needs);
+    close_lender(self);
+    return NULL;
+}
+
+static PyObject *loader_close(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    return px_py_close(&loader_class, capsule);
+}
+
+static PyObject *ask(PyObject *capsule, uint64_t (*question)(const px_loader *)) {
+    const lender *self = px_py_enter(&loader_class, capsule);
+    if (!self) return NULL;
+    px_py_leave(capsule);
+    return PyLong_FromUnsignedLongLong(question(self->loader));
+}
+
+static PyObject *loader_length(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    return ask(capsule, px_loader_batches_per_epoch);
+}
+
+static PyObject *loader_epoch(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    return ask(capsule, px_loader_epoch);
+}
+
+static px_status next_if_ready(px_loader *loader, const px_batch **out, px_error *err) {
+    return px_loader_wait(loader, WAIT_SECONDS) ? px_loader_next(loader, out, err) : PX_OK;
+}
+
+/* Labels are copied, because people collect them, and each would hold on to its images. */
+static PyObject *copy(const void *items, int count, size_t item_size) {
+    return PyByteArray_FromStringAndSize(items, (Py_ssize_t)((size_t)count * item_size));
+}
+
+static PyObject *deliver(lender *self, const px_batch *batch) {
+    PyObject *owner = lend(self, batch);
+    if (!owner) return NULL;
+    const bool planar = batch->layout == PX_NCHW;
+    const size_t soft_size = (size_t)batch->class_count * sizeof *batch->soft_labels;
+    return Py_BuildValue(
+        "Nki(iiii)NiN", owner, (uintptr_t)batch->images, batch->dtype, batch->count,
+        planar ? batch->channels : batch->height, planar ? batch->height : batch->width,
+        planar ? batch->width : batch->channels,
+        batch->soft_labels ? copy(batch->soft_labels, batch->count, soft_size)
+                           : copy(batch->labels, batch->count, sizeof *batch->labels),
+        batch->class_count, copy(batch->indices, batch->count, sizeof *batch->indices));
+}
+
+static PyObject *loader_next(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    lender *self = px_py_enter(&loader_class, capsule);
+    if (!self) return NULL;
+    const px_batch *batch = NULL;
+    PyObject *result = NULL;
+    if (PX_PY_RUN(next_if_ready(self->loader, &batch, err)))
+        result = batch ? deliver(self, batch) : Py_NewRef(Py_None);
+    else
+        px_loader_release(self->loader, batch);
+    px_py_leave(capsule);
+    return result;
+}
+
+static PyObject *loader_save(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const lender *self = px_py_enter(&loader_class, capsule);
+    if (!self) return NULL;
+    px_loader_state state = {0};
+    const bool saved = PX_PY_RUN(px_loader_save(self->loader, &state, err));
+    px_py_leave(capsule);
+    if (!saved) return NULL;
+    return Py_BuildValue("{sk sk sk sk sk sk}", "version", state.version, "samples", state.samples,
+                         "fingerprint", state.fingerprint, "order", state.order, "epoch",
+                         state.epoch, "position", state.position);
+}
+
+/* Goes to a saved state or, if it is not whole, to the start of its epoch. */
+static PyObject *move(PyObject *args, bool whole_state) {
+#define MEMBER(member) PX_PY_OPTION(px_loader_state, member)
+    static const px_py_option known[] = {
+        MEMBER(version),
+        MEMBER(samples),
+        MEMBER(fingerprint),
+        MEMBER(order),
+        MEMBER(epoch),
+        MEMBER(position),
+        {0},
+    };
+    PyObject *capsule, *given;
+    px_loader_state state = {0};
+    if (!PyArg_ParseTuple(args, "OO!", &capsule, &PyDict_Type, &given) ||
+        !px_py_take_options(given, known, &state))
+        return NULL;
+    if (whole_state && PyDict_Size(given) != PX_COUNT(known) - 1)
+        return PyErr_Format(PyExc_ValueError, "%R is not all of a loader's state", given);
+    const lender *self = px_py_enter(&loader_class, capsule);
+    if (!self) return NULL;
+    const bool moved = PX_PY_RUN(whole_state ? px_loader_restore(self->loader, &state, err)
+                                             : px_loader_set_epoch(self->loader, state.epoch, err));
+    px_py_leave(capsule);
+    return moved ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *loader_restore(PyObject *Py_UNUSED(module), PyObject *args) {
+    return move(args, true);
+}
+
+static PyObject *loader_set_epoch(PyObject *Py_UNUSED(module), PyObject *args) {
+    return move(args, false);
+}
+
+PyMethodDef px_py_loader_functions[] = {
+    {"loader_open", loader_open, METH_VARARGS, NULL},
+    {"loader_close", loader_close, METH_O, NULL},
+    {"loader_length", loader_length, METH_O, NULL},
+    {"loader_epoch", loader_epoch, METH_O, NULL},
+    {"loader_next", loader_next, METH_O, NULL},
+    {"loader_save", loader_save, METH_O, NULL},
+    {"loader_restore", loader_restore, METH_VARARGS, NULL},
+    {"loader_set_epoch", loader_set_epoch, METH_VARARGS, NULL},
+    {0},
+};

@@ -1,0 +1,46 @@
+#include "tools/python/native/binding.h"
+
+#include <pixmill/loader.h>
+
+#define CONSTANT(name)                                                                             \
+    { #name, PX_##name }
+
+static const struct {
+    const char *name;
+    long value;
+} constants[] = {
+    CONSTANT(EINVAL),        CONSTANT(ENOMEM),
+    CONSTANT(EIO),           CONSTANT(ENOTFOUND),
+    CONSTANT(EEXIST),        CONSTANT(EBUSY),
+    CONSTANT(ECORRUPT),      CONSTANT(EUNSUPPORTED),
+    CONSTANT(ELIMIT),        CONSTANT(ERANGE),
+    CONSTANT(EMISMATCH),     CONSTANT(U8),
+    CONSTANT(F32),           CONSTANT(F16),
+    CONSTANT(BF16),          CONSTANT(NCHW),
+    CONSTANT(NHWC),          CONSTANT(ON_ERROR_FAIL),
+    CONSTANT(ON_ERROR_SKIP), CONSTANT(ON_ERROR_REPLACE),
+    CONSTANT(NO_LABEL),
+};
+
+static PyMethodDef *const functions[] = {
+    px_py_dataset_functions,
+    px_py_loader_functions,
+    px_py_pipeline_functions,
+    px_py_writing_functions,
+};
+
+static bool fill(PyObject *module) {
+    for (size_t i = 0; i < PX_COUNT(constants); i++)
+        if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value)) return false;
+    for (size_t i = 0; i < PX_COUNT(functions); i++)
+        if (PyModule_AddFunctions(module, functions[i])) return false;
+    return PyModule_AddStringConstant(module, "VERSION", px_version()) == 0;
+}
+
+PyMODINIT_FUNC PyInit__native(void);
+PyMODINIT_FUNC PyInit__native(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "pixmill._native"};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !fill(module)) Py_CLEAR(module);
+    return module;
+}

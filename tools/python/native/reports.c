@@ -1,0 +1,65 @@
+/* From the library's errors and observers to pixmill._reports. */
+#include "tools/python/native/binding.h"
+
+#include "lib/core/text.h"
+
+/* Taking the GIL can take milliseconds, so progress is passed on only this often. */
+#define PROGRESS_SECONDS 0.05
+
+static _Thread_local double next_progress;
+
+/* Messages quote file names, and a traceback goes to a terminal. */
+static PyObject *printable(const char *message) {
+    px_buffer text = {0};
+    px_append_printable(&text, px_bytes_of_text(message), false);
+    PyObject *result = text.failed ? PyErr_NoMemory() : PyUnicode_FromString(px_buffer_text(&text));
+    px_buffer_free(&text);
+    return result;
+}
+
+/* Takes `arguments`, which is NULL after a failure. */
+static void report(const char *function, PyObject *arguments) {
+    PyObject *module = arguments ? PyImport_ImportModule("pixmill._reports") : NULL;
+    if (module) Py_XDECREF(PyObject_CallMethod(module, function, "O", arguments));
+    Py_XDECREF(module);
+    Py_XDECREF(arguments);
+    /* A warning that was made an error stops the work at its next step. */
+    if (PyErr_Occurred()) next_progress = 0;
+}
+
+bool px_py_check(px_status status, const px_error *err) {
+    if (status && !PyErr_Occurred())
+        report("fail", Py_BuildValue("iN", (int)status, printable(err->message)));
+    return !PyErr_Occurred();
+}
+
+static void hear_warning(void *user, const char *message) {
+    (void)user;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (!PyErr_Occurred()) report("warn", Py_BuildValue("(N)", printable(message)));
+    PyGILState_Release(gil);
+}
+
+static void hear_bad_record(void *user, const char *name, const px_error *cause) {
+    (void)user;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (!PyErr_Occurred())
+        report("warn_of_record", Py_BuildValue("Ny", printable(cause->message), name));
+    PyGILState_Release(gil);
+}
+
+static bool hear_progress(void *user, const char *stage, uint64_t done, uint64_t total) {
+    const double now = px_now();
+    if (now < next_progress && done != total) return true;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (!PyErr_Occurred() && PyErr_CheckSignals() == 0 && user != Py_None)
+        Py_XDECREF(PyObject_CallFunction(user, "skk", stage, done, total));
+    const bool goes_on = !PyErr_Occurred();
+    PyGILState_Release(gil);
+    next_progress = goes_on ? now + PROGRESS_SECONDS : 0;
+    return goes_on;
+}
+
+px_observer px_py_observer(PyObject *progress) {
+    return (px_observer){progress, hear_progress, hear_bad_record, hear_warning};
+}

@@ -1,0 +1,104 @@
+#include "tools/python/native/binding.h"
+
+#include <pixmill/pack.h>
+
+static void close_packer(void *object) {
+    PyThreadState *thread = PyEval_SaveThread();
+    px_packer_close(object);
+    PyEval_RestoreThread(thread);
+}
+
+static const px_py_class packer_class = {"Writer", close_packer, true};
+
+static bool take_pack_options(PyObject *given, PyObject *classes_from, PyObject *progress,
+                              px_pack_options *out) {
+#define OPTION(member) PX_PY_OPTION(px_pack_options, member)
+    static const px_py_option known[] = {
+        OPTION(format), OPTION(threads),  OPTION(on_error),     OPTION(replace),
+        OPTION(append), OPTION(resume),   OPTION(shuffle),      OPTION(shards),
+        OPTION(encode), OPTION(channels), OPTION(shorter_side), OPTION(height),
+        OPTION(width),  OPTION(max_side), OPTION(seed),         {0},
+    };
+    *out = (px_pack_options){sizeof *out, .observer = px_py_observer(progress)};
+    if (classes_from != Py_None && !(out->classes_from = px_py_dataset(classes_from))) return false;
+    return px_py_take_options(given, known, out);
+}
+
+static PyObject *pack(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule, *given, *classes_from, *exclude, *progress;
+    const char *destination;
+    px_pack_options options;
+    if (!PyArg_ParseTuple(args, "OyO!OOO", &capsule, &destination, &PyDict_Type, &given,
+                          &classes_from, &exclude, &progress) ||
+        !take_pack_options(given, classes_from, progress, &options))
+        return NULL;
+    const px_dataset *source = px_py_dataset(capsule);
+    const char **names = source ? px_py_take_texts(exclude, &options.exclude_count) : NULL;
+    options.exclude = names;
+    const bool packed = names && PX_PY_RUN(px_pack(source, destination, &options, err));
+    PyMem_Free(names);
+    return packed ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *packer_open(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *given, *classes_from, *classes;
+    const char *destination;
+    px_pack_options options;
+    if (!PyArg_ParseTuple(args, "yO!OO", &destination, &PyDict_Type, &given, &classes_from,
+                          &classes) ||
+        !take_pack_options(given, classes_from, Py_None, &options))
+        return NULL;
+    size_t count;
+    px_packer *packer = NULL;
+    const char **names = px_py_take_texts(classes, &count);
+    const bool opened =
+        names && PX_PY_RUN(px_packer_open(destination, names, count, &options, &packer, err));
+    PyMem_Free(names);
+    if (opened) return px_py_wrap(&packer_class, packer, NULL);
+    close_packer(packer);
+    return NULL;
+}
+
+static bool take_contents(PyObject *contents, px_packer_sample *out) {
+    if (!PyBytes_Check(contents)) return px_py_take_image(contents, &out->image);
+    out->file = px_bytes_of(PyBytes_AsString(contents), (size_t)PyBytes_Size(contents));
+    return true;
+}
+
+static PyObject *packer_add(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule, *contents;
+    Py_ssize_t labels_size, targets_size;
+    px_packer_sample sample = PX_INIT(px_packer_sample);
+    if (!PyArg_ParseTuple(args, "OOyy#y#", &capsule, &contents, &sample.name, &sample.labels,
+                          &labels_size, &sample.targets, &targets_size) ||
+        !take_contents(contents, &sample))
+        return NULL;
+    sample.label_count = (size_t)labels_size / sizeof *sample.labels;
+    sample.target_count = (size_t)targets_size / sizeof *sample.targets;
+    px_packer *packer = px_py_enter(&packer_class, capsule);
+    if (!packer) return NULL;
+    const bool added = PX_PY_RUN(px_packer_add(packer, &sample, err));
+    px_py_leave(capsule);
+    return added ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *packer_finish(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    px_packer *packer = px_py_enter(&packer_class, capsule);
+    if (!packer) return NULL;
+    const bool finished = PX_PY_RUN(px_packer_finish(packer, err));
+    px_py_leave(capsule);
+    return finished ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *packer_close(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    return px_py_close(&packer_class, capsule);
+}
+
+PyMethodDef px_py_writing_functions[] = {
+    {"pack", pack, METH_VARARGS, NULL},
+    {"packer_open", packer_open, METH_VARARGS, NULL},
+    {"packer_add", packer_add, METH_VARARGS, NULL},
+    {"packer_finish", packer_finish, METH_O, NULL},
+    {"packer_close", packer_close, METH_O, NULL},
+    {0},
+};

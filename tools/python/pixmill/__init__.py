@@ -1,0 +1,22 @@
+"""Checked image datasets, and batches from them at high speed."""
+
+from . import _native
+from ._dataset import NO_LABEL, Dataset, SampleInfo
+from ._loader import Loader
+from ._pipeline import Pipeline
+from ._reports import BadRecordWarning, DataError, DataWarning
+from ._writing import Writer, pack
+
+__version__ = _native.VERSION
+__all__ = [
+    "NO_LABEL",
+    "BadRecordWarning",
+    "DataError",
+    "DataWarning",
+    "Dataset",
+    "Loader",
+    "Pipeline",
+    "SampleInfo",
+    "Writer",
+    "pack",
+]

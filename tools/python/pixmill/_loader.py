@@ -1,0 +1,210 @@
+import importlib
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._dataset import Dataset, Sources, opened
+from ._pipeline import Pipeline
+from ._values import choose, encoded_or_none, integers, view
+
+_DTYPES = {
+    "uint8": _native.U8,
+    "float32": _native.F32,
+    "float16": _native.F16,
+    "bfloat16": _native.BF16,
+}
+_LAYOUTS = {"nchw": _native.NCHW, "nhwc": _native.NHWC}
+_ON_ERROR = {
+    "fail": _native.ON_ERROR_FAIL,
+    "skip": _native.ON_ERROR_SKIP,
+    "replace": _native.ON_ERROR_REPLACE,
+}
+
+
+def _ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
+    """Completes the two from torch.distributed or, before that has started, from torchrun."""
+    if rank is not None and world_size is not None:
+        return rank, world_size
+    group = sys.modules.get("torch.distributed")
+    if group and group.is_available() and group.is_initialized():
+        found = group.get_rank(), group.get_world_size()
+    elif "TORCHELASTIC_RUN_ID" in os.environ:
+        found = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    else:
+        found = 0, 1
+    if world_size == 1:
+        return 0, 1
+    if world_size not in (None, found[1]):
+        raise ValueError(f"with world_size={world_size}, give the rank too")
+    return found[0] if rank is None else rank, found[1]
+
+
+def _order(
+    shuffle: bool, sampler: str | None, weights: ArrayLike | None, indices: ArrayLike | None
+) -> "_native._Options":
+    """A list of weights or indices implies its sampler."""
+    if not isinstance(sampler, str | None):
+        raise TypeError("a sampler is text such as 'balanced'; see also weights= and indices=")
+    options: _native._Options = {}
+    if weights is not None:
+        shares = np.asarray(weights, np.float64)
+        options |= {"weights": shares.tobytes(), "weight_count": shares.size}
+        sampler, shuffle = sampler or "weighted", False
+    if indices is not None:
+        chosen = integers("indices", indices, np.uint64)
+        options |= {"indices": chosen.tobytes(), "index_count": chosen.size}
+        if sampler is None:
+            sampler, shuffle = f"indices(shuffle={'true' if shuffle else 'false'})", False
+    return options | {"shuffle": shuffle, "sampler": encoded_or_none(sampler)}
+
+
+class Loader:
+    """Batches of (images, labels), made ahead by threads, in place of a DataLoader.
+
+    Each pass is the next epoch. Images are NCHW; float32 if the pipeline normalises, else uint8.
+    They are not copied, and never change while anything refers to them. Labels are int64, or
+    float32 shares of each class after mixup or cutmix. `with_indices` adds a third array: each
+    image's place in the dataset.
+    """
+
+    def __init__(
+        self,
+        source: Dataset | Sources,
+        transform: Pipeline | str | os.PathLike[str] = "",
+        *,
+        batch_size: int = 64,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        seed: int = 0,
+        threads: int | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        exactly_once: bool = False,
+        output: Literal["numpy", "torch"] = "numpy",
+        dtype: Literal["uint8", "float32", "float16", "bfloat16"] | None = None,
+        layout: Literal["nchw", "nhwc"] = "nchw",
+        channels: int | None = None,
+        sampler: str | None = None,
+        weights: ArrayLike | None = None,
+        indices: ArrayLike | None = None,
+        on_error: Literal["fail", "skip", "replace"] = "fail",
+        class_count: int | None = None,
+        with_indices: bool = False,
+    ) -> None:
+        wants_tensors = choose("output", output, {"numpy": False, "torch": True})
+        if dtype == "bfloat16" and not wants_tensors:
+            raise ValueError("NumPy has no bfloat16; use output='torch'")
+        if batch_size == 0:  # which C takes for its default
+            raise ValueError("batch_size cannot be 0")
+        self._torch = importlib.import_module("torch") if wants_tensors else None
+        self._with_indices = with_indices
+        self.dataset = opened(source)
+        self.transform = transform if isinstance(transform, Pipeline) else Pipeline(transform)
+        self.batch_size, self.drop_last = batch_size, drop_last
+        self.rank, self.world_size = _ranks(rank, world_size)
+        options = _order(shuffle, sampler, weights, indices) | {
+            "batch_size": batch_size,
+            "drop_last": drop_last,
+            "seed": seed,
+            "threads": threads,
+            "rank": self.rank,
+            "world_size": self.world_size,
+            "exactly_once": exactly_once,
+            "dtype": None if dtype is None else choose("dtype", dtype, _DTYPES),
+            "layout": choose("layout", layout, _LAYOUTS),
+            "channels": self.dataset._channels if channels is None else channels,
+            "on_error": choose("on_error", on_error, _ON_ERROR),
+            "class_count": class_count,
+        }
+        self._handle = _native.loader_open((self.dataset._handle, self.transform._handle), options)
+        self._length = _native.loader_length(self._handle)
+        self._moves = 0  # tells a pass that it has been superseded
+        self._begun: int | None = None  # the epoch that a pass has taken batches of
+        self._restored: int | None = None  # the epoch of a state, until a pass goes on from it
+
+    def __len__(self) -> int:
+        """The batches of a whole epoch."""
+        return self._length
+
+    @property
+    def epoch(self) -> int:
+        """The first epoch whose batches have not all been delivered."""
+        return _native.loader_epoch(self._handle)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        if self._begun == self.epoch:  # the last pass was broken off
+            self.set_epoch(self.epoch + 1)
+        self._moves += 1
+        return _Pass(self)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next pass this epoch. A state just loaded from within it keeps its place."""
+        if epoch != self._restored:
+            _native.loader_set_epoch(self._handle, {"epoch": epoch})
+            self._moved(restored=None)
+
+    def state_dict(self) -> dict[str, int]:
+        """The place after the last batch delivered, as a few integers."""
+        return _native.loader_save(self._handle)
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Makes the next pass the rest of that epoch."""
+        _native.loader_restore(self._handle, dict(state))
+        self._moved(restored=state["epoch"])
+
+    def _moved(self, restored: int | None) -> None:
+        self._moves += 1
+        self._begun, self._restored = None, restored
+
+    def _next_batch(self) -> tuple[Any, ...]:
+        while (batch := _native.loader_next(self._handle)) is None:
+            pass
+        owner, address, dtype, shape, labels, soft_classes, indices = batch
+        arrays = [
+            view(owner, address, dtype, shape),
+            np.frombuffer(labels, np.float32).reshape(-1, soft_classes)
+            if soft_classes
+            else np.frombuffer(labels, np.int64),
+        ]
+        if self._with_indices:
+            arrays.append(np.frombuffer(indices, np.int64))
+        if not self._torch:
+            return tuple(arrays)
+        images, *others = map(self._torch.from_numpy, arrays)
+        return images.view(self._torch.bfloat16) if dtype == _native.BF16 else images, *others
+
+    def close(self) -> None:
+        """Stops the threads now, as dropping the loader does. Its batches stay valid."""
+        _native.loader_close(self._handle)
+
+    def __enter__(self) -> "Loader":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Loader cannot be pickled or copied; its Dataset and state_dict() can")
+
+
+class _Pass(Iterator[tuple[Any, ...]]):
+    """Not a generator, because that could not go on after a bad batch or Ctrl-C."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader: Loader | None = loader
+        self._epoch, self._moves = loader.epoch, loader._moves
+
+    def __next__(self) -> tuple[Any, ...]:
+        loader = self._loader
+        if loader is not None and loader._moves != self._moves:
+            raise RuntimeError("the Loader was moved, or another pass begun, during this pass")
+        if loader is None or loader.epoch != self._epoch:
+            self._loader = None
+            raise StopIteration
+        loader._begun, loader._restored = self._epoch, None
+        return loader._next_batch()

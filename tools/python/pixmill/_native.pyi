@@ -1,0 +1,94 @@
+"""The extension in tools/python/native. Option dicts are keyed by the members' names in C."""
+
+from collections.abc import Callable
+from typing import NewType, TypeAlias
+
+VERSION: str
+NO_LABEL: int
+EINVAL: int
+ENOMEM: int
+EIO: int
+ENOTFOUND: int
+EEXIST: int
+EBUSY: int
+ECORRUPT: int
+EUNSUPPORTED: int
+ELIMIT: int
+ERANGE: int
+EMISMATCH: int
+U8: int
+F32: int
+F16: int
+BF16: int
+NCHW: int
+NHWC: int
+ON_ERROR_FAIL: int
+ON_ERROR_SKIP: int
+ON_ERROR_REPLACE: int
+
+_Dataset = NewType("_Dataset", object)
+_Pipeline = NewType("_Pipeline", object)
+_Loader = NewType("_Loader", object)
+_Packer = NewType("_Packer", object)
+_Options: TypeAlias = dict[str, int | bytes | None]
+_Image: TypeAlias = tuple[bytes, int, int, int]  # pixels, height, width, channels
+_Shape: TypeAlias = tuple[int, ...]
+
+def dataset_open(paths: tuple[bytes, ...], options: _Options, /) -> _Dataset: ...
+def dataset_count(dataset: _Dataset, /) -> int: ...
+def dataset_classes(dataset: _Dataset, /) -> list[bytes]: ...
+def dataset_channels(dataset: _Dataset, /) -> int: ...
+def dataset_labels(dataset: _Dataset, /) -> bytearray: ...
+def dataset_info(
+    dataset: _Dataset, index: int, /
+) -> tuple[bytes, int, int, int, bytearray, bytearray]:
+    """Name, height, width, channels, int32 labels and float32 targets."""
+
+def dataset_read(
+    dataset: _Dataset, index: int, channels: int, /
+) -> tuple[bytearray, int, _Shape, int]:
+    """Values, their type and shape, and the label."""
+
+def pipeline_parse(text: bytes, /) -> _Pipeline: ...
+def pipeline_text(pipeline: _Pipeline, /) -> bytes: ...
+def pipeline_apply(
+    pipeline: _Pipeline, image: _Image, options: _Options, /
+) -> tuple[object, int, int, _Shape]:
+    """The images' owner, address, type and shape."""
+
+def loader_open(needs: tuple[_Dataset, _Pipeline], options: _Options, /) -> _Loader: ...
+def loader_close(loader: _Loader, /) -> None: ...
+def loader_length(loader: _Loader, /) -> int: ...
+def loader_epoch(loader: _Loader, /) -> int: ...
+def loader_next(
+    loader: _Loader, /
+) -> tuple[object, int, int, _Shape, bytearray, int, bytearray] | None:
+    """Images as above; labels; their classes if they are soft, else 0; and indices.
+
+    None if no batch is ready after a short wait.
+    """
+
+def loader_save(loader: _Loader, /) -> dict[str, int]: ...
+def loader_restore(loader: _Loader, state: dict[str, int], /) -> None: ...
+def loader_set_epoch(loader: _Loader, state: dict[str, int], /) -> None: ...
+def pack(
+    source: _Dataset,
+    destination: bytes,
+    options: _Options,
+    classes_from: _Dataset | None,
+    exclude: tuple[bytes, ...],
+    progress: Callable[[str, int, int], object] | None,
+    /,
+) -> None: ...
+def packer_open(
+    destination: bytes,
+    options: _Options,
+    classes_from: _Dataset | None,
+    classes: tuple[bytes, ...],
+    /,
+) -> _Packer: ...
+def packer_add(
+    packer: _Packer, contents: bytes | _Image, name: bytes, labels: bytes, targets: bytes, /
+) -> None: ...
+def packer_finish(packer: _Packer, /) -> None: ...
+def packer_close(packer: _Packer, /) -> None: ...

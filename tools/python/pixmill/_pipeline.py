@@ -1,0 +1,44 @@
+import os
+import random
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._values import decoded, encoded, pixels_of, view
+
+
+class Pipeline:
+    """Transforms written as text, such as "resize(256), center_crop(224)", or a file of them."""
+
+    def __init__(self, text: str | os.PathLike[str] = "") -> None:
+        if isinstance(text, os.PathLike):
+            text = f"@{os.fspath(text)}"
+        if not isinstance(text, str):
+            raise TypeError(
+                f"a pipeline is text such as 'resize(256), center_crop(224)', not {type(text)}; "
+                "`pixmill transforms` lists the steps"
+            )
+        self._handle = _native.pipeline_parse(encoded(text))
+
+    def __call__(
+        self, image: ArrayLike, *, seed: int | None = None, epoch: int = 0, index: int = 0
+    ) -> NDArray[Any]:
+        """Transforms an HWC uint8 image into a CHW one; NCHW after steps such as five_crop.
+
+        These are the pixels that a Loader with this seed gives sample `index` in this epoch.
+        Without a seed each call draws one from `random`, which DataLoader seeds in each worker.
+        """
+        seed = random.getrandbits(64) if seed is None else seed
+        choice: _native._Options = {"seed": seed, "epoch": epoch, "index": index}
+        images = view(*_native.pipeline_apply(self._handle, pixels_of(image), choice))
+        return images[0] if len(images) == 1 else images
+
+    def __str__(self) -> str:
+        return decoded(_native.pipeline_text(self._handle))
+
+    def __repr__(self) -> str:
+        return f"Pipeline({str(self)!r})"
+
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[str]]:
+        return Pipeline, (str(self),)

@@ -1,0 +1,58 @@
+"""The library's errors and warnings as Python's. The extension calls the functions here."""
+
+import inspect
+import warnings
+from typing import NoReturn
+
+from . import _native
+from ._values import decoded
+
+
+class DataError(OSError, ValueError):
+    """An image or a dataset is damaged, of an unsupported kind, or past a limit."""
+
+
+class DataWarning(UserWarning):
+    """Something about the data that you may not have meant."""
+
+
+class BadRecordWarning(DataWarning):
+    """The record `name` was left out."""
+
+    name: str
+
+
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    _native.EINVAL: ValueError,
+    _native.EMISMATCH: ValueError,
+    _native.ERANGE: IndexError,
+    _native.ENOMEM: MemoryError,
+    _native.EIO: OSError,
+    _native.ENOTFOUND: FileNotFoundError,
+    _native.EEXIST: FileExistsError,
+    _native.EBUSY: BlockingIOError,
+    _native.ECORRUPT: DataError,
+    _native.EUNSUPPORTED: DataError,
+    _native.ELIMIT: DataError,
+}
+
+
+def fail(status: int, message: str) -> NoReturn:
+    raise _EXCEPTIONS.get(status, RuntimeError)(message)
+
+
+def _warn_at_caller(warning: Warning) -> None:
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(warning, stacklevel=level)
+
+
+def warn(message: str) -> None:
+    _warn_at_caller(DataWarning(message))
+
+
+def warn_of_record(cause: str, name: bytes) -> None:
+    warning = BadRecordWarning(f"left out {cause}")
+    warning.name = decoded(name)
+    _warn_at_caller(warning)

@@ -1,0 +1,91 @@
+"""Paths, texts and arrays on their way to and from the extension."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _native
+
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+T = TypeVar("T")
+
+# NumPy has no bfloat16, so its bits travel as integers.
+DTYPES: dict[int, np.dtype[Any]] = {
+    _native.U8: np.dtype(np.uint8),
+    _native.F32: np.dtype(np.float32),
+    _native.F16: np.dtype(np.float16),
+    _native.BF16: np.dtype(np.int16),
+}
+
+
+def absolute(path: Path) -> bytes:
+    """Still right after a change of directory. A final slash has a meaning, and stays."""
+    name = os.fsencode(path)
+    if not name:
+        raise ValueError("a path cannot be empty")
+    return name if os.path.isabs(name) else os.path.join(os.getcwdb(), name)
+
+
+def decoded(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
+
+
+def encoded(text: Path) -> bytes:
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else os.fsencode(text)
+
+
+def encoded_or_none(text: str | None) -> bytes | None:
+    return None if text is None else encoded(text)
+
+
+def all_encoded(what: str, texts: Iterable[Path]) -> tuple[bytes, ...]:
+    if isinstance(texts, str | bytes | os.PathLike):
+        raise TypeError(f"{what} must be a list of names, not {texts!r}")
+    return tuple(map(encoded, texts))
+
+
+def choose(what: str, name: str, choices: Mapping[str, T]) -> T:
+    if name not in choices:
+        raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {name!r}")
+    return choices[name]
+
+
+def integers(what: str, values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+    """One integer or a list of them. A cast alone would wrap some and cut others."""
+    given = np.atleast_1d(np.asarray(values))
+    if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+        raise TypeError(f"{what} must be integers, not {given.dtype} of shape {given.shape}")
+    cast = given.astype(dtype)
+    if (changed := given[cast != given]).size:
+        raise ValueError(f"{what} cannot be {changed[0]}")
+    return cast
+
+
+def pixels_of(image: ArrayLike) -> tuple[bytes, int, int, int]:
+    # As an array, a palette image would pass for grey, and CMYK for RGBA.
+    mode = getattr(image, "mode", None)
+    if isinstance(mode, str) and mode not in ("L", "RGB", "RGBA"):
+        raise ValueError(f"convert the image from {mode} to L, RGB or RGBA first")
+    array = np.asarray(image)
+    if array.dtype != np.uint8:
+        raise TypeError(f"an image must be uint8, not {array.dtype}")
+    shape = (*array.shape, 1) if array.ndim == 2 else array.shape
+    if len(shape) != 3 or shape[2] not in (1, 3, 4):
+        raise ValueError(f"an image must be height x width x 1, 3 or 4, not {array.shape}")
+    return array.tobytes(), shape[0], shape[1], shape[2]
+
+
+class _Memory:
+    def __init__(self, owner: object, interface: dict[str, object]) -> None:
+        self.owner = owner
+        self.__array_interface__ = interface
+
+
+def view(owner: object, address: int, dtype: int, shape: tuple[int, ...]) -> NDArray[Any]:
+    """An array of the library's memory, which keeps `owner` alive."""
+    kind = DTYPES[dtype].str
+    interface = {"version": 3, "data": (address, False), "typestr": kind, "shape": shape}
+    return np.asarray(_Memory(owner, interface))
