@@ -49,6 +49,46 @@ bool px_take_field(px_bytes *rest, px_field *out) {
     return true;
 }
 
+bool px_is_message(px_bytes message) {
+    for (px_field field; px_take_field(&message, &field);) continue;
+    return message.size == 0;
+}
+
+bool px_take_tagged(px_bytes *rest, uint64_t tag, px_field *out) {
+    while (px_take_field(rest, out))
+        if (out->tag == tag) return true;
+    return false;
+}
+
+size_t px_count_fields(px_bytes message, uint64_t tag) {
+    size_t count = 0;
+    for (px_field field; px_take_tagged(&message, tag, &field);) count++;
+    return count;
+}
+
+px_field px_find_field(px_bytes message, uint64_t tag) {
+    px_field last = {0};
+    for (px_field field; px_take_tagged(&message, tag, &field);) last = field;
+    return last;
+}
+
+bool px_gather_numbers(px_bytes message, uint64_t tag, px_buffer *out) {
+    size_t width = (tag & 7) == PX_WIRE_FIXED32 ? 4 : 8;
+    for (px_field field; px_take_field(&message, &field);) {
+        if (field.tag == tag) px_buffer_append(out, &field.value, width);
+        if (field.tag != PX_TAG(tag >> 3, BYTES)) continue;
+        if ((tag & 7) == PX_WIRE_VARINT) {
+            for (uint64_t value; take_varint(&field.bytes, &value);)
+                px_buffer_append(out, &value, width);
+            if (field.bytes.size) return false;
+        } else {
+            if (field.bytes.size % width) return false;
+            px_buffer_append(out, field.bytes.data, field.bytes.size);
+        }
+    }
+    return true;
+}
+
 void px_put_varint(px_buffer *out, uint64_t value) {
     uint8_t bytes[LONGEST_VARINT];
     size_t size = 0;

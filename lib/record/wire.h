@@ -26,6 +26,18 @@ typedef struct px_field {
 bool px_take_varint(px_bytes *rest, uint64_t *out);
 bool px_take_field(px_bytes *rest, px_field *out);
 
+/* These walk a message once for each question, which suits those that are not on a hot path.
+ * All but the first see only as much of it as is well formed. */
+bool px_is_message(px_bytes message);
+/* Takes fields off `rest` until one has this tag. */
+bool px_take_tagged(px_bytes *rest, uint64_t tag, px_field *out);
+size_t px_count_fields(px_bytes message, uint64_t tag);
+/* The last one; all zeros if there is none. */
+px_field px_find_field(px_bytes message, uint64_t tag);
+/* Appends the items of a repeated number, packed or not: 4 bytes for FIXED32, and otherwise 8.
+ * False if a packed run is damaged. */
+bool px_gather_numbers(px_bytes message, uint64_t tag, px_buffer *out);
+
 void px_put_varint(px_buffer *out, uint64_t value);
 /* For tags of the types VARINT, FIXED64 and FIXED32. */
 void px_put_number(px_buffer *out, uint64_t tag, uint64_t value);

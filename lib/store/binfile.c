@@ -1,5 +1,7 @@
 /* SINGA's binfile: "sg", a has-key flag and a zero; then the key, if any, and the value, each
  * after its length as 8 bytes. */
+#include "lib/store/binfile.h"
+
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -32,7 +34,7 @@ static px_status add_offset(offset_list *list, uint64_t offset, px_error *err) {
     return PX_OK;
 }
 
-static bool starts_record(px_bytes bytes) {
+bool px_is_binfile(px_bytes bytes) {
     return bytes.size >= 4 && px_bytes_start_with(bytes, "sg", 2) && bytes.data[2] <= 1;
 }
 
@@ -43,10 +45,10 @@ static bool take_sized(px_bytes *rest, px_bytes *out) {
     return true;
 }
 
-static px_status read_record(px_bytes file, uint64_t offset, px_store_entry *out, px_error *err) {
+px_status px_binfile_read(px_bytes file, uint64_t offset, px_store_entry *out, px_error *err) {
     px_bytes rest = px_bytes_from(file, PX_MIN(offset, file.size));
     if (rest.size >= 4) {
-        if (!starts_record(rest))
+        if (!px_is_binfile(rest))
             return px_fail(err, PX_ECORRUPT, "damaged: no record starts at byte %" PRIu64, offset);
         bool has_key = rest.data[2];
         rest = px_bytes_from(rest, 4);
@@ -65,7 +67,7 @@ static uint64_t end_of(const px_store_entry *entry, px_bytes file) {
 static px_status walk(px_bytes file, const char *path, offset_list *offsets, px_error *err) {
     for (uint64_t offset = 0; offset < file.size;) {
         px_store_entry entry;
-        px_status status = read_record(file, offset, &entry, err);
+        px_status status = px_binfile_read(file, offset, &entry, err);
         if (status) return px_fail_within(err, status, "%s: record %zu", path, offsets->count);
         PX_TRY(add_offset(offsets, offset, err));
         offset = end_of(&entry, file);
@@ -87,7 +89,7 @@ static px_status reader_open(void *state, const char *path, uint64_t *count, px_
 
 static px_status reader_get(const void *state, uint64_t index, px_store_entry *out, px_error *err) {
     const binfile_reader *reader = state;
-    return read_record(reader->file.bytes, reader->offsets[index], out, err);
+    return px_binfile_read(reader->file.bytes, reader->offsets[index], out, err);
 }
 
 static void reader_close(void *state) {
@@ -117,15 +119,19 @@ static void append_sized(px_buffer *out, px_bytes bytes) {
     px_buffer_append(out, bytes.data, bytes.size);
 }
 
+void px_binfile_append(px_buffer *out, px_bytes key, px_bytes value) {
+    px_buffer_append(out, key.size ? "sg\1" : "sg\0", 4);
+    if (key.size) append_sized(out, key);
+    append_sized(out, value);
+}
+
 static px_status writer_put(void *state, px_bytes key, px_bytes value, px_error *err) {
     binfile_writer *writer = state;
     px_appender *file = &writer->file;
     if (value.size == 0) return px_fail(err, PX_EINVAL, "%s: a value cannot be empty", file->path);
     writer->flushed = false;
     PX_TRY(add_offset(&writer->offsets, file->written + file->pending.size, err));
-    px_buffer_append(&file->pending, key.size ? "sg\1" : "sg\0", 4);
-    if (key.size) append_sized(&file->pending, key);
-    append_sized(&file->pending, value);
+    px_binfile_append(&file->pending, key, value);
     return px_appender_end_record(file, err);
 }
 
@@ -151,7 +157,7 @@ static px_status binfile_truncate(const char *path, uint64_t count, px_error *er
     px_status status = px_map_file(path, &file, err);
     uint64_t offset = 0;
     for (px_store_entry entry; count && !status; count--) {
-        status = read_record(file.bytes, offset, &entry, err);
+        status = px_binfile_read(file.bytes, offset, &entry, err);
         if (!status) offset = end_of(&entry, file.bytes);
     }
     px_unmap(&file);
@@ -169,7 +175,7 @@ static px_status binfile_salvage(const char *path, px_mapping *mapping, px_salva
         if (!magic) break;
         px_store_entry entry;
         offset = (uint64_t)(magic - file.data);
-        bool sound = !read_record(file, offset, &entry, NULL) && judge(user, entry, true);
+        bool sound = !px_binfile_read(file, offset, &entry, NULL) && judge(user, entry, true);
         offset = sound ? end_of(&entry, file) : offset + 1;
     }
     return PX_OK;
@@ -177,7 +183,7 @@ static px_status binfile_salvage(const char *path, px_mapping *mapping, px_salva
 
 static bool binfile_matches(const char *path) {
     uint8_t head[4];
-    return starts_record(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
+    return px_is_binfile(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
 }
 
 const px_store_format px_store_binfile = {

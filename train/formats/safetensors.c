@@ -1,103 +1,167 @@
 #include "train/formats/safetensors.h"
 
 #include <jansson.h>
-#include <math.h>
 
 #include "train/runtime/state.h"
 
 #define METADATA "__metadata__"
+/* Our properties. A file without them is a model's alone, as any other writer makes it. */
+#define VERSION_KEY "pixmill.state"
+#define VERSION "1"
+#define OPTIMIZER_KEY "pixmill.optimizer" /* a JSON list of its tensors' names */
 
-enum { PREFIX_SIZE = sizeof(uint64_t) };
+enum { PREFIX_SIZE = sizeof(uint64_t), MAX_HEADER_SIZE = 100 * 1000 * 1000 };
 
-static json_t *shape_json(const px_shape *shape) {
+static bool is_saved(const px_stored *entry, const px_save_options *options) {
+    return entry->role != PX_ROLE_OPTIMIZER || !options->model_only;
+}
+
+static json_t *describe(const px_shape *shape, json_int_t first, json_int_t end) {
     json_t *dims = json_array();
     for (int i = 0; dims && i < shape->rank; i++) {
         if (json_array_append_new(dims, json_integer(shape->dims[i])) == 0) continue;
         json_decref(dims);
         dims = NULL;
     }
-    return dims;
+    return json_pack("{ss so s[II]}", "dtype", "F32", "shape", dims, "data_offsets", first, end);
 }
 
-static px_status encode_header(const px_state *state, px_buffer *out, px_error *err) {
-    json_t *header = json_pack("{s{ss}}", METADATA, "format", "pt");
+static px_status describe_all(const px_state *state, const px_save_options *options, json_t *header,
+                              px_error *err) {
     json_int_t offset = 0;
-    bool failed = false;
-    for (const px_stored *entry = state->entries; entry < state->entries + state->count; entry++) {
-        if (entry->role == PX_ROLE_OPTIMIZER) continue;
+    for (size_t i = 0; i < state->count; i++) {
+        const px_stored *entry = &state->entries[i];
+        if (!is_saved(entry, options)) continue;
         json_int_t end = offset + (json_int_t)px_tensor_size(&entry->tensor);
-        json_t *item = json_pack("{ss so s[II]}", "dtype", "F32", "shape",
-                                 shape_json(&entry->tensor.shape), "data_offsets", offset, end);
-        failed |= json_object_set_new(header, entry->name, item) != 0;
+        if (json_object_get(header, entry->name) ||
+            json_object_set_new(header, entry->name, describe(&entry->tensor.shape, offset, end)))
+            return px_fail(err, PX_EINVAL, "safetensors cannot hold the name '%s'", entry->name);
         offset = end;
     }
-    char *text = failed ? NULL : json_dumps(header, JSON_COMPACT);
-    json_decref(header);
+    return PX_OK;
+}
+
+static px_status add_properties(const px_state *state, const px_save_options *options,
+                                json_t *metadata, px_error *err) {
+    for (const char *const *pair = options->metadata; pair && pair[0]; pair += 2)
+        if (json_object_set_new(metadata, pair[0], json_string(pair[1])))
+            return px_fail(err, PX_EINVAL, "the property '%s' is not UTF-8 text", pair[0]);
+    if (options->model_only) return PX_OK;
+    json_t *names = json_array();
+    bool failed = false;
+    for (size_t i = 0; i < state->count; i++)
+        if (state->entries[i].role == PX_ROLE_OPTIMIZER)
+            failed |= json_array_append_new(names, json_string(state->entries[i].name)) != 0;
+    char *text = json_dumps(names, JSON_COMPACT);
+    failed = failed || json_object_set_new(metadata, VERSION_KEY, json_string(VERSION)) ||
+             json_object_set_new(metadata, OPTIMIZER_KEY, json_string(text));
+    free(text);
+    json_decref(names);
+    return failed ? px_fail_memory(err) : PX_OK;
+}
+
+static px_status append_header(const json_t *header, px_buffer *out, px_error *err) {
+    char *text = json_dumps(header, JSON_COMPACT);
     if (!text) return px_fail_memory(err);
     uint64_t size = px_round_up(strlen(text), PREFIX_SIZE); /* spaces align the tensors */
     px_buffer_append(out, &size, sizeof size);
-    px_buffer_printf(out, "%-*s", (int)size, text);
+    if (size <= MAX_HEADER_SIZE) px_buffer_printf(out, "%-*s", (int)size, text);
     free(text);
+    if (size > MAX_HEADER_SIZE)
+        return px_fail(err, PX_ELIMIT, "the names and properties pass %d bytes", MAX_HEADER_SIZE);
     return px_buffer_check(out, err);
 }
 
-px_status px_safetensors_encode(const px_state *state, px_buffer *out, px_error *err) {
+px_status px_safetensors_encode(const px_state *state, const px_save_options *options,
+                                px_buffer *out, px_error *err) {
     px_buffer_clear(out);
-    PX_TRY(encode_header(state, out, err));
-    for (const px_stored *entry = state->entries; entry < state->entries + state->count; entry++) {
-        if (entry->role == PX_ROLE_OPTIMIZER) continue;
-        size_t size = px_tensor_size(&entry->tensor);
-        float *values = (float *)px_buffer_extend(out, size);
-        if (!values) return px_fail_memory(err);
-        PX_TRY(px_device_download(state->device, &entry->tensor, entry->name, values, size, err));
-        for (size_t i = 0; i < size / sizeof *values; i++)
-            if (!isfinite(values[i]))
-                return px_fail(err, PX_ENUMERIC, "'%s' is no longer finite", entry->name);
-    }
-    return PX_OK;
-}
-
-static px_status decode_tensor(json_t *header, px_bytes data, const px_state *state,
-                               const px_stored *entry, px_error *err) {
-    json_t *item = json_object_get(header, entry->name), *shape;
-    if (!item) return px_fail(err, PX_EMISMATCH, "it lacks '%s'", entry->name);
-    const char *dtype;
-    json_int_t first, end;
-    if (json_unpack(item, "{ss so s[II!]}", "dtype", &dtype, "shape", &shape, "data_offsets",
-                    &first, &end) ||
-        first < 0 || end < first || (uint64_t)end > data.size)
-        return px_fail(err, PX_ECORRUPT, "'%s' is damaged or cut off", entry->name);
-    if (strcmp(dtype, "F32") != 0)
-        return px_fail(err, PX_EUNSUPPORTED, "'%s' is %s, not F32", entry->name, dtype);
-    json_t *expected = shape_json(&entry->tensor.shape);
-    if (!expected) return px_fail_memory(err);
-    bool fits = json_equal(shape, expected);
-    json_decref(expected);
-    if (!fits)
-        return px_fail(err, PX_EMISMATCH, "'%s' does not have the model's shape, %s", entry->name,
-                       PX_SHAPE_TEXT(&entry->tensor.shape));
-    PX_TRY(px_device_upload(state->device, &entry->tensor, entry->name, data.data + first,
-                            (size_t)(end - first), err));
-    json_object_del(header, entry->name);
-    return PX_OK;
-}
-
-px_status px_safetensors_decode(px_bytes file, px_state *state, px_error *err) {
-    if (file.size < PREFIX_SIZE || px_load_le64(file.data) > file.size - PREFIX_SIZE)
-        return px_fail(err, PX_ECORRUPT, "it is not a safetensors file, or is cut off");
-    size_t size = px_load_le64(file.data);
-    json_t *header =
-        json_loadb((const char *)file.data + PREFIX_SIZE, size, JSON_REJECT_DUPLICATES, NULL);
-    px_status status =
-        json_is_object(header) ? PX_OK : px_fail(err, PX_ECORRUPT, "its header is damaged");
-    for (size_t i = 0; !status && i < state->count; i++)
-        if (state->entries[i].role != PX_ROLE_OPTIMIZER)
-            status = decode_tensor(header, px_bytes_from(file, PREFIX_SIZE + size), state,
-                                   &state->entries[i], err);
-    json_object_del(header, METADATA);
-    if (!status && json_object_size(header) > 0)
-        status = px_fail(err, PX_EMISMATCH, "the model has no '%s'",
-                         json_object_iter_key(json_object_iter(header)));
+    json_t *header = json_pack("{s{ss}}", METADATA, "format", "pt");
+    if (!header) return px_fail_memory(err);
+    px_status status = describe_all(state, options, header, err);
+    if (!status) status = add_properties(state, options, json_object_get(header, METADATA), err);
+    if (!status) status = append_header(header, out, err);
     json_decref(header);
+    for (size_t i = 0; !status && i < state->count; i++)
+        if (is_saved(&state->entries[i], options))
+            status = px_state_append(state, &state->entries[i], out, err);
     return status;
+}
+
+bool px_is_safetensors(px_bytes file) {
+    return file.size > PREFIX_SIZE && file.data[PREFIX_SIZE] == '{' &&
+           px_load_le64(file.data) <= MAX_HEADER_SIZE;
+}
+
+const char *px_safetensors_metadata(const px_weights *weights, const char *key) {
+    return json_string_value(json_object_get(json_object_get(weights->header, METADATA), key));
+}
+
+static bool read_shape(const json_t *list, px_shape *out) {
+    int64_t dims[PX_MAX_RANK];
+    size_t rank = json_array_size(list);
+    if (!json_is_array(list) || rank > PX_MAX_RANK) return false;
+    for (size_t i = 0; i < rank; i++) {
+        const json_t *extent = json_array_get(list, i);
+        dims[i] = json_is_integer(extent) ? json_integer_value(extent) : -1;
+    }
+    return px_shape_make(rank, dims, out, NULL) == PX_OK;
+}
+
+static px_dtype real_type_named(const char *name) {
+    static const char *const names[] = {
+        [PX_F32] = "F32", [PX_F16] = "F16", [PX_BF16] = "BF16", [PX_F64] = "F64"};
+    for (px_dtype dtype = PX_F32; dtype <= PX_F64; dtype++)
+        if (strcmp(names[dtype], name) == 0) return dtype;
+    return 0;
+}
+
+static px_status read_tensor(const char *name, json_t *item, px_bytes data, px_weights *out,
+                             px_error *err) {
+    const char *type;
+    json_t *shape;
+    json_int_t first, end;
+    px_weight weight = {0};
+    if (json_unpack(item, "{ss so s[II!]}", "dtype", &type, "shape", &shape, "data_offsets", &first,
+                    &end) ||
+        first < 0 || end < first || (uint64_t)end > data.size || !read_shape(shape, &weight.shape))
+        return px_fail(err, PX_ECORRUPT, "'%s' is damaged or cut off", name);
+    if (type[0] == 'I' || type[0] == 'U' || strcmp(type, "BOOL") == 0) return PX_OK;
+    if (!(weight.dtype = real_type_named(type)))
+        return px_fail(err, PX_EUNSUPPORTED, "'%s' is %s, not F32, F16, BF16 or F64", name, type);
+    if (px_shape_count(&weight.shape) * px_dtype_size(weight.dtype) != (size_t)(end - first))
+        return px_fail(err, PX_ECORRUPT, "'%s' does not have the size of %s %s", name, type,
+                       PX_SHAPE_TEXT(&weight.shape));
+    weight.data = data.data + first;
+    return px_weights_add(out, px_bytes_of_text(name), weight, err);
+}
+
+static px_status mark_optimizer(const px_weights *weights, px_error *err) {
+    const char *version = px_safetensors_metadata(weights, VERSION_KEY);
+    if (!version) return PX_OK;
+    if (strcmp(version, VERSION) != 0)
+        return px_fail(err, PX_EUNSUPPORTED, "a later Pixmill saved it, in version %s", version);
+    json_t *names = json_loads(px_safetensors_metadata(weights, OPTIMIZER_KEY), 0, NULL);
+    bool sound = json_is_array(names);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        size_t at = name ? px_name_table_find(&weights->names, px_bytes_of_text(name)) : PX_NO_NAME;
+        if (at != PX_NO_NAME) weights->items[at].role = PX_ROLE_OPTIMIZER;
+    }
+    json_decref(names);
+    return sound ? PX_OK : px_fail(err, PX_ECORRUPT, "its property " OPTIMIZER_KEY " is damaged");
+}
+
+px_status px_safetensors_parse(px_bytes file, px_weights *out, px_error *err) {
+    size_t size = px_load_le64(file.data);
+    if (size > file.size - PREFIX_SIZE) return px_fail(err, PX_ECORRUPT, "it is cut off");
+    out->header =
+        json_loadb((const char *)file.data + PREFIX_SIZE, size, JSON_REJECT_DUPLICATES, NULL);
+    if (!json_is_object(out->header)) return px_fail(err, PX_ECORRUPT, "its header is damaged");
+    px_bytes data = px_bytes_from(file, PREFIX_SIZE + size);
+    const char *name;
+    json_t *item;
+    json_object_foreach(out->header, name, item) {
+        if (strcmp(name, METADATA) != 0) PX_TRY(read_tensor(name, item, data, out, err));
+    }
+    return mark_optimizer(out, err);
 }

@@ -1,15 +1,16 @@
-/* A model's parameters and buffers in the safetensors format: the length of a JSON header as 64
- * bits, the header, then the tensors' bytes. */
+/* The safetensors format: the length of a JSON header as 64 bits, the header, then the tensors. */
 #ifndef PX_TRAIN_FORMATS_SAFETENSORS_H
 #define PX_TRAIN_FORMATS_SAFETENSORS_H
 
-#include <pixmill/graph.h>
+#include "train/formats/weights.h"
 
-#include "lib/core/buffer.h"
+bool px_is_safetensors(px_bytes file);
+px_status px_safetensors_parse(px_bytes file, px_weights *out, px_error *err);
+/* NULL if the header has no such text. */
+const char *px_safetensors_metadata(const px_weights *weights, const char *key);
 
-/* Replaces the contents of `out`. PX_ENUMERIC if a value is not finite. */
-px_status px_safetensors_encode(const px_state *state, px_buffer *out, px_error *err);
-/* The file must have exactly the state's parameters and buffers, in their shapes. */
-px_status px_safetensors_decode(px_bytes file, px_state *state, px_error *err);
+/* Replaces the contents of `out` with what px_state_save() would write. */
+px_status px_safetensors_encode(const px_state *state, const px_save_options *options,
+                                px_buffer *out, px_error *err);
 
 #endif

@@ -4,8 +4,11 @@
 #define PX_TRAIN_FORMATS_WEIGHTS_H
 
 #include "lib/core/file.h"
+#include "lib/core/keeper.h"
 #include "lib/core/name_table.h"
 #include "train/graph/graph.h"
+
+enum { PX_MAX_WEIGHTS = 100000 };
 
 typedef struct px_weight {
     const char *name;
@@ -23,8 +26,7 @@ typedef struct px_weights {
     px_mapping file;
     struct json_t *header; /* of safetensors */
     struct px_onnx *onnx;
-    void **allocations;
-    size_t allocation_count, allocation_capacity;
+    px_keeper memory;
 } px_weights;
 
 /* A snapshot goes by its .bin, its .desc or their common prefix. PX_EUNSUPPORTED for a PyTorch
@@ -37,6 +39,9 @@ void px_weights_close(px_weights *weights);
 /* Each gives NULL if there is none. */
 const px_weight *px_weights_find(const px_weights *weights, const char *name);
 const char *px_weights_metadata(const px_weights *weights, const char *key);
+
+/* For the formats' readers; the name is copied. PX_ECORRUPT if it is empty or taken. */
+px_status px_weights_add(px_weights *weights, px_bytes name, px_weight weight, px_error *err);
 
 /* As px_state_load(). */
 px_status px_weights_load(const px_weights *weights, px_state *state, const char *except,

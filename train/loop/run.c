@@ -76,7 +76,8 @@ static px_status write_description(const char *folder, const px_model *model, ch
 px_status px_run_write(const char *folder, const px_model *model, json_t *record, px_error *err) {
     if (mkdir(folder, 0777) != 0) return px_fail_errno(err, "%s", folder);
     px_buffer weights = {0};
-    px_status status = px_safetensors_encode(model->classifier.state, &weights, err);
+    px_status status = px_safetensors_encode(model->classifier.state,
+                                             &(px_save_options){.model_only = true}, &weights, err);
     if (!status) status = write_file(folder, WEIGHTS_FILE, px_buffer_bytes(&weights), err);
     if (!status)
         status =
@@ -189,13 +190,13 @@ static px_status build_model(json_t *root, px_model *model, const char **sum, px
 static px_status load_weights(const char *path, const char *sum, px_model *model, px_error *err) {
     px_mapping file;
     PX_TRY(px_map_file(path, &file, err));
-    px_status status = strcmp(checksum_of(file.bytes).hex, sum) == 0
-                           ? px_safetensors_decode(file.bytes, model->classifier.state, err)
-                           : px_fail(err, PX_ECORRUPT,
-                                     "it is damaged, cut off or from another run: its checksum is "
-                                     "not the one in " DESCRIPTION_FILE);
+    bool sound = strcmp(checksum_of(file.bytes).hex, sum) == 0;
     px_unmap(&file);
-    return status ? px_fail_within(err, status, "%s", path) : PX_OK;
+    if (sound) return px_state_load(model->classifier.state, path, NULL, err);
+    return px_fail(err, PX_ECORRUPT,
+                   "%s: it is damaged, cut off or from another run: its checksum is "
+                   "not the one in " DESCRIPTION_FILE,
+                   path);
 }
 
 static px_status load(const char *folder, json_t *root, px_model *model, px_error *err) {

@@ -1,6 +1,8 @@
 #include "train/runtime/state.h"
 
-#include "lib/core/buffer.h"
+#include <math.h>
+
+#include "lib/core/api.h"
 #include "train/graph/fill.h"
 
 px_status px_state_new(px_device *device, uint64_t seed, px_state **out, px_error *err) {
@@ -24,13 +26,18 @@ void px_state_free(px_state *state) {
     free(state);
 }
 
+const px_stored *px_state_find(const px_state *state, const char *name) {
+    for (size_t i = 0; i < state->count; i++)
+        if (strcmp(state->entries[i].name, name) == 0) return &state->entries[i];
+    return NULL;
+}
+
 static px_status find(const px_state *state, const char *name, const px_tensor **out,
                       px_error *err) {
-    for (size_t i = 0; i < state->count; i++) {
-        *out = &state->entries[i].tensor;
-        if (strcmp(state->entries[i].name, name) == 0) return PX_OK;
-    }
-    return px_fail(err, PX_ENOTFOUND, "there is no stored tensor '%s'", name);
+    const px_stored *entry = px_state_find(state, name);
+    if (!entry) return px_fail(err, PX_ENOTFOUND, "there is no stored tensor '%s'", name);
+    *out = &entry->tensor;
+    return PX_OK;
 }
 
 static px_status fill(const px_state *state, const px_stored *entry, px_fill start, px_error *err) {
@@ -100,4 +107,54 @@ px_status px_state_read(const px_state *state, const char *name, void *data, siz
     const px_tensor *tensor;
     PX_TRY(find(state, name, &tensor, err));
     return px_device_download(state->device, tensor, name, data, size, err);
+}
+
+px_status px_state_list(const px_state *state, size_t index, px_state_entry *entry, px_error *err) {
+    if (index >= state->count)
+        return px_fail(err, PX_ERANGE, "the state has only %zu tensors", state->count);
+    const px_stored *stored = &state->entries[index];
+    px_state_entry ours = {sizeof ours, stored->name, stored->tensor.shape.rank,
+                           stored->tensor.shape.dims, stored->role == PX_ROLE_OPTIMIZER};
+    px_give_result(entry, &ours, sizeof ours);
+    return PX_OK;
+}
+
+static px_status download(const px_state *state, const px_stored *entry, px_buffer *out,
+                          px_error *err) {
+    size_t size = px_tensor_size(&entry->tensor);
+    uint8_t *room = px_buffer_extend(out, size);
+    if (!room) return px_fail_memory(err);
+    return px_device_download(state->device, &entry->tensor, entry->name, room, size, err);
+}
+
+px_status px_state_append(const px_state *state, const px_stored *entry, px_buffer *out,
+                          px_error *err) {
+    size_t start = out->size;
+    PX_TRY(download(state, entry, out, err));
+    for (size_t at = start; at < out->size; at += sizeof(float)) {
+        float value;
+        memcpy(&value, out->data + at, sizeof value);
+        if (!isfinite(value))
+            return px_fail(err, PX_ENUMERIC, "'%s' is no longer finite", entry->name);
+    }
+    return PX_OK;
+}
+
+px_status px_state_clone(const px_state *state, px_device *device, px_state **out, px_error *err) {
+    px_buffer values = {0};
+    px_status status = px_state_new(device, state->seed, out, err);
+    for (size_t i = 0; !status && i < state->count; i++) {
+        const px_stored *entry = &state->entries[i];
+        px_buffer_clear(&values);
+        status = download(state, entry, &values, err);
+        if (!status)
+            status = px_state_put(*out, entry->name, entry->role, &entry->tensor.shape,
+                                  (const float *)values.data, err);
+    }
+    px_buffer_free(&values);
+    if (status) {
+        px_state_free(*out);
+        *out = NULL;
+    }
+    return status;
 }

@@ -131,7 +131,8 @@ static px_buffer train_briefly(const char *name, px_device *device, int height, 
     for (int count = MOST_BATCH; count > 0; count -= MOST_BATCH - 1)
         require(isfinite(train_step(&model, count, 2, err)));
     px_buffer weights = {0};
-    assert_ok(px_safetensors_encode(model.state, &weights, err));
+    assert_ok(
+        px_safetensors_encode(model.state, &(px_save_options){.model_only = true}, &weights, err));
     px_classifier_close(&model);
     return weights;
 }
@@ -153,43 +154,10 @@ TEST(every_model_takes_any_size_and_repeats_bit_for_bit) {
     px_device_close(device);
 }
 
-TEST(weights_must_fit_the_model) {
-    px_device *device;
-    assert_ok(px_device_open("cpu", 1, &device, err));
-    px_buffer weights = train_briefly("mlp", device, 2, 2, err);
-    px_bytes file = px_buffer_bytes(&weights);
-    static const struct {
-        const char *model;
-        int side;
-        size_t cut;
-        px_status status;
-        const char *message;
-    } cases[] = {
-        {"mlp", 2, 1, PX_ECORRUPT, "'fc3.bias' is damaged or cut off"},
-        {"mlp", 3, 0, PX_EMISMATCH, "'fc1.weight' does not have the model's shape, [256, 27]"},
-        {"cnn", 2, 0, PX_EMISMATCH, "it lacks 'conv1.weight'"},
-    };
-    for (size_t i = 0; i < PX_COUNT(cases); i++) {
-        px_classifier_spec spec = {NULL, 3, cases[i].side, cases[i].side, CLASSES, SEED, 0};
-        assert_ok(px_architecture_find(cases[i].model, &spec.architecture, err));
-        px_classifier model;
-        assert_ok(px_classifier_open(&model, &spec, device, err));
-        assert_fails(px_safetensors_decode(px_bytes_of(file.data, file.size - cases[i].cut),
-                                           model.state, err),
-                     cases[i].status, cases[i].message);
-        assert_fails(px_safetensors_decode(px_bytes_of(file.data, 20), model.state, err),
-                     PX_ECORRUPT, "cut off");
-        px_classifier_close(&model);
-    }
-    px_buffer_free(&weights);
-    px_device_close(device);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_follow_pytorch),
         cmocka_unit_test(every_model_takes_any_size_and_repeats_bit_for_bit),
-        cmocka_unit_test(weights_must_fit_the_model),
     };
     return cmocka_run_group_tests_name("training", tests, NULL, NULL);
 }

@@ -1,0 +1,103 @@
+/* ONNX does not say which initialisers are trained, so this tells by how the nodes use them. */
+#include "train/onnx/model.h"
+
+/* Exporters store equal tensors once. TorchScript's gives the others their names by Identity. */
+static void restore_aliases(px_onnx *model) {
+    for (const px_onnx_node *node = model->nodes; node < model->nodes + model->node_count; node++) {
+        if (!px_onnx_is(node, "Identity") || node->in_count != 1 || !node->out[0]) continue;
+        px_onnx_slot *alias = &model->slots[node->out[0]];
+        if ((alias->data = model->slots[node->in[0]].data)) alias->maker = NULL;
+    }
+}
+
+static bool has_bias(const px_onnx_node *node) {
+    return px_onnx_is(node, "Conv") || px_onnx_is(node, "ConvTranspose") ||
+           px_onnx_is(node, "Gemm");
+}
+
+/* Whether a tensor that two nodes read is one because its values happened to be equal. */
+static bool is_shared_by_chance(const px_onnx_node *node, size_t input, const px_onnx_node *first) {
+    if (px_onnx_is(node, "BatchNormalization")) return input > 0;
+    return has_bias(node) && input == 2 && node->in[1] != px_onnx_in(first, 1);
+}
+
+static px_status take_copy(px_onnx *model, px_onnx_node *node, size_t input, px_error *err) {
+    px_onnx_slot copy = model->slots[node->in[input]];
+    copy.name = px_keep(&model->memory,
+                        px_format("%s.copy_%td_%zu", copy.name, node - model->nodes, input));
+    return copy.name ? px_onnx_add_slot(model, copy, &node->in[input], err) : px_fail_memory(err);
+}
+
+/* The newer exporter leaves no names, so layers that start out alike would be trained as one. */
+static px_status separate_layers(px_onnx *model, px_error *err) {
+    const px_onnx_node **first_readers =
+        px_keep_zeros(&model->memory, model->slot_count, sizeof(void *));
+    if (!first_readers) return px_fail_memory(err);
+    for (px_onnx_node *node = model->nodes; node < model->nodes + model->node_count; node++) {
+        if (!model->slots[node->out[0]].maker) continue;
+        for (size_t i = 0; i < node->in_count; i++) {
+            const px_onnx_node **first = &first_readers[node->in[i]];
+            if (!*first)
+                *first = node;
+            else if (model->slots[node->in[i]].data && is_shared_by_chance(node, i, *first))
+                PX_TRY(take_copy(model, node, i, err));
+        }
+    }
+    return PX_OK;
+}
+
+static bool needs_constant(const px_onnx_node *node, const px_op *op, size_t input) {
+    if (px_onnx_is(node, "Upsample") || px_onnx_is(node, "Resize") || px_onnx_is(node, "Dropout"))
+        return input > 0;
+    return op && *op->inputs && px_input_letter(op, input) == 'k';
+}
+
+/* Statistics, the states that recurrences start from, and what standardises or limits values. */
+static bool is_fixed_input(const px_onnx_node *node, size_t input) {
+    static const struct {
+        const char *op;
+        unsigned inputs;
+    } fixed[] = {
+        {"BatchNormalization", 3 << 3},
+        {"RNN", 1 << 5},
+        {"GRU", 1 << 5},
+        {"LSTM", 3 << 5},
+        {"Sub", 1 << 1},
+        {"Div", 1 << 1},
+        {"Pow", 1 << 1},
+        {"Clip", 3 << 1},
+    };
+    for (size_t i = 0; i < PX_COUNT(fixed) && input < 8; i++)
+        if (px_onnx_is(node, fixed[i].op)) return fixed[i].inputs >> input & 1;
+    return false;
+}
+
+static void mark_inputs(px_onnx *model, px_onnx_node *node) {
+    const px_op *op = px_op_find(node->op);
+    bool decides_shape = false;
+    for (size_t i = 0; i < node->out_count; i++) {
+        const px_onnx_slot *out = &model->slots[node->out[i]];
+        node->needed |= out->maker && out->needed;
+        decides_shape |= out->maker && out->decides_shape;
+    }
+    if (op && op->flags & PX_OP_SHAPE_ONLY) decides_shape = false;
+    for (size_t i = 0; node->needed && i < node->in_count; i++) {
+        px_onnx_slot *in = &model->slots[node->in[i]];
+        in->needed = true;
+        in->decides_shape |= decides_shape || needs_constant(node, op, i);
+        in->is_fixed |= is_fixed_input(node, i);
+    }
+}
+
+px_status px_onnx_assign_roles(px_onnx *model, px_error *err) {
+    restore_aliases(model);
+    PX_TRY(separate_layers(model, err));
+    for (size_t i = 0; i < model->outputs.count; i++)
+        model->slots[model->outputs.slots[i]].needed = true;
+    for (size_t i = model->node_count; i-- > 0;) mark_inputs(model, &model->nodes[i]);
+    for (px_onnx_slot *slot = model->slots; slot < model->slots + model->slot_count; slot++)
+        slot->is_weight = slot->data && slot->needed && !slot->decides_shape &&
+                          px_is_real(slot->data->dtype) && slot->data->shape.rank > 0 &&
+                          px_shape_count(&slot->data->shape) > 0;
+    return PX_OK;
+}
