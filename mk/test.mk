@@ -32,10 +32,14 @@ $(BUILD)/examples/%: docs/examples/%.c $(BUILD)/libpixmill.so
 	$(call say,CC)$(CC) -Iinclude $(PX_CFLAGS) $< -L$(BUILD) -lpixmill -Wl,-rpath,'$$ORIGIN/..' \
 	    $(PX_LDFLAGS) -o $@
 
+# ONNX's own test cases, on any device. It needs no test framework.
+$(BUILD)/onnx_cases: $(call objects,tests/onnx/run_cases.c) $(BUILD)/libpixmill.a
+	$(call say,LD)$(CC) $(PX_LDFLAGS) $(filter %.o %.a,$^) $(PX_LIBS) -o $@
+
 .PHONY: test unit e2e test-asan test-tsan
 unit: $(addprefix unit-,$(UNIT_NAMES))
 
-e2e: all $(EXAMPLES) $(VENV)/ready
+e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(VENV)/ready
 	PIXMILL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_ARGS)
 
 test-asan: $(VENV)/ready

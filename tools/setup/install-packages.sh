@@ -26,6 +26,7 @@ libjansson-dev|all|pkg-config --exists jansson|Jansson
 libarchive-dev|all|pkg-config --exists libarchive|libarchive
 libopenblas-dev|all|pkg-config --exists openblas|OpenBLAS
 dataset-fashion-mnist|demo test|test -d "${FASHION_MNIST:-/usr/share/datasets/fashion-mnist}"|Fashion-MNIST's four files, in the folder $FASHION_MNIST
+libonnx-testdata|test|test -d "${ONNX_TESTDATA:-/usr/share/libonnx-testdata/data}"|ONNX's backend/test/data, in the folder $ONNX_TESTDATA
 libopenmpi-dev|test lint|pkg-config --exists ompi-c|Open MPI
 openmpi-bin|test bench|mpirun --version|Open MPI's mpirun
 libcmocka-dev|test lint|pkg-config --exists cmocka|cmocka

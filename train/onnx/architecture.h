@@ -14,6 +14,8 @@ typedef struct px_onnx_architecture {
     px_onnx *model;              /* for px_onnx_metadata() */
     int channels, height, width; /* of its input; 0 where the file leaves one open */
     int64_t outputs;
+    size_t head_weight, head_bias; /* slots of the model, or 0 */
+    int head_axis;                 /* of that weight, along which the outputs lie */
 } px_onnx_architecture;
 
 /* Whether the file starts as an ONNX model does. */
@@ -26,7 +28,7 @@ void px_onnx_architecture_close(px_onnx_architecture *self);
  * `with_head`, which needs the file's own number of outputs. */
 px_status px_onnx_architecture_load(const px_onnx_architecture *self, bool with_head,
                                     px_state *state, px_error *err);
-/* Copies the model to `path` as one file, or with its tensors in PATH.data if it passes 2 GB. */
+/* Copies the model to `path` as one file. PX_ELIMIT if that would pass 2 GB. */
 px_status px_onnx_architecture_copy(const px_onnx_architecture *self, const char *path,
                                     px_error *err);
 

@@ -47,6 +47,7 @@ typedef struct px_onnx_slot {
     const px_onnx_data *data; /* of an initialiser */
     const px_onnx_node *maker;
     bool needed;
+    bool follows_input;
     bool decides_shape; /* so it must be a constant */
     bool is_weight;     /* an initialiser that belongs in a state */
     bool is_fixed;      /* a weight that training leaves alone, or only tracks */

@@ -34,7 +34,7 @@ static px_status separate_layers(px_onnx *model, px_error *err) {
         px_keep_zeros(&model->memory, model->slot_count, sizeof(void *));
     if (!first_readers) return px_fail_memory(err);
     for (px_onnx_node *node = model->nodes; node < model->nodes + model->node_count; node++) {
-        if (!model->slots[node->out[0]].maker) continue;
+        if (model->slots[node->out[0]].data) continue;
         for (size_t i = 0; i < node->in_count; i++) {
             const px_onnx_node **first = &first_readers[node->in[i]];
             if (!*first)
@@ -49,6 +49,7 @@ static px_status separate_layers(px_onnx *model, px_error *err) {
 static bool needs_constant(const px_onnx_node *node, const px_op *op, size_t input) {
     if (px_onnx_is(node, "Upsample") || px_onnx_is(node, "Resize") || px_onnx_is(node, "Dropout"))
         return input > 0;
+    if (px_onnx_is(node, "ConstantOfShape")) return true;
     return op && *op->inputs && px_input_letter(op, input) == 'k';
 }
 
@@ -89,9 +90,22 @@ static void mark_inputs(px_onnx *model, px_onnx_node *node) {
     }
 }
 
+static void follow_inputs(px_onnx *model) {
+    for (size_t i = 0; i < model->inputs.count; i++)
+        model->slots[model->inputs.slots[i]].follows_input = true;
+    for (const px_onnx_node *node = model->nodes; node < model->nodes + model->node_count; node++) {
+        bool follows = false;
+        for (size_t i = 0; i < node->in_count; i++)
+            follows |= model->slots[node->in[i]].follows_input;
+        for (size_t i = 0; i < node->out_count; i++)
+            model->slots[node->out[i]].follows_input = follows && node->out[i];
+    }
+}
+
 px_status px_onnx_assign_roles(px_onnx *model, px_error *err) {
     restore_aliases(model);
     PX_TRY(separate_layers(model, err));
+    follow_inputs(model);
     for (size_t i = 0; i < model->outputs.count; i++)
         model->slots[model->outputs.slots[i]].needed = true;
     for (size_t i = model->node_count; i-- > 0;) mark_inputs(model, &model->nodes[i]);

@@ -1,0 +1,224 @@
+#include "train/onnx/architecture.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "lib/core/text.h"
+#include "train/onnx/import.h"
+#include "train/onnx/standard.h"
+#include "train/onnx/writer.h"
+
+enum { USUAL_PHOTO_SIZE = 224, MAX_SIDE = 1 << 16 };
+
+bool px_is_onnx_file(const char *path) {
+    uint8_t head[2];
+    return px_starts_like_onnx(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
+}
+
+/* As a dense layer starts in PyTorch. */
+static void declare_head(const px_onnx_architecture *self, const px_onnx_import *import,
+                         int64_t outputs) {
+    const px_onnx_slot *slots = self->model->slots;
+    px_shape shape = slots[self->head_weight].data->shape;
+    double bound = 1 / sqrt((double)px_shape_count(&shape) / (double)self->outputs);
+    px_fill fill = {.low = -bound, .high = bound};
+    shape.dims[self->head_axis] = outputs;
+    import->values[self->head_weight] = px_graph_parameter(
+        import->graph, slots[self->head_weight].name, shape.rank, shape.dims, fill);
+    if (!self->head_bias) return;
+    shape = slots[self->head_bias].data->shape;
+    shape.dims[shape.rank - 1] = outputs;
+    import->values[self->head_bias] = px_graph_parameter(import->graph, slots[self->head_bias].name,
+                                                         shape.rank, shape.dims, fill);
+}
+
+static px_value build(const px_architecture *base, px_graph *graph, px_value images,
+                      int64_t outputs) {
+    const px_onnx_architecture *self = (const px_onnx_architecture *)base;
+    const px_onnx *model = self->model;
+    px_onnx_import import = {.model = model, .graph = graph};
+    if (!px_onnx_import_begin(&import, &images)) return PX_NO_VALUE;
+    const px_shape *given = &graph->values[images]->type.shape;
+    px_shape wanted = {2, {given->dims[0], outputs}};
+    if (model->inputs.declared->dims[0] > 0 && given->dims[0] > 0) {
+        import.file_batch = model->inputs.declared->dims[0];
+        import.batch = given->dims[0];
+    }
+    if (self->head_weight)
+        declare_head(self, &import, outputs);
+    else if (outputs != self->outputs)
+        px_graph_fail(graph, PX_EUNSUPPORTED,
+                      "it has %" PRId64 " outputs, not %" PRId64
+                      ", and does not end in a layer that can be replaced",
+                      self->outputs, outputs);
+    px_onnx_import_nodes(&import);
+    px_value scores = import.values[model->outputs.slots[0]];
+    const px_value_info *info = px_graph_value(graph, scores);
+    if (info && !px_shape_equal(&info->type.shape, &wanted))
+        px_graph_fail(graph, PX_EMISMATCH, "it turns %s into %s, not %s", PX_SHAPE_TEXT(given),
+                      PX_SHAPE_TEXT(&info->type.shape), PX_SHAPE_TEXT(&wanted));
+    if (!graph->error.status) return scores;
+    px_error_prefix(&graph->error, "%s", model->path);
+    return PX_NO_VALUE;
+}
+
+static px_onnx_node *maker_of(const px_onnx *model, size_t slot) {
+    const px_onnx_node *maker = model->slots[slot].maker;
+    return maker && maker->in[0] ? &model->nodes[maker - model->nodes] : NULL;
+}
+
+/* Leaves out a softmax, and frees a last Reshape from the number of outputs. */
+static void trim_tail(px_onnx *model) {
+    size_t *output = model->outputs.slots;
+    px_onnx_node *last;
+    while ((last = maker_of(model, *output)) &&
+           px_onnx_lists("Identity Softmax LogSoftmax", last->op)) {
+        last->needed = false;
+        *output = last->in[0];
+    }
+    if (!px_onnx_is(last, "Reshape")) return;
+    last->op = "Flatten";
+    last->in_count = 1;
+    last->attr_count = 0;
+}
+
+static size_t count_readers(const px_onnx *model, size_t slot) {
+    size_t count = 0;
+    for (const px_onnx_node *node = model->nodes; node < model->nodes + model->node_count; node++)
+        for (size_t i = 0; node->needed && i < node->in_count; i++) count += node->in[i] == slot;
+    return count;
+}
+
+/* NULL unless the slot is a parameter that only one node reads. */
+static const px_shape *own_parameter(const px_onnx *model, size_t index) {
+    const px_onnx_slot *slot = &model->slots[index];
+    return slot->is_weight && !slot->is_fixed && slot->data->dtype == PX_F32 &&
+                   count_readers(model, index) == 1
+               ? &slot->data->shape
+               : NULL;
+}
+
+static int64_t int_attr(const px_onnx_node *node, const char *name, int64_t otherwise) {
+    const px_onnx_attr *attr = px_onnx_attr_of(node, name);
+    bool given = attr && attr->plain.kind == PX_ATTR_INTS && attr->plain.count == 1;
+    return given ? *(const int64_t *)attr->plain.data : otherwise;
+}
+
+static void find_head(px_onnx_architecture *self) {
+    const px_onnx *model = self->model;
+    const px_onnx_node *node = maker_of(model, model->outputs.slots[0]);
+    while (node &&
+           px_onnx_lists("AveragePool Dropout Flatten GlobalAveragePool Identity ReduceMean "
+                         "Relu Squeeze",
+                         node->op))
+        node = maker_of(model, node->in[0]);
+    size_t bias = node ? px_onnx_in(node, 2) : 0;
+    if (px_onnx_is(node, "Add") && node->in_count == 2) {
+        bool bias_first = model->slots[node->in[0]].data;
+        bias = node->in[!bias_first];
+        node = maker_of(model, node->in[bias_first]);
+        if (node && px_onnx_in(node, 2)) return;
+    }
+    if (!node || !px_onnx_lists("Conv Gemm MatMul", node->op) || int_attr(node, "group", 1) != 1)
+        return;
+    int axis = !px_onnx_is(node, "Conv") && !int_attr(node, "transB", 0);
+    const px_shape *weights = own_parameter(model, px_onnx_in(node, 1));
+    const px_shape *biases = own_parameter(model, bias);
+    if (!weights || weights->rank < 2 || (bias && !biases)) return;
+    int64_t outputs = weights->dims[axis];
+    if ((biases && biases->dims[biases->rank - 1] != outputs) ||
+        (self->outputs > 0 && self->outputs != outputs))
+        return;
+    self->outputs = outputs;
+    self->head_weight = node->in[1];
+    self->head_bias = bias;
+    self->head_axis = axis;
+}
+
+static bool is_free(const px_onnx *model, const char *name, size_t owner) {
+    size_t found = px_name_table_find(&model->names, px_bytes_of_text(name));
+    return found == PX_NO_NAME || found == owner;
+}
+
+/* Keeps the file's name for the layer if it has one. */
+static px_status name_head(px_onnx_architecture *self, px_error *err) {
+    px_onnx *model = self->model;
+    const char *own = model->slots[self->head_weight].name, *weight, *bias;
+    size_t stem = strlen(own) - strlen(".weight");
+    const char *head = px_ends_with(own, ".weight") && stem
+                           ? px_keep_copy(&model->memory, px_bytes_of(own, stem))
+                           : "head";
+    for (;; head = px_keep(&model->memory, px_format("%s_", head))) {
+        if (!head) return px_fail_memory(err);
+        weight = px_keep(&model->memory, px_format("%s.weight", head));
+        bias = px_keep(&model->memory, px_format("%s.bias", head));
+        if (!weight || !bias) return px_fail_memory(err);
+        if (is_free(model, weight, self->head_weight) && is_free(model, bias, self->head_bias))
+            break;
+    }
+    self->base.head = head;
+    model->slots[self->head_weight].name = weight;
+    if (self->head_bias) model->slots[self->head_bias].name = bias;
+    return PX_OK;
+}
+
+static px_status describe(px_onnx_architecture *self, px_error *err) {
+    px_onnx *model = self->model;
+    const px_onnx_tensor *in = model->inputs.declared, *out = model->outputs.declared;
+    if (model->inputs.count != 1 || in->dtype != PX_F32 || in->rank != 4 ||
+        in->dims[1] > MAX_SIDE || in->dims[2] > MAX_SIDE || in->dims[3] > MAX_SIDE ||
+        (in->dims[1] > 4 && (in->dims[3] == 1 || in->dims[3] == 3)))
+        return px_fail(err, PX_EUNSUPPORTED,
+                       "it must have one input: float, batch x channels x height x width");
+    if (model->outputs.count != 1 || out->dtype != PX_F32 || (out->rank != 2 && out->rank != -1))
+        return px_fail(err, PX_EUNSUPPORTED, "it must have one output: float, batch x classes");
+    self->channels = (int)PX_MAX(in->dims[1], 0);
+    self->height = (int)PX_MAX(in->dims[2], 0);
+    self->width = (int)PX_MAX(in->dims[3], 0);
+    self->outputs = out->rank == 2 ? out->dims[1] : -1;
+    self->base = (px_architecture){.name = model->path,
+                                   .summary = "an ONNX model",
+                                   .photo_size = self->height ? self->height : USUAL_PHOTO_SIZE,
+                                   .learning_rate = 0.01,
+                                   .build = build};
+    trim_tail(model);
+    find_head(self);
+    if (self->outputs < 1)
+        return px_fail(err, PX_EUNSUPPORTED, "it does not say how many outputs it has");
+    return self->head_weight ? name_head(self, err) : PX_OK;
+}
+
+px_status px_onnx_architecture_open(const char *path, px_onnx_architecture **out, px_error *err) {
+    *out = NULL;
+    px_onnx_architecture *self = calloc(1, sizeof *self);
+    if (!self) return px_fail_memory(err);
+    px_status status = px_onnx_open(path, &self->model, err);
+    if (!status && (status = describe(self, err))) px_error_prefix(err, "%s", path);
+    if (status)
+        px_onnx_architecture_close(self);
+    else
+        *out = self;
+    return status;
+}
+
+void px_onnx_architecture_close(px_onnx_architecture *self) {
+    if (!self) return;
+    px_onnx_close(self->model);
+    free(self);
+}
+
+px_status px_onnx_architecture_load(const px_onnx_architecture *self, bool with_head,
+                                    px_state *state, px_error *err) {
+    const px_onnx *model = self->model;
+    for (size_t i = 0; i < model->slot_count; i++) {
+        if (!with_head && (i == self->head_weight || i == self->head_bias)) continue;
+        px_status status = px_onnx_load_weight(&model->slots[i], state, err);
+        if (status) return px_fail_within(err, status, "%s", model->path);
+    }
+    return PX_OK;
+}
+
+px_status px_onnx_architecture_copy(const px_onnx_architecture *self, const char *path,
+                                    px_error *err) {
+    return px_onnx_copy(self->model, path, err);
+}

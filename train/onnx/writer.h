@@ -1,0 +1,21 @@
+/* Writing the parts of a model. Failures to append are left in the buffers. */
+#ifndef PX_TRAIN_ONNX_WRITER_H
+#define PX_TRAIN_ONNX_WRITER_H
+
+#include "train/onnx/model.h"
+
+void px_onnx_put_text(px_buffer *out, uint64_t tag, const char *text);
+/* Appends `message` as a field, and frees it. */
+void px_onnx_put_message(px_buffer *out, uint64_t tag, px_buffer *message);
+/* A TensorProto as a field, up to its raw values, which the caller appends. */
+void px_onnx_put_tensor_head(px_buffer *out, uint64_t tag, const char *name, px_dtype dtype,
+                             const px_shape *shape);
+
+/* PX_ELIMIT if a model of so many bytes is more than protobuf allows. */
+px_status px_onnx_check_size(size_t size, px_error *err);
+/* Makes a model of `graph`, which holds a GraphProto, by putting the model's other fields first. */
+px_status px_onnx_wrap_graph(px_buffer *graph, px_buffer *other_fields, px_error *err);
+/* Writes the model with its external data within it. */
+px_status px_onnx_copy(const px_onnx *model, const char *path, px_error *err);
+
+#endif
