@@ -1,18 +1,13 @@
-/* The extents of a tensor. */
+/* The extents of a tensor, which are all known. */
 #ifndef PX_CORE_SHAPE_H
 #define PX_CORE_SHAPE_H
 
+#include <pixmill/shape.h>
+
 #include "lib/core/error.h"
 
-enum { PX_MAX_RANK = 16 };
 /* Small enough that no sum of tensors' sizes in bytes overflows. */
 #define PX_MAX_ELEMENTS ((int64_t)1 << 40)
-
-/* A scalar has rank 0. */
-typedef struct px_shape {
-    int rank;
-    int64_t dims[PX_MAX_RANK];
-} px_shape;
 
 /* PX_EINVAL for a negative extent; PX_ELIMIT past PX_MAX_RANK or PX_MAX_ELEMENTS. */
 px_status px_shape_make(size_t rank, const int64_t *dims, px_shape *out, px_error *err);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "lib/core/log.h"
 #include "lib/core/text.h"
 #include "tools/cli/cli.h"
 
@@ -198,6 +199,12 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    const char *routes = getenv("PIXMILL_LOG");
+    px_error err;
+    if (routes && px_log_configure(routes, &err)) {
+        cli_say("pixmill: PIXMILL_LOG: %s", err.message);
+        return EXIT_USAGE;
+    }
     int status = dispatch(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status != EXIT_FAILURE) {
         perror("pixmill: cannot write to standard output");
