@@ -203,6 +203,18 @@ PX_API px_status px_state_save(const px_state *state, const char *path,
 PX_API px_status px_state_load(px_state *state, const char *path, const char *except,
                                px_error *err);
 
+/* An eager graph needs no program: it runs each node as it is appended, in f32, so any value can be
+ * read at once and can decide what comes next, or a shape. Free it before its state. */
+PX_API px_status px_graph_new_eager(px_state *state, px_graph **out, px_error *err);
+/* Copy a whole value of `size` bytes. Write each input once, before a node takes it. */
+PX_API px_status px_graph_write(px_graph *graph, px_value input, const void *data, size_t size,
+                                px_error *err);
+PX_API px_status px_graph_read(px_graph *graph, px_value value, void *data, size_t size,
+                               px_error *err);
+/* Makes the step's updates, or else returns its error. Either way the graph is then as new, and
+ * the memory of its values is back in the device's pool. */
+PX_API px_status px_graph_end_step(px_graph *graph, px_error *err);
+
 /* A compiled graph. It has all the memory that it needs: running it allocates nothing. */
 typedef struct px_program px_program;
 

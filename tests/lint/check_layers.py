@@ -27,6 +27,8 @@ PUBLIC = {
     "dataset.h": "datasets",
     "loader.h": "datasets",
     "pack.h": "datasets",
+    "array.h": "train",
+    "custom_op.h": "train",
     "graph.h": "train",
     "layers.h": "train",
     "optimizer.h": "train",

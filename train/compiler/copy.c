@@ -30,7 +30,8 @@ px_status px_graph_copy(const px_graph *graph, px_graph **out, px_error *err) {
         px_value_info *info = duplicate(copy, graph->values[copy->value_count], 1, sizeof *info);
         if (!info) break;
         if (info->type.known) info->role = PX_ROLE_CONSTANT;
-        info->node = info->role == PX_ROLE_RESULT ? copy->nodes[info->node->index] : NULL;
+        info->node =
+            info->role == PX_ROLE_RESULT && info->node ? copy->nodes[info->node->index] : NULL;
         copy->values[copy->value_count++] = info;
     }
     return px_graph_status(copy, err);

@@ -26,11 +26,7 @@ static px_value append_conversion(px_graph *graph, px_value from, const px_tenso
                                   const px_node *user) {
     graph->layer = user->layer;
     graph->prompt = user->prompt;
-    px_tensor *source = &graph->values[from]->type;
-    const void *known = source->known;
-    source->known = NULL; /* or it would be folded, in the form that it has */
-    px_value to = PX_OP(graph, "Convert", NULL, from);
-    source->known = known;
+    px_value to = px_graph_copy_of(graph, from);
     if (!to) return PX_NO_VALUE;
     px_value_info *info = graph->values[to];
     info->type.dtype = form->dtype;

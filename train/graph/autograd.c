@@ -18,6 +18,11 @@ static bool *find_trainable(px_graph *graph) {
 
 static void accumulate(px_graph *graph, px_value value, px_value gradient) {
     px_value_info *info = graph->values[value];
+    const px_value_info *given = px_graph_value(graph, gradient);
+    if (given && !px_shape_equal(&given->type.shape, &info->type.shape))
+        px_graph_fail(graph, PX_EMISMATCH, "layer '%s': a tensor of %s got a gradient of %s",
+                      graph->layer ? graph->layer : "", PX_SHAPE_TEXT(&info->type.shape),
+                      PX_SHAPE_TEXT(&given->type.shape));
     info->gradient =
         info->gradient ? PX_OP(graph, "Add", NULL, info->gradient, gradient) : gradient;
 }

@@ -46,12 +46,23 @@ px_status px_graph_new(px_graph **out, px_error *err) {
     return status;
 }
 
-void px_graph_free(px_graph *graph) {
-    if (!graph) return;
+static void free_contents(px_graph *graph) {
     for (size_t i = 0; i < graph->allocation_count; i++) free(graph->allocations[i]);
     free(graph->allocations);
     free(graph->values);
     free(graph->nodes);
+}
+
+void px_graph_clear(px_graph *graph) {
+    free_contents(graph);
+    *graph = (px_graph){.eager = graph->eager};
+    px_graph_declare(graph, (px_value_info){0});
+}
+
+void px_graph_free(px_graph *graph) {
+    if (!graph) return;
+    if (graph->eager) graph->eager->free(graph->eager);
+    free_contents(graph);
     free(graph);
 }
 

@@ -34,6 +34,7 @@ typedef struct px_value_info {
     px_fill fill;  /* if it is stored */
     px_value next; /* if it is stored: what a run leaves in it */
     px_value gradient;
+    void *lent; /* a block that a program is to use for it, in place of its arena */
     bool is_output;
     bool frozen; /* of a parameter */
 } px_value_info;
@@ -43,6 +44,13 @@ typedef struct px_freezing {
     bool frozen;
     const struct px_freezing *earlier;
 } px_freezing;
+
+/* What makes a graph eager. */
+typedef struct px_eager {
+    px_status (*run)(px_graph *graph, const px_node *node, px_error *err);
+    px_status (*read)(px_graph *graph, px_value value, void *data, size_t size, px_error *err);
+    void (*free)(struct px_eager *self);
+} px_eager;
 
 /* A node's inputs come before it. Nothing is removed or moved, but in a program's own copy. */
 struct px_graph {
@@ -60,12 +68,15 @@ struct px_graph {
     const px_freezing *freezing;
     bool differentiated;
     px_value wanted_constant; /* if the error is that this value is not a constant */
+    px_eager *eager;          /* or NULL */
     px_error error;
 };
 
 #define px_graph_fail(graph, code, ...)                                                            \
     ((graph)->error.status ? (void)0 : px_error_set(&(graph)->error, code, __VA_ARGS__))
 
+/* Forgets all values and nodes, and any error. */
+void px_graph_clear(px_graph *graph);
 /* Zeroed memory that lives as long as the graph. NULL once the graph has failed. */
 void *px_graph_alloc(px_graph *graph, size_t count, size_t item_size);
 /* NULL once the graph has failed, as it does if `value` is not one of its own. */
@@ -75,6 +86,8 @@ px_value px_graph_declare(px_graph *graph, px_value_info info);
 /* As px_graph_op(), also for an op that is in no list. */
 px_value px_graph_apply(px_graph *graph, const px_op *op, const px_attr *attrs,
                         const px_value *inputs, size_t input_count);
+/* Appends a Convert node, even for a constant. */
+px_value px_graph_copy_of(px_graph *graph, px_value value);
 /* Works out the node's results now, if they are small and follow from constants. */
 px_status px_graph_fold(px_graph *graph, px_node *node, px_error *err);
 

@@ -45,7 +45,12 @@ static px_status check_types(px_graph *graph, const px_node *node, px_error *err
         if (wanted)
             return px_fail(err, PX_EMISMATCH, "input %zu must be %s, not %s", i + 1, wanted,
                            px_dtype_name(input->dtype));
-        if (letter == 'k' && !input->known) {
+        if (letter == 'k' && !input->known && graph->eager) {
+            void *contents = px_graph_alloc(graph, px_tensor_size(input), 1);
+            if (!contents) return px_fail_memory(err);
+            PX_TRY(graph->eager->read(graph, node->in[i], contents, px_tensor_size(input), err));
+            call->in[i].known = contents;
+        } else if (letter == 'k' && !input->known) {
             graph->wanted_constant = node->in[i];
             return px_fail(err, PX_EUNSUPPORTED, "input %zu must be a constant", i + 1);
         }
@@ -215,7 +220,7 @@ static px_status append(px_graph *graph, px_node *node, px_error *err) {
     if (!px_grow(&graph->nodes, &graph->node_capacity, node->index + 1, sizeof(void *)))
         return px_fail_memory(err);
     graph->nodes[graph->node_count++] = node;
-    return PX_OK;
+    return graph->eager ? graph->eager->run(graph, node, err) : PX_OK;
 }
 
 px_value px_graph_apply(px_graph *graph, const px_op *op, const px_attr *attrs,
@@ -234,12 +239,22 @@ px_value px_graph_apply(px_graph *graph, const px_op *op, const px_attr *attrs,
     return node->out[0];
 }
 
-static px_value refuse_op(px_graph *graph, const char *op) {
-    px_nearest nearest = {.typed = px_bytes_of_text(op)};
+px_status px_op_find_public(const char *name, const px_op **out, px_error *err) {
+    if (!name) name = "";
+    *out = px_op_find(name);
+    if (*out && !px_op_is_internal(*out)) return PX_OK;
+    px_nearest nearest = {.typed = px_bytes_of_text(name)};
     for (const px_op *const *known = px_ops; *known; known++)
         if (!px_op_is_internal(*known)) px_nearest_offer(&nearest, (*known)->name);
+    return fail_unknown("op", &nearest, PX_EUNSUPPORTED, err);
+}
+
+px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs, const px_value *inputs,
+                     size_t input_count) {
+    const px_op *found;
     px_error cause;
-    fail_unknown("op", &nearest, PX_EUNSUPPORTED, &cause);
+    if (px_op_find_public(op, &found, &cause) == PX_OK)
+        return px_graph_apply(graph, found, attrs, inputs, input_count);
     fail_at(graph, NULL, &cause);
     return PX_NO_VALUE;
 }
@@ -247,13 +262,6 @@ static px_value refuse_op(px_graph *graph, const char *op) {
 px_value px_graph_append(px_graph *graph, const char *op, const px_attr *attrs,
                          const px_value *inputs, size_t input_count) {
     const px_op *found = px_op_find(op);
-    return found ? px_graph_apply(graph, found, attrs, inputs, input_count) : refuse_op(graph, op);
-}
-
-px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs, const px_value *inputs,
-                     size_t input_count) {
-    if (!op) op = "";
-    const px_op *found = px_op_find(op);
-    if (found && px_op_is_internal(found)) return refuse_op(graph, op);
-    return px_graph_append(graph, op, attrs, inputs, input_count);
+    return found ? px_graph_apply(graph, found, attrs, inputs, input_count)
+                 : px_graph_op(graph, op, attrs, inputs, input_count);
 }

@@ -11,7 +11,7 @@ const char *px_dtype_name(px_dtype dtype) {
 const px_op *px_op_find(const char *name) {
     const px_op *const *op = px_ops;
     while (*op && strcmp((*op)->name, name) != 0) op++;
-    return *op;
+    return *op ? *op : px_custom_op_find(name);
 }
 
 const px_attr *px_attr_of(const px_call *call, const char *name) {

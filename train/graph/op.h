@@ -187,6 +187,9 @@ extern const px_op *const px_ops[];
 
 /* NULL if there is none. */
 const px_op *px_op_find(const char *name);
+const px_op *px_custom_op_find(const char *name);
+/* One that users may name. The error offers the nearest. */
+px_status px_op_find_public(const char *name, const px_op **out, px_error *err);
 
 static inline bool px_op_is_internal(const px_op *op) {
     return op->flags & (PX_OP_GRADIENT | PX_OP_INTERNAL);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "lib/core/cpu.h"
+#include "lib/core/log.h"
 #include "lib/core/module.h"
 
 const px_device_kind px_device_kinds[] = {
@@ -32,6 +33,7 @@ static px_status open_kind(px_device *device, const px_device_kind *kind, const 
     for (size_t i = 0; status && i < PX_COUNT(kind->modules) && kind->modules[i]; i++) {
         if (!numbered && strcmp(detail, kind->modules[i]) != 0) continue;
         status = open_module(device, kind->modules[i], index, threads, err);
+        if (status) px_log("device", PX_LOG_INFO, "%s", err->message);
         if (kind->modules[1])
             snprintf(device->name, sizeof device->name, "%s:%s", kind->name, kind->modules[i]);
         else
@@ -65,6 +67,8 @@ px_status px_device_open(const char *name, int threads, px_device **out, px_erro
         return px_fail(err, status, "device '%s': %s", name, cause.message);
     }
     device->usage.total = device->backend->total_memory(device->context);
+    px_log("device", PX_LOG_INFO, "%s: %s", device->name,
+           device->backend->describe(device->context));
     *out = device;
     return PX_OK;
 }

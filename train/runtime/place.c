@@ -34,6 +34,7 @@ static void find_lifetimes(const placer *self) {
             self->homes[value] = value;
         if (self->homes[value] == value && !px_is_stored(info))
             self->slots[value].size = px_tensor_size(&info->type);
+        if (info->lent) self->homes[value] = value, self->slots[value] = (px_slot){.last = FOREVER};
         if (info->next) self->homes[info->next] = value;
     }
 }
@@ -76,8 +77,8 @@ static px_status settle_home(const placer *self, px_value value, px_error *err) 
     px_tensor *tensor = &program->tensors[value];
     if (px_is_stored(info)) return px_state_bind(program->state, info, tensor, err);
     *tensor = info->type;
-    tensor->block = program->arena;
-    tensor->offset = self->slots[value].offset;
+    tensor->block = info->lent ? info->lent : program->arena;
+    tensor->offset = info->lent ? 0 : self->slots[value].offset;
     if (!tensor->known) return PX_OK;
     return px_device_upload(program->state->device, tensor, "a constant", tensor->known,
                             px_tensor_size(tensor), err);

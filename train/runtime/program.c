@@ -2,6 +2,7 @@
 #include "train/runtime/program.h"
 
 #include "lib/core/api.h"
+#include "lib/core/log.h"
 #include "train/compiler/passes.h"
 
 px_status px_fail_at_node(const px_node *node, px_status status, px_error *err) {
@@ -56,6 +57,15 @@ static void connect(const px_program *program, const px_value *values, px_tensor
     }
 }
 
+static void log_steps(px_program *program) {
+    px_log("compile", PX_LOG_INFO, "%zu steps and %.1f MB on %s", program->step_count,
+           (double)program->arena_size / 1e6, program->state->device->name);
+    px_step step = PX_INIT(px_step);
+    for (size_t i = 0;
+         px_log_wanted("compile", PX_LOG_DEBUG) && !px_program_step(program, i, &step, NULL); i++)
+        px_log("compile", PX_LOG_DEBUG, "%s: %s", step.layer, step.text);
+}
+
 static px_status compile(px_program *program, const px_graph *source, px_error *err) {
     PX_TRY(check_precision(program, err));
     PX_TRY(run_passes(program, source, err));
@@ -74,6 +84,7 @@ static px_status compile(px_program *program, const px_graph *source, px_error *
     for (px_value value = 1; value < graph->value_count; value++)
         program->unwritten[value] |=
             graph->values[value]->is_output && graph->values[value]->role == PX_ROLE_INPUT;
+    log_steps(program);
     return PX_OK;
 }
 
