@@ -53,7 +53,13 @@ def test_pip_installs_the_checkout(photos):
 
 
 def test_the_wheel_carries_each_library_once(photos, tmp_path):
-    run("sh", "tools/python/wheel.sh", sys.executable, tmp_path)
+    run(
+        "sh",
+        "tools/python/wheel.sh",
+        sys.executable,
+        tmp_path,
+        AUDITWHEEL_ZIP_COMPRESSION_LEVEL="0",
+    )
     (wheel,) = tmp_path.glob("pixmill-*-cp310-abi3-manylinux*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert {f"pixmill/{module.name}" for module in BUILD.glob("pixmill-*.so")} <= set(names)
