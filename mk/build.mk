@@ -5,10 +5,11 @@ PACKAGES := libjpeg libpng libwebp libwebpdemux libtiff-4 lmdb zlib libxxhash ja
 
 find_sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-# A *_avx2.c file is the only place for AVX2 code. Callers check px_cpu_features() first.
+# *_avx2.c and *_avx512.c are the only places for such code. Callers check px_cpu_features() first.
 X86 := $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m))
-for_this_cpu = $(if $(X86),$(1),$(filter-out %_avx2.c,$(1)))
-flags_for = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma -mbmi2) \
+for_this_cpu = $(if $(X86),$(1),$(filter-out %_avx2.c %_avx512.c,$(1)))
+flags_for = $(if $(filter %_avx2.c %_avx512.c,$(1)),-mavx2 -mfma -mbmi2) \
+    $(if $(filter %_avx512.c,$(1)),-mavx512f -mavx512bw -mavx512dq -mavx512vl) \
     $(if $(filter %/portable.c,$(1)),-ftree-vectorize)
 
 # train/backends/NAME/ and lib/cluster/mpi/ are not part of the library: they become modules.

@@ -2,6 +2,12 @@
 # that work on data loads no numerical library. A module takes what it needs of the library from
 # the archive, and exports only its table.
 
+# The kernels that the CPU's modules share. They round differently from one CPU to the next anyway,
+# so they may fuse multiplications with additions.
+CPU_OBJECTS := $(call objects,$(call for_this_cpu,$(call find_sources,train/backends/cpu)))
+$(CPU_OBJECTS): PX_CFLAGS += -fopenmp-simd -ffp-contract=fast -Wno-psabi
+$(CPU_OBJECTS): mk/modules.mk
+
 OPENBLAS_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas))
 OPENBLAS_OBJECTS := $(call objects,$(call for_this_cpu,$(call find_sources,train/backends/openblas)))
 MODULES := $(BUILD)/pixmill-openblas.so
@@ -9,8 +15,6 @@ MODULES := $(BUILD)/pixmill-openblas.so
 all: $(MODULES)
 
 $(OPENBLAS_OBJECTS): PX_CPPFLAGS += $(OPENBLAS_CFLAGS)
-# BLAS rounds differently from one CPU to the next anyway, so these kernels may fuse too.
-$(OPENBLAS_OBJECTS): PX_CFLAGS += -fopenmp-simd -ffp-contract=fast -Wno-psabi
 $(BUILD)/tidy/train/backends/openblas/%.ok: PX_CPPFLAGS += $(OPENBLAS_CFLAGS)
 
 $(OPENBLAS_OBJECTS): mk/modules.mk | check-openblas
@@ -20,7 +24,7 @@ check-openblas: | $(AFTER_SETUP)
 	@$(PKG_CONFIG) --print-errors --exists openblas || \
 	    { echo 'OpenBLAS is missing: `make setup` installs or names it.' >&2; exit 1; }
 
-$(BUILD)/pixmill-openblas.so: $(OPENBLAS_OBJECTS) $(BUILD)/libpixmill.a
+$(BUILD)/pixmill-openblas.so: $(OPENBLAS_OBJECTS) $(CPU_OBJECTS) $(BUILD)/libpixmill.a
 	$(call say,LD)$(CC) -shared -Wl,--exclude-libs,ALL $(PX_LDFLAGS) $^ \
 	    $(shell $(PKG_CONFIG) --libs openblas) -lm -o $@
 

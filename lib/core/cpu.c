@@ -15,6 +15,10 @@ unsigned px_cpu_features(void) {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
         __builtin_cpu_supports("bmi2"))
         features |= PX_CPU_AVX2;
+    if (level && strcmp(level, "avx2") == 0) return features;
+    if (features && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        features |= PX_CPU_AVX512;
 #endif
     return features;
 }

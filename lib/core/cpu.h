@@ -4,11 +4,15 @@
 
 #include "lib/core/error.h"
 
-enum { PX_CPU_AVX2 = 1 << 0 }; /* with FMA and BMI2, which came with it */
+enum {
+    PX_CPU_AVX2 = 1 << 0,   /* with FMA and BMI2, which came with it */
+    PX_CPU_AVX512 = 1 << 1, /* F, BW, DQ and VL */
+};
 
 enum { PX_MAX_THREADS = 1024 };
 
-/* The PX_CPU_ flags of this processor; none if the variable PIXMILL_SIMD is "portable". */
+/* The PX_CPU_ flags of this processor. The variable PIXMILL_SIMD may limit them: to none with
+ * "portable", and with "avx2" to that. */
 unsigned px_cpu_features(void);
 
 /* The CPUs that affinity and the cgroup quota allow, at least 1. */

@@ -1,123 +1,56 @@
-/* The CPU back end's table. A node gets the first kernel that accepts it, or else its op's
- * reference kernel, which runs on this same device. */
-#include <limits.h>
+/* The CPU back end that always works: the shared kernels, with OpenBLAS for linear algebra. */
+#include "train/backends/cpu/backend.h"
+
+#include <cblas.h>
 #include <stdio.h>
 
-#include "lib/core/cpu.h"
-#include "train/backends/openblas/cpu.h"
-#include "train/runtime/backend.h"
+#include "train/backends/cpu/multiply.h"
 
-static const px_cpu_kernel *const kernel_lists[] = {
-    px_winograd_kernels,   px_column_kernels,      px_gemm_kernels,
-    px_batch_norm_kernels, px_elementwise_kernels, px_max_pool_kernels,
-};
-
-static void close_cpu(void *context) {
-    px_cpu *cpu = context;
-    px_pool_free(cpu->pool);
-    free(cpu);
+static void multiply(const px_product *p) {
+    /* An OpenMP build keeps the number of threads for each caller. */
+    static _Thread_local bool introduced;
+    if (!introduced && openblas_get_parallel() == OPENBLAS_OPENMP) openblas_set_num_threads(1);
+    introduced = true;
+    cblas_sgemm(CblasRowMajor, p->a.transposed ? CblasTrans : CblasNoTrans,
+                p->b.transposed ? CblasTrans : CblasNoTrans, (blasint)p->rows, (blasint)p->columns,
+                (blasint)p->depth, p->alpha, p->a.data, (blasint)p->a.stride, p->b.data,
+                (blasint)p->b.stride, p->accumulates, p->c, (blasint)p->c_stride);
 }
 
 static px_status open_cpu(int index, int threads, void **context, px_error *err) {
-    if (index) return px_fail(err, PX_ENOTFOUND, "there is only one");
-    char blas[128];
-    PX_TRY(px_blas_open(&threads, blas, sizeof blas, err));
-    px_cpu *cpu = calloc(1, sizeof *cpu);
-    if (!cpu) return px_fail_memory(err);
-    cpu->threads = (size_t)threads;
-    cpu->simd = &px_simd_portable;
-#ifdef __x86_64__
-    if (px_cpu_features() & PX_CPU_AVX2) cpu->simd = &px_simd_avx2;
-#endif
-    snprintf(cpu->description, sizeof cpu->description, "%d thread%s, %s, %s", threads,
-             threads == 1 ? "" : "s", cpu->simd->name, blas);
-    px_status status = px_pool_new(threads, &cpu->pool, err);
-    if (status)
-        close_cpu(cpu);
-    else
-        *context = cpu;
-    return status;
-}
-
-static const char *describe(void *context) {
-    return ((const px_cpu *)context)->description;
-}
-
-/* BLAS takes extents and strides as int, and refuses strides of 0. */
-static bool suit_blas(const px_tensor *tensors, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const px_shape *shape = &tensors[i].shape;
-        if (px_shape_count(shape) == 0 || shape->dims[0] > INT_MAX ||
-            px_shape_product(shape, 1, shape->rank) > INT_MAX)
-            return false;
-    }
-    return true;
-}
-
-static px_status prepare(void *context, const px_program_options *options, const px_call *call,
-                         px_kernel *out, px_error *err) {
-    (void)options, (void)err;
-    if (call->in[0].dtype != PX_F32) return PX_OK;
-    if (!suit_blas(call->in, call->in_count) || !suit_blas(call->out, call->out_count))
-        return PX_OK;
-    for (size_t i = 0; i < PX_COUNT(kernel_lists); i++) {
-        for (const px_cpu_kernel *kernel = kernel_lists[i]; kernel->op; kernel++) {
-            size_t floats = 0;
-            if (strcmp(kernel->op, call->op->name) != 0) continue;
-            if (kernel->accepts && !kernel->accepts(context, call, &floats)) continue;
-            *out = (px_kernel){.choice = kernel, .scratch_size = floats * sizeof(float)};
-            return PX_OK;
-        }
-    }
+    if (openblas_get_parallel() == OPENBLAS_SEQUENTIAL && threads > 1)
+        return px_fail(err, PX_EUNSUPPORTED,
+                       "this OpenBLAS is a serial build, which two threads may not call at once; "
+                       "install its pthread build, or use one thread");
+    openblas_set_num_threads(1);
+    /* It has work buffers for twice its own limit on threads, and its idle pool may hold half. */
+    const char *config = openblas_get_config(), *limit = strstr(config, "MAX_THREADS=");
+    long most = limit ? strtol(strchr(limit, '=') + 1, NULL, 10) : 0;
+    if (most > 0 && threads > most) threads = (int)most;
+    const char *version = config + strcspn(config, "0123456789");
+    char library[128];
+    snprintf(library, sizeof library, "OpenBLAS %.*s (%s)", (int)strcspn(version, " "), version,
+             openblas_get_corename());
+    px_cpu *cpu;
+    PX_TRY(px_cpu_open(index, threads, library, &cpu, err));
+    cpu->library_multiply = multiply;
+    *context = cpu;
     return PX_OK;
 }
 
-enum { MOST_SPLIT_TENSORS = 4 };
-
-static void run_samples(const px_cpu *cpu, const void *job, px_range samples) {
-    (void)cpu;
-    const px_call *whole = job;
-    px_tensor tensors[MOST_SPLIT_TENSORS];
-    px_call part = *whole;
-    part.in = tensors;
-    part.out = tensors + part.in_count;
-    for (size_t i = 0; i < part.in_count + part.out_count; i++) {
-        px_tensor *tensor = &tensors[i];
-        *tensor = i < part.in_count ? whole->in[i] : whole->out[i - part.in_count];
-        tensor->shape.dims[0] = 1;
-        tensor->offset += samples.first * px_tensor_size(tensor);
-        tensor->shape.dims[0] = (int64_t)(samples.end - samples.first);
-    }
-    part.op->reference(&part, NULL);
-}
-
-static px_status run(void *context, const px_call *call, const px_kernel *kernel, px_error *err) {
-    const px_cpu_kernel *choice = kernel->choice;
-    if (choice) {
-        choice->run(context, call, px_tensor_data(&kernel->scratch));
-        return PX_OK;
-    }
-    if (!(call->op->flags & PX_OP_PER_SAMPLE) ||
-        call->in_count + call->out_count > MOST_SPLIT_TENSORS)
-        return call->op->reference(call, err);
-    size_t samples = (size_t)call->in[0].shape.dims[0];
-    size_t cost = (px_tensor_count(call->in) + px_tensor_count(call->out)) / samples;
-    px_cpu_for(context, samples, cost, run_samples, call);
-    return PX_OK;
+static px_status check_precision(void *context, px_dtype precision, px_error *err) {
+    (void)context, (void)precision;
+    return px_fail(err, PX_EUNSUPPORTED,
+                   "it has only f32; bf16 needs the oneDNN back end, which `make` builds if it "
+                   "finds that library");
 }
 
 PX_API const px_backend px_backend_table = {
-    .abi = PX_BACKEND_ABI,
-    .version = PX_VERSION,
-    .host_memory = true,
+    PX_CPU_MEMBERS,
     .open = open_cpu,
-    .close = close_cpu,
-    .describe = describe,
-    .total_memory = px_host_total_memory,
-    .alloc = px_host_alloc,
-    .release = px_host_release,
-    .upload = px_host_upload,
-    .download = px_host_download,
-    .prepare = prepare,
-    .run = run,
+    .close = px_cpu_close,
+    .check_precision = check_precision,
+    .choose_forms = px_cpu_choose_forms,
+    .prepare = px_cpu_prepare,
+    .run = px_cpu_run,
 };

@@ -1,0 +1,24 @@
+/* The parts of a CPU back end's table, from which each module makes its own. The context is a
+ * px_cpu. */
+#ifndef PX_CPU_BACKEND_H
+#define PX_CPU_BACKEND_H
+
+#include "train/backends/cpu/cpu.h"
+#include "train/runtime/backend.h"
+
+/* `library` ends the description. */
+px_status px_cpu_open(int index, int threads, const char *library, px_cpu **out, px_error *err);
+void px_cpu_close(void *context);
+const char *px_cpu_describe(void *context);
+void px_cpu_choose_forms(void *context, const px_program_options *options, const px_tensor *at_hand,
+                         const px_call *call);
+px_status px_cpu_prepare(void *context, const px_program_options *options, const px_call *call,
+                         px_kernel *out, px_error *err);
+px_status px_cpu_run(void *context, const px_call *call, const px_kernel *kernel, px_error *err);
+
+#define PX_CPU_MEMBERS                                                                             \
+    .abi = PX_BACKEND_ABI, .version = PX_VERSION, .host_memory = true,                             \
+    .describe = px_cpu_describe, .total_memory = px_host_total_memory, .alloc = px_host_alloc,     \
+    .release = px_host_release, .upload = px_host_upload, .download = px_host_download
+
+#endif

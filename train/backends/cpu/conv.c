@@ -1,0 +1,22 @@
+#include "train/backends/cpu/conv.h"
+
+px_conv_call px_conv_call_of(const px_call *call) {
+    px_tensor *first = &call->in[0], *second = &call->in[1];
+    px_conv_call self = {PX_CONV_FORWARD, .x = first, .w = second, .y = call->out};
+    if (px_is_op(call, "ConvGradInput"))
+        self = (px_conv_call){PX_CONV_GRAD_INPUT, .x = call->out, .w = second, .y = first};
+    else if (px_is_op(call, "ConvGradWeights"))
+        self = (px_conv_call){PX_CONV_GRAD_WEIGHTS, .x = second, .w = call->out, .y = first};
+    else
+        self.bias = px_reals_of(&call->in[2]).data;
+    px_conv_of(call, &self.x->shape, &self.w->shape, &self.conv, NULL); /* the shape rule passed it */
+    return self;
+}
+
+void px_choose_conv_pixels(const px_cpu_forms *forms) {
+    px_take_pixels(forms, 0);
+    if (px_is_op(forms->call, "ConvGradWeights"))
+        px_take_pixels(forms, 1);
+    else
+        px_give_pixels(forms, 0);
+}

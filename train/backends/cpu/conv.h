@@ -1,0 +1,29 @@
+/* The three convolution ops, seen alike: one of x, w and y is the result. */
+#ifndef PX_CPU_CONV_H
+#define PX_CPU_CONV_H
+
+#include "train/backends/cpu/runs.h"
+
+typedef struct px_conv_call {
+    enum { PX_CONV_FORWARD, PX_CONV_GRAD_INPUT, PX_CONV_GRAD_WEIGHTS } pass;
+    px_conv conv;
+    px_tensor *x, *w, *y;
+    const float *bias; /* NULL without one, or until it is placed */
+} px_conv_call;
+
+px_conv_call px_conv_call_of(const px_call *call);
+
+/* For kernels that take x and y as pixels of either type, and plain f32 weights. */
+void px_choose_conv_pixels(const px_cpu_forms *forms);
+/* Whether Winograd's method suits the convolution. */
+bool px_suits_winograd(const px_conv *conv);
+
+static inline bool px_is_depthwise(const px_conv *conv) {
+    return conv->group_channels == 1 && conv->group_filters == 1;
+}
+
+/* clang-format off */
+#define PX_CONV_KERNELS(...) {{"Conv", __VA_ARGS__}, {"ConvGradInput", __VA_ARGS__}, {"ConvGradWeights", __VA_ARGS__}, {0}}
+/* clang-format on */
+
+#endif

@@ -1,0 +1,232 @@
+/* Any convolution as matrix products. The windows of a chunk of outputs are copied into patches, a
+ * matrix of pixels by (taps x channels) that stays in the cache; the weights, with their channels
+ * last, are filters by the same. For 1 x 1 windows the input is that matrix already. */
+#include "train/backends/cpu/conv.h"
+#include "train/backends/cpu/multiply.h"
+
+typedef struct job {
+    const px_cpu *cpu;
+    px_conv_call call;
+    bool pointwise;
+    size_t depth, patch_stride;
+    size_t pixels, chunk; /* outputs in all, and at a time */
+    size_t tasks;
+    /* In floats. Shared are each group's packed weights, or all parts' sums but the first's. */
+    size_t group_size, shared_size, patches_size, worker_size;
+    float *scratch;
+} job;
+
+static bool is_pointwise(const px_window_axis *axis) {
+    return axis->kernel == 1 && axis->stride == 1 && axis->pad == 0 && axis->in == axis->out;
+}
+
+static job job_of(const px_cpu *cpu, const px_call *call) {
+    enum { CHUNK = 96, WEIGHTS_CHUNK = 256 };
+    job self = {.cpu = cpu, .call = px_conv_call_of(call)};
+    const px_conv *conv = &self.call.conv;
+    const px_window *window = &conv->window;
+    self.pointwise =
+        is_pointwise(&window->z) && is_pointwise(&window->y) && is_pointwise(&window->x);
+    self.depth = conv->group_channels * window->taps;
+    self.patch_stride = px_staggered(self.depth);
+    self.pixels = window->batch * window->out_size;
+    self.chunk = self.call.pass == PX_CONV_GRAD_WEIGHTS ? WEIGHTS_CHUNK : CHUNK;
+    self.chunk = PX_MIN(self.chunk, px_divide_up(self.pixels, cpu->threads));
+    self.tasks = px_divide_up(self.pixels, self.chunk);
+    switch (self.call.pass) {
+    case PX_CONV_FORWARD:
+        self.group_size = px_packed_size(cpu, self.depth, conv->group_filters);
+        break;
+    case PX_CONV_GRAD_INPUT:
+        self.group_size = px_packed_size(cpu, conv->group_filters, self.depth);
+        if (self.pointwise) break;
+        /* Windows overlap, so a task has whole samples. */
+        self.tasks = px_divide_up(window->batch, px_divide_up(self.chunk, window->out_size));
+        break;
+    case PX_CONV_GRAD_WEIGHTS:
+        self.tasks = PX_MIN(self.tasks, cpu->threads);
+        self.group_size = (self.tasks - 1) * conv->group_filters * self.depth;
+    }
+    self.shared_size = px_staggered(conv->groups * self.group_size);
+    self.patches_size = self.pointwise ? 0 : self.chunk * self.patch_stride;
+    self.worker_size = self.patches_size;
+    if (self.call.pass == PX_CONV_GRAD_WEIGHTS)
+        self.worker_size += self.chunk * px_staggered(conv->group_filters);
+    return self;
+}
+
+static bool accepts(const px_cpu *cpu, const px_call *call, size_t *scratch) {
+    job self = job_of(cpu, call);
+    *scratch = self.shared_size + cpu->threads * self.worker_size;
+    return self.call.conv.window.taps <= PX_MOST_TAPS;
+}
+
+static void choose_forms(const px_cpu_forms *forms) {
+    px_conv_call call = px_conv_call_of(forms->call);
+    call.x->channels_last = call.w->channels_last = call.y->channels_last = true;
+}
+
+/* One group of a chunk of outputs. */
+typedef struct piece {
+    const job *job;
+    px_range pixels;
+    float *x, *y; /* the group's first channel: of the whole input, and of the chunk's outputs */
+    float *patches;
+    size_t stride;
+} piece;
+
+static piece piece_of(const job *self, px_range pixels, size_t group, int worker) {
+    const px_conv *conv = &self->call.conv;
+    float *x = (float *)px_tensor_data(self->call.x) + group * conv->group_channels;
+    float *y = (float *)px_tensor_data(self->call.y) + group * conv->group_filters;
+    piece part = {self, pixels, x, y + pixels.first * conv->filters,
+                  self->scratch + self->shared_size + (size_t)worker * self->worker_size,
+                  self->patch_stride};
+    if (self->pointwise) {
+        part.stride = conv->window.channels;
+        part.patches = x + pixels.first * part.stride;
+    }
+    return part;
+}
+
+/* Copies a run's windows into their patches or, for the input's gradient, adds the patches to
+ * them. Taps that are neighbours on both sides move together. */
+static void move_run(const void *context, const px_run *run) {
+    const piece *part = context;
+    const px_simd *simd = part->job->cpu->simd;
+    const px_conv *conv = &part->job->call.conv;
+    bool backwards = part->job->call.pass == PX_CONV_GRAD_INPUT;
+    size_t channels = conv->window.channels, step = run->source_step * channels;
+    float *patches = part->patches + (run->first - part->pixels.first) * part->stride;
+    if (!backwards && run->tap_count < conv->window.taps)
+        memset(patches, 0, run->count * part->stride * sizeof *patches);
+    for (size_t i = 0, taps; i < run->tap_count; i += taps) {
+        for (taps = 1; conv->groups == 1 && i + taps < run->tap_count; taps++)
+            if (run->taps[i + taps] != run->taps[i] + taps ||
+                run->sources[i + taps] != run->sources[i] + taps)
+                break;
+        float *pixels = part->x + run->sources[i] * channels;
+        float *cells = patches + run->taps[i] * conv->group_channels;
+        size_t count = taps * conv->group_channels;
+        if (backwards)
+            simd->add_rows(px_floats(cells), part->stride, pixels, step, run->count, count);
+        else
+            simd->copy_rows(px_floats(pixels), step, px_floats(cells), part->stride, run->count,
+                            count);
+    }
+}
+
+static void move_patches(const piece *part) {
+    if (!part->job->pointwise)
+        px_visit_runs(&part->job->call.conv.window, false, part->pixels, move_run, part);
+}
+
+/* The product with one group's weights, less its left factor and its result. */
+static px_product by_weights(const job *self, size_t group) {
+    size_t filters = self->call.conv.group_filters;
+    bool forward = self->call.pass == PX_CONV_FORWARD;
+    const float *weights = (float *)px_tensor_data(self->call.w) + group * filters * self->depth;
+    return (px_product){.columns = forward ? filters : self->depth,
+                        .depth = forward ? self->depth : filters,
+                        .alpha = 1,
+                        .b = {weights, self->depth, forward},
+                        .bias = self->call.bias ? self->call.bias + group * filters : NULL,
+                        .panels = self->scratch + group * self->group_size};
+}
+
+static size_t panels_per_group(const job *self) {
+    return px_divide_up(by_weights(self, 0).columns, self->cpu->simd->panel);
+}
+
+static void pack_weights(const px_cpu *cpu, const void *context, px_range panels) {
+    const job *self = context;
+    size_t count = panels_per_group(self);
+    for (size_t i = panels.first; i < panels.end; i++) {
+        px_product product = by_weights(self, i / count);
+        px_pack_panels(cpu, &product, (px_range){i % count, i % count + 1},
+                       (float *)product.panels);
+    }
+}
+
+static void convolve(const piece *part, size_t group) {
+    px_product product = by_weights(part->job, group);
+    size_t filters = part->job->call.conv.filters;
+    bool forward = part->job->call.pass == PX_CONV_FORWARD;
+    product.rows = part->pixels.end - part->pixels.first;
+    product.a = (px_matrix){forward ? part->patches : part->y, forward ? part->stride : filters, 0};
+    product.c = forward ? part->y : part->patches;
+    product.c_stride = forward ? filters : part->stride;
+    if (forward) move_patches(part);
+    px_multiply_matrices(part->job->cpu, &product);
+    if (!forward) move_patches(part);
+}
+
+/* The left factor is read down its columns, so it is first copied to where rows are staggered. */
+static void correlate(const piece *part, float *sums, bool accumulates, int worker) {
+    const job *self = part->job;
+    const px_conv *conv = &self->call.conv;
+    size_t count = part->pixels.end - part->pixels.first;
+    size_t stride = px_staggered(conv->group_filters);
+    float *dy = self->scratch + self->shared_size + (size_t)worker * self->worker_size +
+                self->patches_size;
+    self->cpu->simd->copy_rows(px_floats(part->y), conv->filters, px_floats(dy), stride, count,
+                               conv->group_filters);
+    move_patches(part);
+    px_multiply_matrices(self->cpu, &(px_product){.rows = conv->group_filters,
+                                                  .columns = self->depth,
+                                                  .depth = count,
+                                                  .alpha = 1,
+                                                  .a = {dy, stride, true},
+                                                  .b = {part->patches, part->stride, false},
+                                                  .c = sums,
+                                                  .c_stride = self->depth,
+                                                  .accumulates = accumulates});
+}
+
+/* The outputs of a task. For the input's gradient, it clears what they add to. */
+static px_range start_task(const job *self, size_t task) {
+    const px_window *window = &self->call.conv.window;
+    if (self->call.pass != PX_CONV_GRAD_INPUT || self->pointwise)
+        return px_share(self->pixels, self->tasks, task);
+    px_range samples = px_share(window->batch, self->tasks, task);
+    size_t size = window->in_size * window->channels;
+    memset((float *)px_tensor_data(self->call.x) + samples.first * size, 0,
+           (samples.end - samples.first) * size * sizeof(float));
+    return (px_range){samples.first * window->out_size, samples.end * window->out_size};
+}
+
+static void run_task(void *context, size_t task, int worker) {
+    const job *self = context;
+    const px_conv *conv = &self->call.conv;
+    px_range own = start_task(self, task);
+    size_t count = own.end - own.first, chunks = px_divide_up(count, self->chunk);
+    for (size_t chunk = 0; chunk < chunks; chunk++) {
+        px_range pixels = px_share(count, chunks, chunk);
+        pixels = (px_range){own.first + pixels.first, own.first + pixels.end};
+        for (size_t group = 0; group < conv->groups; group++) {
+            piece part = piece_of(self, pixels, group, worker);
+            if (self->call.pass != PX_CONV_GRAD_WEIGHTS) {
+                convolve(&part, group);
+                continue;
+            }
+            float *sums = task ? self->scratch + (task - 1) * px_tensor_count(self->call.w)
+                               : px_tensor_data(self->call.w);
+            correlate(&part, sums + group * conv->group_filters * self->depth, chunk > 0, worker);
+        }
+    }
+}
+
+static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
+    job self = job_of(cpu, call);
+    self.scratch = scratch;
+    size_t weights = px_tensor_count(self.call.w);
+    size_t panels = self.call.conv.groups * panels_per_group(&self);
+    bool finds_weights = self.call.pass == PX_CONV_GRAD_WEIGHTS;
+    if (!finds_weights) px_cpu_for(cpu, panels, weights / panels, pack_weights, &self);
+    px_pool_run(cpu->pool, self.tasks, run_task, &self);
+    if (finds_weights)
+        px_cpu_add_parts(cpu, px_tensor_data(self.call.w), weights, scratch, self.tasks - 1,
+                         weights);
+}
+
+const px_cpu_kernel px_patch_kernels[] = PX_CONV_KERNELS(accepts, choose_forms, run, false);

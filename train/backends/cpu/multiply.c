@@ -1,0 +1,77 @@
+#include "train/backends/cpu/multiply.h"
+
+/* A panel of this depth fits the first cache, and that many rows of `a` the second. */
+enum { MOST_DEPTH = 256, MOST_ROWS = 192 };
+
+/* The size of even blocks, none larger than `most`. */
+static size_t block_size(size_t count, size_t most) {
+    return px_divide_up(count, px_divide_up(count, most));
+}
+
+static const float *element(px_matrix m, size_t row, size_t column) {
+    return m.data + (m.transposed ? column * m.stride + row : row * m.stride + column);
+}
+
+static void pack(const px_simd *simd, const float *from, px_matrix b, size_t depth, size_t columns,
+                 float *panel) {
+    if (columns < simd->panel) memset(panel, 0, depth * simd->panel * sizeof *panel);
+    if (b.transposed)
+        simd->transpose(from, b.stride, panel, simd->panel, columns, depth);
+    else
+        simd->copy_rows(px_floats(from), b.stride, px_floats(panel), simd->panel, depth, columns);
+}
+
+size_t px_packed_size(const px_cpu *cpu, size_t depth, size_t columns) {
+    return depth * px_round_up(columns, cpu->simd->panel);
+}
+
+/* Panels lie in the order of their use: block after block of depth. */
+static size_t packed_offset(const px_cpu *cpu, const px_product *p, size_t k, size_t depth,
+                            size_t column) {
+    return px_packed_size(cpu, k, p->columns) + column * depth;
+}
+
+void px_pack_panels(const px_cpu *cpu, const px_product *product, px_range panels, float *packed) {
+    size_t width = cpu->simd->panel, most_depth = block_size(product->depth, MOST_DEPTH);
+    for (size_t k = 0; k < product->depth; k += most_depth) {
+        size_t depth = PX_MIN(most_depth, product->depth - k);
+        for (size_t j = panels.first * width; j < panels.end * width; j += width)
+            pack(cpu->simd, element(product->b, k, j), product->b, depth,
+                 PX_MIN(width, product->columns - j),
+                 packed + packed_offset(cpu, product, k, depth, j));
+    }
+}
+
+/* Rows from `i` on and depth from `k` on, as far as `part` says, by all columns. */
+static void multiply_block(const px_cpu *cpu, const px_product *p, size_t i, size_t k,
+                           px_panel_product part) {
+    _Alignas(PX_ALIGNMENT) float panel[MOST_DEPTH * PX_WIDEST_PANEL];
+    part.a = element(p->a, i, k);
+    for (size_t j = 0; j < p->columns; j += cpu->simd->panel) {
+        part.columns = PX_MIN(cpu->simd->panel, p->columns - j);
+        part.b = p->panels ? p->panels + packed_offset(cpu, p, k, part.depth, j) : panel;
+        if (!p->panels) pack(cpu->simd, element(p->b, k, j), p->b, part.depth, part.columns, panel);
+        part.c = p->c + i * p->c_stride + j;
+        bool accumulates = k > 0 || p->accumulates;
+        part.start = accumulates ? part.c : p->bias ? p->bias + j : NULL;
+        part.start_row = accumulates ? p->c_stride : 0;
+        cpu->simd->multiply_panel(&part);
+    }
+}
+
+void px_multiply_matrices(const px_cpu *cpu, const px_product *product) {
+    size_t most_rows = block_size(product->rows, MOST_ROWS);
+    size_t most_depth = block_size(product->depth, MOST_DEPTH);
+    px_matrix a = product->a;
+    px_panel_product part = {.a_row = a.transposed ? 1 : a.stride,
+                             .a_column = a.transposed ? a.stride : 1,
+                             .c_row = product->c_stride,
+                             .alpha = product->alpha};
+    for (size_t i = 0; i < product->rows; i += most_rows) {
+        part.rows = PX_MIN(most_rows, product->rows - i);
+        for (size_t k = 0; k < product->depth; k += most_depth) {
+            part.depth = PX_MIN(most_depth, product->depth - k);
+            multiply_block(cpu, product, i, k, part);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+/* Matrix products on the calling thread. The right factor is cut into panels, as wide as the
+ * registers can multiply at once; the left one is read where it lies. */
+#ifndef PX_CPU_MULTIPLY_H
+#define PX_CPU_MULTIPLY_H
+
+#include "train/backends/cpu/cpu.h"
+
+/* A row-major operand, to be used as it is or transposed. */
+typedef struct px_matrix {
+    const float *data;
+    size_t stride;
+    bool transposed;
+} px_matrix;
+
+/* c = alpha a b, plus c if it `accumulates`. */
+typedef struct px_product {
+    size_t rows, columns, depth;
+    float alpha;
+    px_matrix a, b;
+    float *c;
+    size_t c_stride;
+    bool accumulates;
+    /* A library's product has neither of these. */
+    const float *bias;   /* optional: a row to add to each of c, unless it accumulates */
+    const float *panels; /* optional: b, packed */
+} px_product;
+
+void px_multiply_matrices(const px_cpu *cpu, const px_product *product);
+
+/* Packing b ahead pays where many products share it. The size is in floats. */
+size_t px_packed_size(const px_cpu *cpu, size_t depth, size_t columns);
+/* Packs those of its panels, of which there are px_divide_up(columns, cpu->simd->panel). */
+void px_pack_panels(const px_cpu *cpu, const px_product *product, px_range panels, float *packed);
+
+#endif

@@ -1,0 +1,115 @@
+/* Pooling with channels last. Gradients gather from the windows that cover each input, so every
+ * result is written once, by one task. */
+#include "train/backends/cpu/runs.h"
+
+static bool is_gradient(const px_call *call) {
+    return call->op->flags & PX_OP_GRADIENT;
+}
+
+/* The tensor that has not been pooled. */
+static const px_tensor *larger_of(const px_call *call) {
+    return is_gradient(call) ? call->out : call->in;
+}
+
+static px_window window_of(const px_call *call) {
+    px_window window;
+    px_pool_window_of(call, &larger_of(call)->shape, &window, NULL); /* the shape rule passed it */
+    return window;
+}
+
+static px_sliding sliding_of(const px_call *call) {
+    return (px_sliding){.source = px_reals_of(call->in),
+                        .target = px_reals_of(call->out),
+                        .channels = (size_t)call->in[0].shape.dims[1]};
+}
+
+static void choose_forms(const px_cpu_forms *forms) {
+    for (size_t i = 0; i < 2; i++) {
+        px_take_pixels(forms, i);
+        px_give_pixels(forms, i);
+    }
+}
+
+static bool accepts_maximum(const px_cpu *cpu, const px_call *call, size_t *scratch) {
+    (void)cpu, (void)scratch;
+    return px_is_real(call->in[0].dtype) && window_of(call).taps <= PX_MOST_TAPS &&
+           (call->out_count == 1 || call->out[1].dtype == PX_U8);
+}
+
+static void run_maximum(const px_cpu *cpu, const px_call *call, float *scratch) {
+    (void)scratch;
+    px_window window = window_of(call);
+    px_sliding job = sliding_of(call);
+    bool backwards = is_gradient(call);
+    if (backwards) job.winners = px_tensor_data(&call->in[1]);
+    if (call->out_count > 1) job.winners = px_tensor_data(&call->out[1]);
+    px_slide_all(cpu, &window, backwards, backwards ? cpu->simd->route : cpu->simd->maximum, &job);
+}
+
+static bool stays_inside(const px_window_axis *axis, int64_t before, int64_t after) {
+    int64_t last = (axis->out - 1) * axis->stride + (axis->kernel - 1) * axis->dilation - axis->pad;
+    return axis->pad <= before && last < axis->in + after;
+}
+
+/* Only where all windows divide by their whole size. */
+static bool accepts_average(const px_cpu *cpu, const px_call *call, size_t *scratch) {
+    (void)cpu, (void)scratch;
+    px_window window = window_of(call);
+    const px_window_axis *axes[] = {&window.x, &window.y, &window.z};
+    const px_attr *pads = px_attr_of(call, "pads");
+    size_t counted = px_attr_int(call, "count_include_pad") ? pads->count / 2 : 0;
+    for (size_t i = 0; i < PX_COUNT(axes); i++) {
+        const int64_t *amounts = pads->data;
+        if (!stays_inside(axes[i], i < counted ? amounts[counted - 1 - i] : 0,
+                          i < counted ? amounts[2 * counted - 1 - i] : 0))
+            return false;
+    }
+    return window.taps <= PX_MOST_TAPS;
+}
+
+static void run_average(const px_cpu *cpu, const px_call *call, float *scratch) {
+    (void)scratch;
+    px_window window = window_of(call);
+    px_sliding job = sliding_of(call);
+    job.scale = 1 / (float)window.taps;
+    px_slide_all(cpu, &window, is_gradient(call), cpu->simd->average, &job);
+}
+
+/* Channels go a stretch at a time through floats on the stack. */
+static void average_samples(const px_cpu *cpu, const void *context, px_range samples) {
+    enum { STRETCH = 1024 };
+    const px_call *call = context;
+    const px_shape *shape = &larger_of(call)->shape;
+    px_sliding job = sliding_of(call);
+    size_t pixels = px_shape_product(shape, 2, shape->rank), channels = job.channels;
+    size_t summed = is_gradient(call) ? 1 : pixels, written = pixels / summed;
+    for (size_t n = samples.first; n < samples.end; n++) {
+        for (size_t c = 0; c < channels; c += STRETCH) {
+            float means[STRETCH] = {0};
+            size_t count = PX_MIN((size_t)STRETCH, channels - c);
+            cpu->simd->add_rows(px_reals_at(job.source, n * summed * channels + c), channels, means,
+                                0, summed, count);
+            for (size_t i = 0; i < count; i++) means[i] /= (float)pixels;
+            cpu->simd->copy_rows(px_floats(means), 0,
+                                 px_reals_at(job.target, n * written * channels + c), channels,
+                                 written, count);
+        }
+    }
+}
+
+static void run_global(const px_cpu *cpu, const px_call *call, float *scratch) {
+    (void)scratch;
+    size_t batch = (size_t)call->in[0].shape.dims[0];
+    px_cpu_for(cpu, batch, px_tensor_count(larger_of(call)) / batch, average_samples, call);
+}
+
+const px_cpu_kernel px_pool_kernels[] = {
+    {"MaxPool", accepts_maximum, choose_forms, run_maximum, true},
+    {"MaxPoolTaps", accepts_maximum, choose_forms, run_maximum, true},
+    {"MaxPoolTapsGrad", accepts_maximum, choose_forms, run_maximum, true},
+    {"AveragePool", accepts_average, choose_forms, run_average, true},
+    {"AveragePoolGrad", accepts_average, choose_forms, run_average, true},
+    {"GlobalAveragePool", NULL, choose_forms, run_global, true},
+    {"GlobalAveragePoolGrad", NULL, choose_forms, run_global, true},
+    {0},
+};

@@ -1,0 +1,23 @@
+/* Cutting the pixels of a sliding window into runs, within which no loop need look for an edge. */
+#ifndef PX_CPU_RUNS_H
+#define PX_CPU_RUNS_H
+
+#include "train/backends/cpu/cpu.h"
+#include "train/ops/network/window.h"
+
+enum { PX_MOST_TAPS = 1024 };
+
+typedef void px_run_visitor(const void *job, const px_run *run);
+
+/* The targets are the outputs, and their sources the inputs under the window. `backwards`, the
+ * targets are the inputs, and their sources the outputs whose windows cover them. */
+void px_visit_runs(const px_window *window, bool backwards, px_range targets, px_run_visitor *visit,
+                   const void *job);
+
+/* Applies a loop to the runs of some targets, or on all threads to those of all. */
+void px_slide(const px_window *window, bool backwards, px_range targets, px_run_loop *loop,
+              const px_sliding *job);
+void px_slide_all(const px_cpu *cpu, const px_window *window, bool backwards, px_run_loop *loop,
+                  const px_sliding *job);
+
+#endif

@@ -1,0 +1,138 @@
+/* The inner loops. The headers beside this one write them once, in the compilers' generic vectors,
+ * and each instruction set compiles them for its own width. */
+#ifndef PX_CPU_SIMD_H
+#define PX_CPU_SIMD_H
+
+#include "lib/core/base.h"
+
+/* The floats of the widest vector, and of the widest panel. */
+enum { PX_MOST_LANES = 16, PX_WIDEST_PANEL = 2 * PX_MOST_LANES };
+
+/* Numbers that are stored as f32, or as bf16. Arithmetic is always in f32. */
+typedef struct px_reals {
+    void *data;
+    bool half;
+} px_reals;
+
+static inline px_reals px_reals_at(px_reals reals, size_t index) {
+    return (px_reals){(char *)reals.data + index * (reals.half ? 2 : 4), reals.half};
+}
+
+static inline px_reals px_floats(const float *data) {
+    return (px_reals){(float *)data, false};
+}
+
+/* c = alpha a b + start, where b is one panel: `depth` rows of px_simd.panel floats, no gaps. */
+typedef struct px_panel_product {
+    size_t rows, columns, depth;
+    const float *a;
+    size_t a_row, a_column; /* floats from one to the next */
+    const float *b;
+    float *c;
+    size_t c_row;
+    const float *start; /* optional; it may be c, or with `start_row` 0 one row for all */
+    size_t start_row;
+    float alpha;
+} px_panel_product;
+
+/* Where the 36 points of a Winograd tile are. Channel c of point i is at
+ * i * stride + c / panel * panel_stride + c % panel. */
+typedef struct px_points {
+    float *data;
+    size_t stride, panel_stride;
+} px_points;
+
+/* Turns a square of pixels into points, or back. The pointers go row by row, each to `channels`
+ * numbers, a multiple of PX_MOST_LANES. */
+typedef void px_tile_transform(void *const *pixels, bool half, px_points points, size_t channels);
+
+/* Evenly spaced pixels of a target whose windows all have the same taps inside the source.
+ * Pixels are counted through the whole batch. */
+typedef struct px_run {
+    size_t first, count, step; /* in the target */
+    size_t source_step;
+    size_t tap_count;
+    const uint32_t *taps;  /* their numbers in the window, rising */
+    const size_t *sources; /* where each lands for the first pixel */
+} px_run;
+
+/* What the loops over runs work on. Channels are innermost. */
+typedef struct px_sliding {
+    px_reals source, target;
+    size_t channels;
+    float *weights;    /* taps x channels */
+    const float *bias; /* optional */
+    uint8_t *winners;  /* the taps that held the maxima, laid out as the pooled tensor */
+    float scale;
+} px_sliding;
+
+typedef void px_run_loop(const px_sliding *job, const px_run *run);
+
+/* For each channel: (x - mean) * slope + offset. */
+typedef struct px_lines {
+    float *mean, *slope, *offset;
+} px_lines;
+
+/* Batch normalisation of a matrix of pixels by channels. Absent tensors have no data. */
+typedef struct px_norm {
+    size_t channels;
+    px_reals x, y, residual;
+    px_reals dy, more_dy, dx, d_residual;
+    bool relu;
+    px_lines forward, backward;
+    float *gain; /* dx is the backward line, plus this times the gradient that passes the ReLU */
+} px_norm;
+
+typedef struct px_range {
+    size_t first, end;
+} px_range;
+
+typedef struct px_sgd_step {
+    float rate, momentum, decay;
+    bool nesterov;
+} px_sgd_step;
+
+typedef struct px_simd {
+    const char *name;
+    size_t panel; /* the floats of two vectors */
+
+    void (*multiply_panel)(const px_panel_product *product);
+    void (*transpose)(const float *from, size_t from_stride, float *to, size_t to_stride,
+                      size_t rows, size_t columns);
+    /* The two may not overlap. A stride may be 0. */
+    void (*copy_rows)(px_reals from, size_t from_stride, px_reals to, size_t to_stride, size_t rows,
+                      size_t columns);
+    /* Adds to `to`, a row after the other. */
+    void (*add_rows)(px_reals from, size_t from_stride, float *to, size_t to_stride, size_t rows,
+                     size_t columns);
+
+    /* Winograd's F(4 x 4, 3 x 3), with the side of the square of pixels. */
+    px_tile_transform *input_tile;       /* from 6 */
+    px_tile_transform *filter_tile;      /* from 3, f32 only */
+    px_tile_transform *output_tile;      /* to 4 */
+    px_tile_transform *output_grad_tile; /* from 4 */
+    px_tile_transform *filter_grad_tile; /* to 3, f32 only */
+
+    px_run_loop *weigh;     /* target = bias + the sum of source x weights */
+    px_run_loop *correlate; /* weights += source x target */
+    px_run_loop *average;   /* target = scale x the sum of source */
+    px_run_loop *maximum;   /* and sets the winners, if there are any */
+    px_run_loop *route;     /* target = the sum of source where the tap was the winner */
+
+    /* These two add to `sums`, which is 2 x channels. With d = x - mean: d and d d. */
+    void (*norm_moments)(const px_norm *job, px_range pixels, float *sums);
+    /* With g the gradient that passes the ReLU: g and g d. It writes g to `d_residual`. */
+    void (*norm_grad_moments)(const px_norm *job, px_range pixels, float *sums);
+    void (*normalise)(const px_norm *job, px_range pixels);
+    void (*normalise_grad)(const px_norm *job, px_range pixels);
+
+    void (*add)(px_reals a, px_reals b, px_reals out, size_t count);
+    /* 0 where `gate` is 0 or less, else `x`. */
+    void (*gate)(px_reals x, px_reals gate, px_reals out, size_t count);
+    void (*sgd)(const float *parameter, const float *gradient, const float *velocity,
+                px_sgd_step step, float *next, float *next_velocity, size_t count);
+} px_simd;
+
+extern const px_simd px_simd_portable, px_simd_avx2, px_simd_avx512;
+
+#endif

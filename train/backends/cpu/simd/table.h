@@ -1,0 +1,18 @@
+/* All the loops, for a file that has defined LANES. */
+#ifndef PX_CPU_SIMD_TABLE_H
+#define PX_CPU_SIMD_TABLE_H
+
+#include "train/backends/cpu/simd/elements.h"
+#include "train/backends/cpu/simd/matrices.h"
+#include "train/backends/cpu/simd/norms.h"
+#include "train/backends/cpu/simd/windows.h"
+#include "train/backends/cpu/simd/winograd.h"
+
+#define SIMD_TABLE(name)                                                                           \
+    {                                                                                              \
+        name, PANEL, multiply_panel, transpose, copy_rows, add_rows, input_tile, filter_tile,      \
+            output_tile, output_grad_tile, filter_grad_tile, weigh, correlate, average, maximum,   \
+            route, norm_moments, norm_grad_moments, normalise, normalise_grad, add, gate, sgd      \
+    }
+
+#endif
