@@ -42,10 +42,11 @@ setup:
 demo: all
 	@sh tools/setup/demo.sh $(BUILD)/pixmill $(BUILD)/demo
 
-$(BUILD)/time_pipelines: $(call objects,tests/bench/time_pipelines.c) $(BUILD)/libpixmill.a
+TIMERS := $(BUILD)/time_pipelines $(BUILD)/time_steps
+$(TIMERS): $(BUILD)/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/libpixmill.a
 	$(call say,LD)$(CC) $(PX_LDFLAGS) $(filter %.o %.a,$^) $(PX_LIBS) -o $@
 
-bench: all $(BUILD)/time_pipelines
+bench: all $(TIMERS)
 	@sh tests/bench/run.sh $(BUILD) "$$PHOTOS"
 
 docs: $(BUILD)/pixmill $(VENV)/ready

@@ -11,8 +11,6 @@
 #include "train/backends/cpu/conv.h"
 
 enum { TILE = 4, SPAN = 6, POINTS = SPAN * SPAN, TAPS = 9 };
-/* What is added to this point is added to each of the tile's outputs. */
-enum { BIAS_POINT = SPAN + 1 };
 
 /* A batch of images, and where its first tile starts. */
 typedef struct images {
@@ -136,7 +134,7 @@ static workspace workspace_of(const job *self, int worker) {
 /* The points from a row on, and from a column that starts a panel. */
 static px_points points_at(const job *self, float *data, layout shape, size_t row, size_t column) {
     data += row * shape.row + column / self->cpu->simd->panel * shape.panel_stride;
-    return (px_points){data, shape.stride, shape.panel_stride};
+    return (px_points){data, shape.stride, shape.panel_stride, NULL};
 }
 
 /* How pixels and points are turned into each other. */
@@ -230,14 +228,15 @@ static void convolve(const job *self, const workspace *space, px_range tiles, px
         product.c = space->targets + i * self->targets.stride;
         for (size_t to = block.first; to < block.end; to += simd->panel) {
             product.columns = PX_MIN(simd->panel, block.end - to);
-            product.start = i == BIAS_POINT && self->call.bias ? self->call.bias + to : NULL;
             simd->multiply_panel(&product);
             product.b += filters.panel_stride;
             product.c += self->targets.panel_stride;
         }
     }
+    px_points results = points_at(self, space->targets, self->targets, 0, 0);
+    if (self->call.bias) results.bias = self->call.bias + block.first;
     pass_tiles(self, (passage){&self->target, block, TILE, simd->output_tile, space->discard},
-               tiles, points_at(self, space->targets, self->targets, 0, 0), self->targets.row);
+               tiles, results, self->targets.row);
 }
 
 /* Sums the points of the block's weights' gradient over the tiles. */

@@ -19,7 +19,7 @@ INLINE void multiply_strip(const px_panel_product *p, size_t first, uintptr_t ah
             __builtin_prefetch(p->c + (first + i) * p->c_row + j * LANES);
         }
     }
-    _Pragma("GCC unroll 2") for (; b < end; b += PANEL, a += a_column, ahead += pace) {
+    for (; b < end; b += PANEL, a += a_column, ahead += pace) {
         __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
         vec row[2];
         UNROLLED for (size_t j = 0; j < vectors; j++) row[j] = VEC(b + j * LANES);

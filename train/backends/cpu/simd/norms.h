@@ -5,16 +5,16 @@
 
 #include "train/backends/cpu/simd/vector.h"
 
-typedef struct line {
+typedef struct channel_line {
     vec mean, slope, offset;
-} line;
+} channel_line;
 
-INLINE line load_line(px_lines lines, size_t c, size_t lanes) {
-    return (line){load_floats(lines.mean, c, lanes), load_floats(lines.slope, c, lanes),
+INLINE channel_line load_line(px_lines lines, size_t c, size_t lanes) {
+    return (channel_line){load_floats(lines.mean, c, lanes), load_floats(lines.slope, c, lanes),
                   load_floats(lines.offset, c, lanes)};
 }
 
-INLINE vec follow(line way, vec x) {
+INLINE vec follow(channel_line way, vec x) {
     return (x - way.mean) * way.slope + way.offset;
 }
 
@@ -34,7 +34,7 @@ INLINE void moments_vector(const px_norm *job, px_range span, float *sums, size_
 INLINE void normalise_vector(const px_norm *job, px_range span, const float *unused, size_t c,
                              size_t lanes) {
     (void)unused;
-    line forward = load_line(job->forward, c, lanes);
+    channel_line forward = load_line(job->forward, c, lanes);
     for (size_t at = span.first + c; at < span.end; at += job->channels) {
         vec y = follow(forward, load(job->x, at, lanes));
         if (job->residual.data) y += load(job->residual, at, lanes);
@@ -42,7 +42,7 @@ INLINE void normalise_vector(const px_norm *job, px_range span, const float *unu
     }
 }
 
-INLINE vec passing(const px_norm *job, line forward, vec x, size_t at, size_t lanes) {
+INLINE vec passing(const px_norm *job, channel_line forward, vec x, size_t at, size_t lanes) {
     vec g = load(job->dy, at, lanes);
     if (!job->relu) return g;
     if (job->more_dy.data) g += load(job->more_dy, at, lanes);
@@ -51,7 +51,7 @@ INLINE vec passing(const px_norm *job, line forward, vec x, size_t at, size_t la
 
 INLINE void grad_moments_vector(const px_norm *job, px_range span, float *sums, size_t c,
                                 size_t lanes) {
-    line forward = load_line(job->forward, c, lanes);
+    channel_line forward = load_line(job->forward, c, lanes);
     vec sum = {0}, products = {0};
     for (size_t at = span.first + c; at < span.end; at += job->channels) {
         vec x = load(job->x, at, lanes), g = passing(job, forward, x, at, lanes);
@@ -66,7 +66,7 @@ INLINE void grad_moments_vector(const px_norm *job, px_range span, float *sums, 
 INLINE void normalise_grad_vector(const px_norm *job, px_range span, const float *unused, size_t c,
                                   size_t lanes) {
     (void)unused;
-    line forward = load_line(job->forward, c, lanes), backward = load_line(job->backward, c, lanes);
+    channel_line forward = load_line(job->forward, c, lanes), backward = load_line(job->backward, c, lanes);
     vec gain = load_floats(job->gain, c, lanes);
     for (size_t at = span.first + c; at < span.end; at += job->channels) {
         vec x = load(job->x, at, lanes);

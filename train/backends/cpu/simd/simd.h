@@ -40,6 +40,7 @@ typedef struct px_panel_product {
 typedef struct px_points {
     float *data;
     size_t stride, panel_stride;
+    const float *bias; /* optional: for the pixels that come of them */
 } px_points;
 
 /* Turns a square of pixels into points, or back. The pointers go row by row, each to `channels`

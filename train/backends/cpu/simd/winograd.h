@@ -4,51 +4,62 @@
 
 #include "train/backends/cpu/simd/vector.h"
 
-/* Lavin and Gray's matrices for the points 0, 1, -1, 2, -2 and infinity, applied to one line. */
+/* The matrices of Lavin and Gray's paper, applied to one line. They interpolate at 0, +-NEAR,
+ * +-FAR and infinity; with the usual 1 and 2, rounding errors would be several times as large. */
+#define NEAR 0.625f
+#define FAR 1.5f
+#define NEAR2 (NEAR * NEAR)
+#define FAR2 (FAR * FAR)
+#define ZERO_WEIGHT (1 / (NEAR2 * FAR2))
+#define NEAR_WEIGHT (1 / (2 * NEAR2 * (NEAR2 - FAR2)))
+#define FAR_WEIGHT (1 / (2 * FAR2 * (FAR2 - NEAR2)))
 
 INLINE void input_line(const vec *d, vec *out) { /* B' */
-    vec even4 = d[4] - 4 * d[2], odd4 = d[3] - 4 * d[1], even = d[4] - d[2], odd = d[3] - d[1];
-    out[0] = 4 * (d[0] - d[2]) + even;
-    out[1] = even4 + odd4;
-    out[2] = even4 - odd4;
-    out[3] = even + 2 * odd;
-    out[4] = even - 2 * odd;
-    out[5] = d[5] - d[3] - 4 * odd;
+    vec near_even = d[4] - FAR2 * d[2], near_odd = d[3] - FAR2 * d[1];
+    vec far_even = d[4] - NEAR2 * d[2], far_odd = d[3] - NEAR2 * d[1];
+    out[0] = near_even - NEAR2 * (d[2] - FAR2 * d[0]);
+    out[1] = near_even + NEAR * near_odd;
+    out[2] = near_even - NEAR * near_odd;
+    out[3] = far_even + FAR * far_odd;
+    out[4] = far_even - FAR * far_odd;
+    out[5] = d[5] - FAR2 * d[3] - NEAR2 * near_odd;
 }
 
 INLINE void filter_line(const vec *g, vec *out) { /* G */
-    vec ends = g[0] + g[2], weighted = g[0] + 4 * g[2];
-    out[0] = g[0] * (1.f / 4);
-    out[1] = (ends + g[1]) * (-1.f / 6);
-    out[2] = (ends - g[1]) * (-1.f / 6);
-    out[3] = (weighted + 2 * g[1]) * (1.f / 24);
-    out[4] = (weighted - 2 * g[1]) * (1.f / 24);
+    vec near = NEAR_WEIGHT * (g[0] + NEAR2 * g[2]), far = FAR_WEIGHT * (g[0] + FAR2 * g[2]);
+    out[0] = ZERO_WEIGHT * g[0];
+    out[1] = near + NEAR_WEIGHT * NEAR * g[1];
+    out[2] = near - NEAR_WEIGHT * NEAR * g[1];
+    out[3] = far + FAR_WEIGHT * FAR * g[1];
+    out[4] = far - FAR_WEIGHT * FAR * g[1];
     out[5] = g[2];
 }
 
 INLINE void output_line(const vec *m, vec *out) { /* A' */
-    vec sum1 = m[1] + m[2], gap1 = m[1] - m[2], sum2 = m[3] + m[4], gap2 = m[3] - m[4];
-    out[0] = m[0] + sum1 + sum2;
-    out[1] = gap1 + 2 * gap2;
-    out[2] = sum1 + 4 * sum2;
-    out[3] = gap1 + 8 * gap2 + m[5];
+    vec near_sum = m[1] + m[2], near_gap = m[1] - m[2];
+    vec far_sum = m[3] + m[4], far_gap = m[3] - m[4];
+    out[0] = m[0] + near_sum + far_sum;
+    out[1] = NEAR * near_gap + FAR * far_gap;
+    out[2] = NEAR2 * near_sum + FAR2 * far_sum;
+    out[3] = m[5] + NEAR2 * NEAR * near_gap + FAR2 * FAR * far_gap;
 }
 
 INLINE void output_grad_line(const vec *y, vec *out) { /* A */
-    vec even = y[0] + y[2], odd = y[1] + y[3], even4 = y[0] + 4 * y[2], odd4 = y[1] + 4 * y[3];
+    vec near_even = y[0] + NEAR2 * y[2], near_odd = y[1] + NEAR2 * y[3];
+    vec far_even = y[0] + FAR2 * y[2], far_odd = y[1] + FAR2 * y[3];
     out[0] = y[0];
-    out[1] = even + odd;
-    out[2] = even - odd;
-    out[3] = even4 + 2 * odd4;
-    out[4] = even4 - 2 * odd4;
+    out[1] = near_even + NEAR * near_odd;
+    out[2] = near_even - NEAR * near_odd;
+    out[3] = far_even + FAR * far_odd;
+    out[4] = far_even - FAR * far_odd;
     out[5] = y[3];
 }
 
 INLINE void filter_grad_line(const vec *u, vec *out) { /* G' */
-    vec sum1 = u[1] + u[2], sum2 = u[3] + u[4];
-    out[0] = u[0] * (1.f / 4) - sum1 * (1.f / 6) + sum2 * (1.f / 24);
-    out[1] = (u[2] - u[1]) * (1.f / 6) + (u[3] - u[4]) * (1.f / 12);
-    out[2] = (sum2 - sum1) * (1.f / 6) + u[5];
+    vec near_sum = u[1] + u[2], far_sum = u[3] + u[4];
+    out[0] = ZERO_WEIGHT * u[0] + NEAR_WEIGHT * near_sum + FAR_WEIGHT * far_sum;
+    out[1] = NEAR_WEIGHT * NEAR * (u[1] - u[2]) + FAR_WEIGHT * FAR * (u[3] - u[4]);
+    out[2] = u[5] + NEAR_WEIGHT * NEAR2 * near_sum + FAR_WEIGHT * FAR2 * far_sum;
 }
 
 enum { SPAN = 6 };
@@ -87,6 +98,7 @@ INLINE void to_pixels(line_transform *line, size_t side, void *const *pixels, bo
     for (size_t c = 0; c < channels; c += LANES) {
         vec columns[SPAN][SPAN], in[SPAN], out[SPAN];
         const float *point = first_point(points, c);
+        vec bias = points.bias ? VEC(points.bias + c) : (vec){0};
         UNROLLED for (size_t x = 0; x < SPAN; x++) {
             UNROLLED for (size_t y = 0; y < SPAN; y++) {
                 in[y] = VEC(point + (y * SPAN + x) * points.stride);
@@ -97,7 +109,7 @@ INLINE void to_pixels(line_transform *line, size_t side, void *const *pixels, bo
             UNROLLED for (size_t x = 0; x < SPAN; x++) in[x] = columns[x][y];
             line(in, out);
             UNROLLED for (size_t x = 0; x < side; x++) {
-                store((px_reals){pixels[y * side + x], half}, c, LANES, out[x]);
+                store((px_reals){pixels[y * side + x], half}, c, LANES, out[x] + bias);
             }
         }
     }
