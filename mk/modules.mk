@@ -3,9 +3,10 @@
 # the archive, and exports only its table.
 
 # The kernels that the CPU's modules share. They round differently from one CPU to the next anyway,
-# so they may fuse multiplications with additions.
+# so they may fuse multiplications with additions. Nobody reads errno or the exception flags.
 CPU_OBJECTS := $(call objects,$(call for_this_cpu,$(call find_sources,train/backends/cpu)))
-$(CPU_OBJECTS): PX_CFLAGS += -fopenmp-simd -ffp-contract=fast -Wno-psabi
+$(CPU_OBJECTS): PX_CFLAGS += -fopenmp-simd -ffp-contract=fast -fno-math-errno -fno-trapping-math \
+    -Wno-psabi
 $(CPU_OBJECTS): mk/modules.mk
 
 OPENBLAS_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas))

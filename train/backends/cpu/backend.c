@@ -7,9 +7,9 @@
 #include "lib/core/cpu.h"
 
 static const px_cpu_kernel *const kernel_lists[] = {
-    px_winograd_kernels, px_depthwise_kernels,  px_patch_kernels,
-    px_gemm_kernels,     px_batch_norm_kernels, px_elementwise_kernels,
-    px_pool_kernels,     px_convert_kernels,    px_sum_kernels,
+    px_winograd_kernels, px_depthwise_kernels, px_patch_kernels,     px_batch_norm_kernels,
+    px_pool_kernels,     px_convert_kernels,   px_map_kernels,       px_reduce_kernels,
+    px_copy_kernels,     px_product_kernels,   px_recurrent_kernels, px_optimize_kernels,
 };
 
 void px_cpu_close(void *context) {
@@ -62,8 +62,10 @@ static bool suit(const px_cpu_kernel *kernel, const px_tensor *tensors, size_t c
 
 static const px_cpu_kernel *find_kernel(const px_cpu *cpu, const px_call *call, size_t *scratch) {
     for (size_t i = 0; i < PX_COUNT(kernel_lists); i++) {
-        for (const px_cpu_kernel *kernel = kernel_lists[i]; kernel->op; kernel++) {
-            if (px_is_op(call, kernel->op) && suit(kernel, call->in, call->in_count) &&
+        for (const px_cpu_kernel *kernel = kernel_lists[i]; kernel->run; kernel++) {
+            bool meant =
+                kernel->op ? px_is_op(call, kernel->op) : kernel->family == call->op->family;
+            if (meant && suit(kernel, call->in, call->in_count) &&
                 suit(kernel, call->out, call->out_count) &&
                 (!kernel->accepts || kernel->accepts(cpu, call, scratch)))
                 return kernel;
@@ -111,6 +113,7 @@ static void run_samples(const px_cpu *cpu, const void *job, px_range samples) {
 px_status px_cpu_run(void *context, const px_call *call, const px_kernel *kernel, px_error *err) {
     const px_cpu_kernel *choice = kernel->choice;
     if (choice) {
+        if (choice->check) PX_TRY(choice->check(call, err));
         choice->run(context, call, px_tensor_data(&kernel->scratch));
         return PX_OK;
     }

@@ -164,9 +164,9 @@ static void run_grad(const px_cpu *cpu, const px_call *call, float *scratch) {
 }
 
 const px_cpu_kernel px_batch_norm_kernels[] = {
-    {"BatchNormalization", accepts, choose_forms, run, true},
-    {"BatchNormRelu", accepts, choose_forms, run, true},
-    {"BatchNormalizationGrad", accepts, choose_grad_forms, run_grad, true},
-    {"BatchNormReluGrad", accepts, choose_grad_forms, run_grad, true},
+    {"BatchNormalization", accepts, choose_forms, run, .reads_bf16 = true},
+    {"BatchNormRelu", accepts, choose_forms, run, .reads_bf16 = true},
+    {"BatchNormalizationGrad", accepts, choose_grad_forms, run_grad, .reads_bf16 = true},
+    {"BatchNormReluGrad", accepts, choose_grad_forms, run_grad, .reads_bf16 = true},
     {0},
 };

@@ -58,4 +58,4 @@ static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
 }
 
 const px_cpu_kernel px_depthwise_kernels[] =
-    PX_CONV_KERNELS(accepts, px_choose_conv_pixels, run, true);
+    PX_CONV_KERNELS(accepts, px_choose_conv_pixels, run, .reads_bf16 = true);

@@ -79,7 +79,10 @@ static piece piece_of(const job *self, px_range pixels, size_t group, int worker
     const px_conv *conv = &self->call.conv;
     float *x = (float *)px_tensor_data(self->call.x) + group * conv->group_channels;
     float *y = (float *)px_tensor_data(self->call.y) + group * conv->group_filters;
-    piece part = {self, pixels, x, y + pixels.first * conv->filters,
+    piece part = {self,
+                  pixels,
+                  x,
+                  y + pixels.first * conv->filters,
                   self->scratch + self->shared_size + (size_t)worker * self->worker_size,
                   self->patch_stride};
     if (self->pointwise) {
@@ -122,16 +125,16 @@ static void move_patches(const piece *part) {
 }
 
 /* The product with one group's weights, less its left factor and its result. */
-static px_product by_weights(const job *self, size_t group) {
+static px_multiplication by_weights(const job *self, size_t group) {
     size_t filters = self->call.conv.group_filters;
     bool forward = self->call.pass == PX_CONV_FORWARD;
     const float *weights = (float *)px_tensor_data(self->call.w) + group * filters * self->depth;
-    return (px_product){.columns = forward ? filters : self->depth,
-                        .depth = forward ? self->depth : filters,
-                        .alpha = 1,
-                        .b = {weights, self->depth, forward},
-                        .bias = self->call.bias ? self->call.bias + group * filters : NULL,
-                        .panels = self->scratch + group * self->group_size};
+    return (px_multiplication){.columns = forward ? filters : self->depth,
+                               .depth = forward ? self->depth : filters,
+                               .alpha = 1,
+                               .b = {weights, self->depth, forward},
+                               .bias = self->call.bias ? self->call.bias + group * filters : NULL,
+                               .panels = self->scratch + group * self->group_size};
 }
 
 static size_t panels_per_group(const job *self) {
@@ -142,14 +145,14 @@ static void pack_weights(const px_cpu *cpu, const void *context, px_range panels
     const job *self = context;
     size_t count = panels_per_group(self);
     for (size_t i = panels.first; i < panels.end; i++) {
-        px_product product = by_weights(self, i / count);
+        px_multiplication product = by_weights(self, i / count);
         px_pack_panels(cpu, &product, (px_range){i % count, i % count + 1},
                        (float *)product.panels);
     }
 }
 
 static void convolve(const piece *part, size_t group) {
-    px_product product = by_weights(part->job, group);
+    px_multiplication product = by_weights(part->job, group);
     size_t filters = part->job->call.conv.filters;
     bool forward = part->job->call.pass == PX_CONV_FORWARD;
     product.rows = part->pixels.end - part->pixels.first;
@@ -167,20 +170,20 @@ static void correlate(const piece *part, float *sums, bool accumulates, int work
     const px_conv *conv = &self->call.conv;
     size_t count = part->pixels.end - part->pixels.first;
     size_t stride = px_staggered(conv->group_filters);
-    float *dy = self->scratch + self->shared_size + (size_t)worker * self->worker_size +
-                self->patches_size;
+    float *dy =
+        self->scratch + self->shared_size + (size_t)worker * self->worker_size + self->patches_size;
     self->cpu->simd->copy_rows(px_floats(part->y), conv->filters, px_floats(dy), stride, count,
                                conv->group_filters);
     move_patches(part);
-    px_multiply_matrices(self->cpu, &(px_product){.rows = conv->group_filters,
-                                                  .columns = self->depth,
-                                                  .depth = count,
-                                                  .alpha = 1,
-                                                  .a = {dy, stride, true},
-                                                  .b = {part->patches, part->stride, false},
-                                                  .c = sums,
-                                                  .c_stride = self->depth,
-                                                  .accumulates = accumulates});
+    px_multiply_matrices(self->cpu, &(px_multiplication){.rows = conv->group_filters,
+                                                         .columns = self->depth,
+                                                         .depth = count,
+                                                         .alpha = 1,
+                                                         .a = {dy, stride, true},
+                                                         .b = {part->patches, part->stride, false},
+                                                         .c = sums,
+                                                         .c_stride = self->depth,
+                                                         .accumulates = accumulates});
 }
 
 /* The outputs of a task. For the input's gradient, it clears what they add to. */
@@ -229,4 +232,5 @@ static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
                          weights);
 }
 
-const px_cpu_kernel px_patch_kernels[] = PX_CONV_KERNELS(accepts, choose_forms, run, false);
+const px_cpu_kernel px_patch_kernels[] =
+    PX_CONV_KERNELS(accepts, choose_forms, run, .reads_bf16 = false);

@@ -63,20 +63,20 @@ static void find_images(job *self) {
     self->tiles = window->batch * self->down * self->across;
 }
 
-static size_t tune(const char *name, size_t value) { const char *t = getenv(name); return t ? (size_t)atoi(t) : value; }
-
 static job job_of(const px_cpu *cpu, const px_call *call) {
+    enum { CHUNK = 24, WEIGHTS_CHUNK = 64, BLOCK = 64 };
     job self = {.cpu = cpu, .call = px_conv_call_of(call), .parts = 1};
     find_images(&self);
     size_t from = self.source.channels, to = self.target.channels;
     bool finds_weights = self.call.pass == PX_CONV_GRAD_WEIGHTS;
-    self.keeps_tiles = self.tiles <= tune("KEEP", 2) * to;
+    self.keeps_tiles = self.tiles <= 2 * to;
     if (self.keeps_tiles) {
         self.chunk = self.tiles;
-        self.block = tune("KBLOCK", PX_WIDEST_PANEL);
+        self.block = PX_WIDEST_PANEL;
     } else {
-        self.chunk = PX_MIN(finds_weights ? tune("WCHUNK", 64) : tune("CHUNK", 24), px_divide_up(self.tiles, cpu->threads));
-        self.block = finds_weights ? to : tune("BLOCK", 64);
+        self.chunk =
+            PX_MIN(finds_weights ? WEIGHTS_CHUNK : CHUNK, px_divide_up(self.tiles, cpu->threads));
+        self.block = finds_weights ? to : BLOCK;
     }
     self.block = PX_MIN(self.block, to);
     self.chunks = px_divide_up(self.tiles, self.chunk);
@@ -370,4 +370,4 @@ static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
 }
 
 const px_cpu_kernel px_winograd_kernels[] =
-    PX_CONV_KERNELS(accepts, px_choose_conv_pixels, run, true);
+    PX_CONV_KERNELS(accepts, px_choose_conv_pixels, run, .reads_bf16 = true);

@@ -63,4 +63,5 @@ static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
                self.piece_rows * self.piece_columns, transpose_pieces, &self);
 }
 
-const px_cpu_kernel px_convert_kernels[] = {{"Convert", accepts, NULL, run, true}, {0}};
+const px_cpu_kernel px_convert_kernels[] = {{"Convert", accepts, NULL, run, .reads_bf16 = true},
+                                            {0}};

@@ -8,14 +8,14 @@
 #include "train/backends/cpu/simd/simd.h"
 #include "train/graph/op.h"
 
-struct px_product;
+struct px_multiplication;
 
 typedef struct px_cpu {
     px_pool *pool;
     size_t threads;
     const px_simd *simd;
     /* Optional: a library's px_multiply_matrices(), for the ops of linear algebra. */
-    void (*library_multiply)(const struct px_product *product);
+    void (*library_multiply)(const struct px_multiplication *product);
     void *library; /* the module's own */
     char description[256];
 } px_cpu;
@@ -37,12 +37,15 @@ typedef struct px_cpu_kernel {
     void (*choose_forms)(const px_cpu_forms *forms); /* optional: else tensors are plain */
     void (*run)(const px_cpu *cpu, const px_call *call, float *scratch);
     bool reads_bf16;
+    px_op_family family;                                    /* in place of `op` */
+    px_status (*check)(const px_call *call, px_error *err); /* optional: before each run */
 } px_cpu_kernel;
 
-/* Each list ends with a NULL op. */
+/* Each list ends with a kernel that has no `run`. */
 extern const px_cpu_kernel px_winograd_kernels[], px_depthwise_kernels[], px_patch_kernels[],
-    px_gemm_kernels[], px_batch_norm_kernels[], px_elementwise_kernels[], px_pool_kernels[],
-    px_convert_kernels[], px_sum_kernels[];
+    px_batch_norm_kernels[], px_pool_kernels[], px_convert_kernels[], px_map_kernels[],
+    px_reduce_kernels[], px_copy_kernels[], px_product_kernels[], px_recurrent_kernels[],
+    px_optimize_kernels[];
 
 /* For a kernel that works with channels last, in f32 and bf16 alike: takes an input in the type
  * that it has, and gives a result in the program's precision. Absent ones are passed over. */

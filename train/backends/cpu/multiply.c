@@ -26,12 +26,13 @@ size_t px_packed_size(const px_cpu *cpu, size_t depth, size_t columns) {
 }
 
 /* Panels lie in the order of their use: block after block of depth. */
-static size_t packed_offset(const px_cpu *cpu, const px_product *p, size_t k, size_t depth,
+static size_t packed_offset(const px_cpu *cpu, const px_multiplication *p, size_t k, size_t depth,
                             size_t column) {
     return px_packed_size(cpu, k, p->columns) + column * depth;
 }
 
-void px_pack_panels(const px_cpu *cpu, const px_product *product, px_range panels, float *packed) {
+void px_pack_panels(const px_cpu *cpu, const px_multiplication *product, px_range panels,
+                    float *packed) {
     size_t width = cpu->simd->panel, most_depth = block_size(product->depth, MOST_DEPTH);
     for (size_t k = 0; k < product->depth; k += most_depth) {
         size_t depth = PX_MIN(most_depth, product->depth - k);
@@ -43,7 +44,7 @@ void px_pack_panels(const px_cpu *cpu, const px_product *product, px_range panel
 }
 
 /* Rows from `i` on and depth from `k` on, as far as `part` says, by all columns. */
-static void multiply_block(const px_cpu *cpu, const px_product *p, size_t i, size_t k,
+static void multiply_block(const px_cpu *cpu, const px_multiplication *p, size_t i, size_t k,
                            px_panel_product part) {
     _Alignas(PX_ALIGNMENT) float panel[MOST_DEPTH * PX_WIDEST_PANEL];
     part.a = element(p->a, i, k);
@@ -59,7 +60,7 @@ static void multiply_block(const px_cpu *cpu, const px_product *p, size_t i, siz
     }
 }
 
-void px_multiply_matrices(const px_cpu *cpu, const px_product *product) {
+void px_multiply_matrices(const px_cpu *cpu, const px_multiplication *product) {
     size_t most_rows = block_size(product->rows, MOST_ROWS);
     size_t most_depth = block_size(product->depth, MOST_DEPTH);
     px_matrix a = product->a;
@@ -74,4 +75,48 @@ void px_multiply_matrices(const px_cpu *cpu, const px_product *product) {
             multiply_block(cpu, product, i, k, part);
         }
     }
+}
+
+void px_multiply_part(const px_cpu *cpu, const px_multiplication *whole, size_t parts,
+                      size_t index) {
+    px_multiplication part = *whole;
+    px_range rows = {0, part.rows}, columns = {0, part.columns};
+    px_range *cut = part.rows > part.columns ? &rows : &columns;
+    px_range panels = px_share(px_divide_up(cut->end, PX_WIDEST_PANEL), parts, index);
+    *cut =
+        (px_range){panels.first * PX_WIDEST_PANEL, PX_MIN(panels.end * PX_WIDEST_PANEL, cut->end)};
+    part.rows = rows.end - rows.first;
+    part.columns = columns.end - columns.first;
+    part.a.data = element(part.a, rows.first, 0);
+    part.b.data = element(part.b, 0, columns.first);
+    part.c += rows.first * part.c_stride + columns.first;
+    if (cpu->library_multiply)
+        cpu->library_multiply(&part);
+    else
+        px_multiply_matrices(cpu, &part);
+}
+
+size_t px_product_parts(const px_cpu *cpu, const px_multiplication *whole) {
+    enum { LEAST_MULTIPLICATIONS = 1 << 18 };
+    size_t worthwhile =
+        px_divide_up(whole->rows * whole->columns * whole->depth, LEAST_MULTIPLICATIONS);
+    size_t panels = px_divide_up(PX_MAX(whole->rows, whole->columns), PX_WIDEST_PANEL);
+    return PX_MIN(cpu->threads, PX_MIN(worthwhile, panels));
+}
+
+typedef struct shared_product {
+    const px_cpu *cpu;
+    const px_multiplication *whole;
+    size_t parts;
+} shared_product;
+
+static void multiply_task(void *context, size_t task, int worker) {
+    (void)worker;
+    const shared_product *self = context;
+    px_multiply_part(self->cpu, self->whole, self->parts, task);
+}
+
+void px_multiply_on_all(const px_cpu *cpu, const px_multiplication *whole) {
+    shared_product self = {cpu, whole, px_product_parts(cpu, whole)};
+    px_pool_run(cpu->pool, self.parts, multiply_task, &self);
 }

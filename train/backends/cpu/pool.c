@@ -46,25 +46,18 @@ static void run_maximum(const px_cpu *cpu, const px_call *call, float *scratch) 
     px_slide_all(cpu, &window, backwards, backwards ? cpu->simd->route : cpu->simd->maximum, &job);
 }
 
-static bool stays_inside(const px_window_axis *axis, int64_t before, int64_t after) {
+static bool stays_inside(const px_window_axis *axis, bool padding_counts) {
     int64_t last = (axis->out - 1) * axis->stride + (axis->kernel - 1) * axis->dilation - axis->pad;
-    return axis->pad <= before && last < axis->in + after;
+    return padding_counts ? last < axis->in + axis->end_pad : axis->pad == 0 && last < axis->in;
 }
 
 /* Only where all windows divide by their whole size. */
 static bool accepts_average(const px_cpu *cpu, const px_call *call, size_t *scratch) {
     (void)cpu, (void)scratch;
     px_window window = window_of(call);
-    const px_window_axis *axes[] = {&window.x, &window.y, &window.z};
-    const px_attr *pads = px_attr_of(call, "pads");
-    size_t counted = px_attr_int(call, "count_include_pad") ? pads->count / 2 : 0;
-    for (size_t i = 0; i < PX_COUNT(axes); i++) {
-        const int64_t *amounts = pads->data;
-        if (!stays_inside(axes[i], i < counted ? amounts[counted - 1 - i] : 0,
-                          i < counted ? amounts[2 * counted - 1 - i] : 0))
-            return false;
-    }
-    return window.taps <= PX_MOST_TAPS;
+    bool padding_counts = px_attr_int(call, "count_include_pad");
+    return stays_inside(&window.z, padding_counts) && stays_inside(&window.y, padding_counts) &&
+           stays_inside(&window.x, padding_counts) && window.taps <= PX_MOST_TAPS;
 }
 
 static void run_average(const px_cpu *cpu, const px_call *call, float *scratch) {
@@ -104,12 +97,12 @@ static void run_global(const px_cpu *cpu, const px_call *call, float *scratch) {
 }
 
 const px_cpu_kernel px_pool_kernels[] = {
-    {"MaxPool", accepts_maximum, choose_forms, run_maximum, true},
-    {"MaxPoolTaps", accepts_maximum, choose_forms, run_maximum, true},
-    {"MaxPoolTapsGrad", accepts_maximum, choose_forms, run_maximum, true},
-    {"AveragePool", accepts_average, choose_forms, run_average, true},
-    {"AveragePoolGrad", accepts_average, choose_forms, run_average, true},
-    {"GlobalAveragePool", NULL, choose_forms, run_global, true},
-    {"GlobalAveragePoolGrad", NULL, choose_forms, run_global, true},
+    {"MaxPool", accepts_maximum, choose_forms, run_maximum, .reads_bf16 = true},
+    {"MaxPoolTaps", accepts_maximum, choose_forms, run_maximum, .reads_bf16 = true},
+    {"MaxPoolTapsGrad", accepts_maximum, choose_forms, run_maximum, .reads_bf16 = true},
+    {"AveragePool", accepts_average, choose_forms, run_average, .reads_bf16 = true},
+    {"AveragePoolGrad", accepts_average, choose_forms, run_average, .reads_bf16 = true},
+    {"GlobalAveragePool", NULL, choose_forms, run_global, .reads_bf16 = true},
+    {"GlobalAveragePoolGrad", NULL, choose_forms, run_global, .reads_bf16 = true},
     {0},
 };

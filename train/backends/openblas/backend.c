@@ -6,7 +6,7 @@
 
 #include "train/backends/cpu/multiply.h"
 
-static void multiply(const px_product *p) {
+static void multiply(const px_multiplication *p) {
     /* An OpenMP build keeps the number of threads for each caller. */
     static _Thread_local bool introduced;
     if (!introduced && openblas_get_parallel() == OPENBLAS_OPENMP) openblas_set_num_threads(1);

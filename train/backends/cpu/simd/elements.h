@@ -1,35 +1,129 @@
-/* Loops over single elements. A result may be one of the inputs. */
+/* Loops over single elements, mostly from the ops' own formulas, which the compiler vectorises. */
 #ifndef PX_CPU_SIMD_ELEMENTS_H
 #define PX_CPU_SIMD_ELEMENTS_H
 
 #include "train/backends/cpu/simd/vector.h"
 
-INLINE void sum_vector(px_reals a, px_reals b, px_reals out, size_t at, size_t lanes) {
-    store(out, at, lanes, load(a, at, lanes) + load(b, at, lanes));
+#define SIMD_LOOP _Pragma("omp simd")
+
+INLINE float power_of_two(int32_t exponent) {
+    union {
+        uint32_t bits;
+        float value;
+    } power = {(uint32_t)(exponent + 127) << 23};
+    return power.value;
 }
 
-static void add(px_reals a, px_reals b, px_reals out, size_t count) {
-    ACROSS(count, sum_vector, a, b, out);
+/* Within 2 units in the last place. Unlike the C library's, it vectorises. */
+INLINE float exponential(float x) {
+    const float whole_numbers = 0x1.8p23f, ln2_high = 0.693359375f, ln2_low = -2.12194440e-4f;
+    float held = x > -104 ? x < 89 ? x : 89 : -104;
+    float n = held * 1.44269504f + whole_numbers - whole_numbers;
+    float r = held - n * ln2_high - n * ln2_low;
+    float series = 1.f / 24 + r * (1.f / 120 + r * (1.f / 720 + r * (1.f / 5040)));
+    series = 1 + r * (1 + r * (1.f / 2 + r * (1.f / 6 + r * series)));
+    int32_t half = (int32_t)n / 2; /* in two steps, to reach the subnormal numbers and infinity */
+    return isnan(x) ? x : series * power_of_two(half) * power_of_two((int32_t)n - half);
 }
 
-INLINE void gate_vector(px_reals x, px_reals gates, px_reals out, size_t at, size_t lanes) {
-    store(out, at, lanes, unless(load(gates, at, lanes) <= 0, load(x, at, lanes)));
+INLINE float hyperbolic_tangent(float x) {
+    float s = x * x, far = copysignf(1 - 2 / (exponential(2 * fabsf(x)) + 1), x);
+    float near = x + x * s * (-1.f / 3 + s * (2.f / 15 + s * (-17.f / 315 + s * (62.f / 2835))));
+    return s < 0.0625f ? near : far;
 }
 
-static void gate(px_reals x, px_reals gates, px_reals out, size_t count) {
-    ACROSS(count, gate_vector, x, gates, out);
+typedef float real;
+
+/* The formulas' functions, in single precision. */
+#define exp exponential
+#define tanh hyperbolic_tangent
+#define acos acosf
+#define acosh acoshf
+#define asin asinf
+#define asinh asinhf
+#define atan atanf
+#define atanh atanhf
+#define ceil ceilf
+#define cos cosf
+#define cosh coshf
+#define erf erff
+#define expm1 expm1f
+#define fabs fabsf
+#define floor floorf
+#define fmod fmodf
+#define log logf
+#define log1p log1pf
+#define pow powf
+#define rint rintf
+#define sin sinf
+#define sinh sinhf
+#define sqrt sqrtf
+#define tan tanf
+
+#define PX_FORMULA(id, of_reals, ...)                                                              \
+    static void map_##id(const float *const in[PX_TRACKS], real p, real q, float *out,             \
+                         size_t count) {                                                           \
+        const float *as = in[0], *bs = in[1], *cs = in[2], *ds = in[3];                            \
+        SIMD_LOOP for (size_t i = 0; i < count; i++) {                                             \
+            real a = as[i], b = bs[i], c = cs[i], d = ds[i];                                       \
+            (void)a, (void)b, (void)c, (void)d, (void)p, (void)q;                                  \
+            out[i] = (float)(of_reals);                                                            \
+        }                                                                                          \
+    }
+#include "train/ops/elementwise/formulas.def"
+
+static px_formula_loop *const formula_loops[PX_FORMULA_COUNT] = {
+#define PX_FORMULA(id, ...) map_##id,
+#include "train/ops/elementwise/formulas.def"
+};
+
+INLINE void total_vector(px_reals x, bool squares, vec *sum, size_t at, size_t lanes) {
+    vec value = load(x, at, lanes);
+    if (squares) value *= value;
+    *sum += value;
 }
 
-static void sgd(const float *parameter, const float *gradient, const float *velocity,
-                px_sgd_step step, float *next, float *next_velocity, size_t count) {
-    const float decay = step.decay, momentum = step.momentum;
-    const float by_pull = step.nesterov ? step.rate : 0;
-    const float by_speed = step.nesterov ? step.rate * momentum : step.rate;
-#pragma omp simd
-    for (size_t i = 0; i < count; i++) {
-        float pull = gradient[i] + decay * parameter[i], speed = momentum * velocity[i] + pull;
-        next[i] = parameter[i] - (by_pull * pull + by_speed * speed);
-        next_velocity[i] = speed;
+static double total(px_reals x, size_t count, bool squares) {
+    enum { STRETCH = 512 }; /* as many as floats add up without much loss */
+    double whole = 0;
+    for (size_t first = 0; first < count; first += STRETCH) {
+        vec sum = {0};
+        size_t length = PX_MIN((size_t)STRETCH, count - first);
+        ACROSS(length, total_vector, px_reals_at(x, first), squares, &sum);
+        for (size_t i = 0; i < LANES; i++) whole += sum[i];
+    }
+    return whole;
+}
+
+static void drop_out(const float *x, px_dropout_mask mask, px_range range, float *y) {
+    unsigned first = (unsigned)range.first;
+    x += range.first;
+    y += range.first;
+    SIMD_LOOP for (size_t i = 0; i < range.end - range.first; i++) {
+        y[i] = x[i] * px_dropout_factor(mask, first + (unsigned)i);
+    }
+}
+
+INLINE void update_by(int method, const px_update *job, size_t count) {
+    px_update own = *job;
+    own.rule.method = method;
+    SIMD_LOOP for (size_t i = 0; i < count; i++) {
+        px_update_cell cell = {own.from[0][i], own.from[1][i], own.from[2][i]};
+        cell = px_update_element(own.rule, own.pace, cell, own.gradient[i]);
+        own.to[0][i] = cell.value;
+        own.to[1][i] = cell.first;
+        own.to[2][i] = cell.second;
+    }
+}
+
+static void update(const px_update *job, size_t count) {
+    switch (job->rule.method) {
+    case PX_SGD: update_by(PX_SGD, job, count); break;
+    case PX_NESTEROV: update_by(PX_NESTEROV, job, count); break;
+    case PX_ADAGRAD: update_by(PX_ADAGRAD, job, count); break;
+    case PX_RMSPROP: update_by(PX_RMSPROP, job, count); break;
+    case PX_ADAM: update_by(PX_ADAM, job, count); break;
+    default: update_by(PX_ADAMW, job, count);
     }
 }
 

@@ -64,7 +64,8 @@ static void multiply_vectors(const px_panel_product *p) {
         multiply_strips(p, 1);
 }
 
-/* Rows under a vector go four floats at a time, or singly. The last move overlaps the one before. */
+/* Rows under a vector go four floats at a time, or singly. The last move overlaps the one before.
+ */
 INLINE void copy_row(px_reals from, px_reals to, size_t count) {
     if (count >= LANES) {
         for (size_t i = 0; i + LANES < count; i += LANES) store(to, i, LANES, load(from, i, LANES));

@@ -11,7 +11,7 @@ typedef struct channel_line {
 
 INLINE channel_line load_line(px_lines lines, size_t c, size_t lanes) {
     return (channel_line){load_floats(lines.mean, c, lanes), load_floats(lines.slope, c, lanes),
-                  load_floats(lines.offset, c, lanes)};
+                          load_floats(lines.offset, c, lanes)};
 }
 
 INLINE vec follow(channel_line way, vec x) {
@@ -66,7 +66,8 @@ INLINE void grad_moments_vector(const px_norm *job, px_range span, float *sums, 
 INLINE void normalise_grad_vector(const px_norm *job, px_range span, const float *unused, size_t c,
                                   size_t lanes) {
     (void)unused;
-    channel_line forward = load_line(job->forward, c, lanes), backward = load_line(job->backward, c, lanes);
+    channel_line forward = load_line(job->forward, c, lanes),
+                 backward = load_line(job->backward, c, lanes);
     vec gain = load_floats(job->gain, c, lanes);
     for (size_t at = span.first + c; at < span.end; at += job->channels) {
         vec x = load(job->x, at, lanes);

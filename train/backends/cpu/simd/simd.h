@@ -3,7 +3,11 @@
 #ifndef PX_CPU_SIMD_H
 #define PX_CPU_SIMD_H
 
-#include "lib/core/base.h"
+#include "train/ops/elementwise/map.h"
+#include "train/ops/optimizer/update.h"
+
+/* After PX_INLINE is defined. */
+#include "train/ops/network/dropout_mask.h"
 
 /* The floats of the widest vector, and of the widest panel. */
 enum { PX_MOST_LANES = 16, PX_WIDEST_PANEL = 2 * PX_MOST_LANES };
@@ -88,10 +92,17 @@ typedef struct px_range {
     size_t first, end;
 } px_range;
 
-typedef struct px_sgd_step {
-    float rate, momentum, decay;
-    bool nesterov;
-} px_sgd_step;
+/* The result may be one of the inputs. Those that the formula does not use must be readable too. */
+typedef void px_formula_loop(const float *const in[PX_TRACKS], float p, float q, float *out,
+                             size_t count);
+
+typedef struct px_update {
+    px_update_rule rule;
+    px_update_pace pace;
+    const float *gradient;
+    const float *from[3]; /* the parameter, and the first and second memory */
+    float *to[3];
+} px_update;
 
 typedef struct px_simd {
     const char *name;
@@ -127,11 +138,10 @@ typedef struct px_simd {
     void (*normalise)(const px_norm *job, px_range pixels);
     void (*normalise_grad)(const px_norm *job, px_range pixels);
 
-    void (*add)(px_reals a, px_reals b, px_reals out, size_t count);
-    /* 0 where `gate` is 0 or less, else `x`. */
-    void (*gate)(px_reals x, px_reals gate, px_reals out, size_t count);
-    void (*sgd)(const float *parameter, const float *gradient, const float *velocity,
-                px_sgd_step step, float *next, float *next_velocity, size_t count);
+    px_formula_loop *const *formulas; /* by px_formula_id */
+    double (*total)(px_reals x, size_t count, bool squares);
+    void (*drop_out)(const float *x, px_dropout_mask mask, px_range range, float *y);
+    void (*update)(const px_update *job, size_t count);
 } px_simd;
 
 extern const px_simd px_simd_portable, px_simd_avx2, px_simd_avx512;

@@ -12,7 +12,8 @@
     {                                                                                              \
         name, PANEL, multiply_panel, transpose, copy_rows, add_rows, input_tile, filter_tile,      \
             output_tile, output_grad_tile, filter_grad_tile, weigh, correlate, average, maximum,   \
-            route, norm_moments, norm_grad_moments, normalise, normalise_grad, add, gate, sgd      \
+            route, norm_moments, norm_grad_moments, normalise, normalise_grad, formula_loops,      \
+            total, drop_out, update                                                                \
     }
 
 #endif

@@ -40,6 +40,10 @@ INLINE vec unless(vec_mask mask, vec value) {
     return (vec)((vec_mask)value & ~mask);
 }
 
+INLINE vec_mask is_nan(vec value) {
+    return value != value; /* NOLINT(misc-redundant-expression) */
+}
+
 INLINE vec widen(const void *halves) {
 #ifdef WITH_AVX2
     return (vec)((vec_bits)_mm256_cvtepu16_epi32(_mm_loadu_si128(halves)) << 16);
@@ -51,8 +55,7 @@ INLINE vec widen(const void *halves) {
 /* To the nearest bf16, and from a tie to the even one. A NaN stays one. */
 INLINE vec_halves narrow(vec value) {
     vec_bits bits = (vec_bits)value, rounded = bits + 0x7fff + (bits >> 16 & 1);
-    vec_mask is_nan = (vec_mask)(bits & 0x7fffffff) > 0x7f800000;
-    rounded = (vec_bits)choose(is_nan, (vec)(bits | 0x400000), (vec)rounded) >> 16;
+    rounded = (vec_bits)choose(is_nan(value), (vec)(bits | 0x400000), (vec)rounded) >> 16;
     return __builtin_convertvector(rounded, vec_halves);
 }
 
@@ -113,7 +116,8 @@ INLINE vec_mask load_bytes(const uint8_t *from, size_t lanes) {
 }
 
 INLINE void store_bytes(uint8_t *to, size_t lanes, vec_mask value) {
-    vec_bytes bytes = __builtin_convertvector(__builtin_convertvector(value, vec_halves), vec_bytes);
+    vec_bytes bytes =
+        __builtin_convertvector(__builtin_convertvector(value, vec_halves), vec_bytes);
     memcpy(to, &bytes, lanes);
 }
 

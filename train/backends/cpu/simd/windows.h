@@ -68,7 +68,7 @@ INLINE void average_vector(const group *g, size_t c, size_t lanes) {
     store_targets(g, sums, c, lanes);
 }
 
-/* Of equal values the first wins. There is at least one tap. */
+/* Of equal values the first wins, and NaN beats all. There is at least one tap. */
 INLINE void maximum_vector(const group *g, size_t c, size_t lanes) {
     vec best[GROUP];
     vec_mask winners[GROUP];
@@ -80,7 +80,7 @@ INLINE void maximum_vector(const group *g, size_t c, size_t lanes) {
         vec_mask number = (vec_mask){0} + (int32_t)g->run.taps[tap];
         UNROLLED for (size_t i = 0; i < g->size; i++) {
             vec value = load_source(g, tap, i, c, lanes);
-            vec_mask wins = value > best[i];
+            vec_mask wins = (value > best[i]) | is_nan(value);
             best[i] = choose(wins, value, best[i]);
             winners[i] = (number & wins) | (winners[i] & ~wins);
         }

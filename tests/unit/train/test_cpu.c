@@ -1,0 +1,111 @@
+/* The CPU back ends on whole networks. test_ops.c has their kernels one by one. */
+#include "tests/support/check.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+#include <pixmill/optimizer.h>
+
+#include "lib/core/rng.h"
+#include "train/models/net.h"
+#include "train/runtime/program.h"
+
+enum { CLASSES = 5, BATCH = 3 };
+
+/* A little of everything that the built-in models are made of. */
+static px_value build_sampler(const px_architecture *self, px_graph *graph, px_value x,
+                              int64_t outputs) {
+    x = px_net(graph, x, "stem", "conv(16, kernel=5, stride=2, bias=false)");
+    x = px_net_halve(graph, px_net_relu(graph, px_net(graph, x, "stem_norm", "batch_norm")));
+    px_value y = px_net(graph, x, "first", "conv(32, bias=false)");
+    y = px_net_relu(graph, px_net(graph, y, "first_norm", "batch_norm"));
+    y = px_net(graph, px_net(graph, y, "second", "conv(16, bias=false)"), "second_norm",
+               "batch_norm");
+    x = px_net_relu(graph, PX_OP(graph, "Add", NULL, x, y));
+    x = px_net(graph, x, "widen", "conv(24, kernel=1, bias=false)");
+    x = PX_OP(graph, "Clip", NULL, px_net(graph, x, "widen_norm", "batch_norm"),
+              px_graph_scalar(graph, PX_F32, 0), px_graph_scalar(graph, PX_F32, 2));
+    x = px_net(graph, x, "each", "conv(24, stride=2, groups=24)");
+    x = px_net(graph, PX_OP(graph, "Tanh", NULL, x), NULL, "global_average_pool");
+    return px_net_dense(graph, x, self->head, outputs, "default");
+}
+
+static const px_architecture sampler = {.name = "sampler", .head = "fc", .build = build_sampler};
+
+typedef struct trial {
+    px_device *device;
+    px_state *state;
+    px_graph *graph;
+    px_program *program;
+} trial;
+
+/* With plain SGD and a rate of 1, so that a step changes each weight by its gradient. */
+static trial compile(const px_architecture *model, int64_t side, const char *device,
+                     px_dtype precision, px_error *err) {
+    trial t;
+    assert_ok(px_device_open(device, 3, &t.device, err));
+    assert_ok(px_state_new(t.device, 1, &t.state, err));
+    assert_ok(px_graph_new(&t.graph, err));
+    px_value images = px_graph_input(t.graph, "x", PX_F32, 4, (int64_t[]){BATCH, 3, side, side});
+    px_graph_training(t.graph, PX_I64S(t.graph, 1, 0));
+    px_value loss = PX_OP(t.graph, "SoftmaxCrossEntropyLoss", NULL,
+                          model->build(model, t.graph, images, CLASSES), PX_I64S(t.graph, 4, 0, 2));
+    px_graph_backward(t.graph, loss, PX_NO_VALUE);
+    px_graph_optimize(t.graph, px_graph_scalar(t.graph, PX_F32, 1),
+                      px_graph_scalar(t.graph, PX_F32, 0), NULL);
+    px_program_options options = {sizeof options, .precision = precision};
+    assert_ok(px_program_compile(t.graph, t.state, &options, &t.program, err));
+
+    float *pixels = px_tensor_data(&t.program->tensors[images]);
+    px_rng rng = {7};
+    for (int64_t i = 0; i < side * side * BATCH * 3; i++)
+        pixels[i] = (float)(4 * px_rng_uniform(&rng) - 2);
+    t.program->unwritten[images] = false;
+    return t;
+}
+
+static void finish(trial *t) {
+    px_program_free(t->program);
+    px_graph_free(t->graph);
+    px_state_free(t->state);
+    px_device_close(t->device);
+}
+
+/* After one step the optimiser's memories are the gradients. */
+static void check_gradients(const px_architecture *model, const char *device, px_dtype precision,
+                            double tolerance, px_error *err) {
+    trial expected = compile(model, 28, "cpu:reference", PX_F32, err);
+    trial got = compile(model, 28, device, precision, err);
+    assert_ok(px_program_run(expected.program, err));
+    assert_ok(px_program_run(got.program, err));
+    size_t checked = 0;
+    for (size_t i = 0; i < got.state->count; i++) {
+        const px_stored *entry = &got.state->entries[i];
+        if (entry->role == PX_ROLE_PARAMETER) continue;
+        const float *a = px_tensor_data(&expected.state->entries[i].tensor);
+        const float *b = px_tensor_data(&entry->tensor);
+        double error = 0, size = 0;
+        for (size_t j = 0; j < px_tensor_count(&entry->tensor); j++) {
+            error += pow(a[j] - b[j], 2);
+            size += pow(a[j], 2);
+        }
+        if (!(sqrt(error) <= tolerance * sqrt(size)))
+            fail_msg("on %s, %s is off by a share of %g", device, entry->name, sqrt(error / size));
+        checked += entry->role == PX_ROLE_OPTIMIZER;
+    }
+    require(checked > 10);
+    finish(&got);
+    finish(&expected);
+}
+
+TEST(gradients_match_the_reference) {
+    check_gradients(&sampler, "cpu:openblas", PX_F32, 2e-5, err);
+    check_gradients(&sampler, "cpu", PX_F32, 2e-5, err);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gradients_match_the_reference),
+    };
+    return cmocka_run_group_tests_name("cpu", tests, NULL, NULL);
+}

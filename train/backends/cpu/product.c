@@ -1,0 +1,63 @@
+/* Gemm and MatMul. Each product of a batch is a task, or several if there are few. */
+#include "train/ops/linear/product.h"
+#include "train/backends/cpu/multiply.h"
+
+typedef struct job {
+    px_product plan;
+    px_multiplication first;
+    size_t parts; /* of each product */
+} job;
+
+static bool accepts(const px_cpu *cpu, const px_call *call, size_t *scratch) {
+    (void)cpu, (void)scratch;
+    return call->in[0].dtype == PX_F32 && px_product_of(call).rows <= INT32_MAX;
+}
+
+static void start_with_addend(const px_cpu *cpu, const void *context, px_range rows) {
+    (void)cpu;
+    const job *self = context;
+    const px_product *plan = &self->plan;
+    const float *addend = px_tensor_data(plan->c), beta = (float)plan->beta;
+    for (int64_t i = (int64_t)rows.first; i < (int64_t)rows.end; i++)
+        for (int64_t j = 0; j < plan->columns; j++)
+            self->first.c[i * plan->columns + j] =
+                beta * addend[i * plan->c_row_step + j * plan->c_column_step];
+}
+
+static void multiply_parts(const px_cpu *cpu, const void *context, px_range parts) {
+    const job *self = context;
+    for (size_t part = parts.first; part < parts.end; part++) {
+        size_t index = part / self->parts;
+        px_multiplication one = self->first;
+        one.a.data += px_walk_at(&self->plan.batch, 0, index);
+        one.b.data += px_walk_at(&self->plan.batch, 1, index);
+        one.c += index * one.rows * one.columns;
+        px_multiply_part(cpu, &one, self->parts, part % self->parts);
+    }
+}
+
+static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
+    (void)scratch;
+    job self = {.plan = px_product_of(call)};
+    const px_product *plan = &self.plan;
+    size_t rows = (size_t)plan->rows, columns = (size_t)plan->columns, depth = (size_t)plan->depth;
+    self.first = (px_multiplication){
+        .rows = rows,
+        .columns = columns,
+        .depth = depth,
+        .alpha = (float)plan->alpha,
+        .a = {px_tensor_data(&call->in[0]), plan->turn_a ? rows : depth, plan->turn_a},
+        .b = {px_tensor_data(&call->in[1]), plan->turn_b ? depth : columns, plan->turn_b},
+        .c = px_tensor_data(call->out),
+        .c_stride = columns,
+        .accumulates = plan->c};
+    self.parts = px_divide_up(px_product_parts(cpu, &self.first), plan->batch.count);
+    if (plan->c) px_cpu_for(cpu, rows, columns, start_with_addend, &self);
+    px_cpu_for(cpu, plan->batch.count * self.parts, rows * columns * depth / self.parts / 8,
+               multiply_parts, &self);
+}
+
+const px_cpu_kernel px_product_kernels[] = {
+    {NULL, accepts, NULL, run, .family = PX_FAMILY_PRODUCT},
+    {0},
+};
