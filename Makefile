@@ -6,7 +6,7 @@
 # make frameworks install PyTorch and JAX for the tests that skip without them (6 GB)
 # make python     the Python package, in build/python; `make wheel` one that carries its libraries
 # make lint       formatting, static analysis and the layer rule; `make format` rewrites
-# make docs       regenerate the reference page of transforms
+# make docs       regenerate the reference pages of transforms and ops
 # make exports    record the shared library's symbols, which the tests check
 # make bench PHOTOS=dir    Pixmill beside PyTorch and DALI
 #
@@ -49,8 +49,9 @@ $(TIMERS): $(BUILD)/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/libpixmill.a
 bench: all $(TIMERS)
 	@sh tests/bench/run.sh $(BUILD) "$$PHOTOS"
 
-docs: $(BUILD)/pixmill $(VENV)/ready
+docs: $(BUILD)/pixmill $(BUILD)/op_reference $(VENV)/ready
 	@$(VENV)/bin/python tests/docs/reference.py $<
+	@$(BUILD)/op_reference >$(BUILD)/ops.md && cp $(BUILD)/ops.md docs/ops.md
 
 exports: $(BUILD)/libpixmill.so
 	@nm --dynamic --defined-only $< | awk '$$3 ~ /^px_/ { print $$3 }' | LC_ALL=C sort >tests/data/exports.txt

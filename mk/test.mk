@@ -36,10 +36,14 @@ $(BUILD)/examples/%: docs/examples/%.c $(BUILD)/libpixmill.so
 $(BUILD)/onnx_cases: $(call objects,tests/onnx/run_cases.c) $(BUILD)/libpixmill.a
 	$(call say,LD)$(CC) $(PX_LDFLAGS) $(filter %.o %.a,$^) $(PX_LIBS) -o $@
 
+$(BUILD)/op_reference: $(call objects,tests/docs/op_reference.c tests/support/op_harness.c) \
+    $(BUILD)/libpixmill.a
+	$(call say,LD)$(CC) $(PX_LDFLAGS) $^ $(PX_LIBS) -o $@
+
 .PHONY: test unit e2e test-asan test-tsan
 unit: $(addprefix unit-,$(UNIT_NAMES))
 
-e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(VENV)/ready
+e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(BUILD)/op_reference $(VENV)/ready
 	PIXMILL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_ARGS)
 
 test-asan: $(VENV)/ready

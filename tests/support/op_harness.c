@@ -322,3 +322,13 @@ px_status mark_ops_of_case(const px_op *op, size_t index, bool *seen, px_error *
     finish(&t);
     return name_case(op, index, status, err);
 }
+
+bool op_has_gradient(const px_op *op) {
+    bool found = op->gradient != NULL;
+    for (size_t index = 0; !found && index < op->case_count; index++) {
+        trial t = {.data = &op->cases[index]};
+        found = build(&t, op, true, NULL) == PX_OK && t.upstream[0];
+        finish(&t);
+    }
+    return found;
+}

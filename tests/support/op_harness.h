@@ -21,6 +21,9 @@ typedef struct op_setting {
 px_status check_op_on_device(const px_op *op, size_t index, const op_setting *setting,
                              px_error *err);
 
+/* Whether it has a gradient rule, or a case that expands into ops that have. */
+bool op_has_gradient(const px_op *op);
+
 /* Sets seen[i] if the case or its gradient runs px_ops[i]. */
 px_status mark_ops_of_case(const px_op *op, size_t index, bool *seen, px_error *err);
 

@@ -113,8 +113,8 @@ static px_value gradient_where(const px_backprop *pass, px_value condition) {
 static void clip_gradient(const px_backprop *pass) {
     px_value x = pass->in[0], low = pass->in[1], high = pass->in[2];
     GIVE(0, OF("ClipGrad", pass->d_out, x, low, high));
-    GIVE(1, gradient_where(pass, OF("And", OF("Less", x, low), OF("LessOrEqual", low, high))));
-    GIVE(2, gradient_where(pass, OF("Greater", OF("Max", x, low), high)));
+    GIVE(1, gradient_where(pass, OF("And", OF("LessOrEqual", x, low), OF("Less", low, high))));
+    GIVE(2, gradient_where(pass, OF("GreaterOrEqual", OF("Max", x, low), high)));
 }
 
 static void where_gradient(const px_backprop *pass) {
