@@ -151,8 +151,7 @@ static const px_attr_spec specs[] = {
     SHARED_SPECS, PX_SPEC_REAL("momentum", 0.9, 0, 1), PX_SPEC_FLAG("unbiased"), {0}};
 
 #define FORWARD_MEMBERS                                                                            \
-    .attrs = specs, .flags = PX_OP_UPDATES,                                                        \
-    .overwrites = PX_OVERWRITES(0, 0) | PX_OVERWRITES(1, 3) | PX_OVERWRITES(2, 4),                 \
+    .attrs = specs, .overwrites = PX_OVERWRITES(0, 0) | PX_OVERWRITES(1, 3) | PX_OVERWRITES(2, 4), \
     .count_results = count_results, .infer = infer, .reference = reference, .gradient = gradient
 
 const px_op px_op_batch_norm = {
@@ -161,6 +160,7 @@ const px_op px_op_batch_norm = {
     .summary = "Normalises each channel. In training mode it uses the batch's statistics, and "
                "also gives the next running mean and variance.",
     .inputs = "fffff",
+    .flags = PX_OP_UPDATES,
     .expand = expand,
     FORWARD_MEMBERS,
     PX_CASES(cases),
@@ -176,6 +176,7 @@ const px_op px_op_batch_norm_relu = {
     .name = "BatchNormRelu",
     .inputs = "ffffff",
     .optional_inputs = 1,
+    .flags = PX_OP_UPDATES | PX_OP_INTERNAL,
     FORWARD_MEMBERS,
     PX_CASES(fused_cases),
 };
