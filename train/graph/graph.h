@@ -19,6 +19,7 @@ typedef struct px_node {
     const char *layer;
     size_t index;
     bool prompt; /* runs as soon as its inputs are ready, rather than in its turn */
+    const struct px_node *earlier; /* in the graph's list of composites */
 } px_node;
 
 typedef struct px_value_info {
@@ -58,6 +59,7 @@ struct px_graph {
     size_t value_count, value_capacity;
     px_node **nodes;
     size_t node_count, node_capacity;
+    const px_node *composites; /* those that their parts replaced, the last first: for exporting */
     void **allocations;
     size_t allocation_count, allocation_capacity;
     const char *layer;

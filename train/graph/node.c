@@ -200,6 +200,8 @@ static px_status expand(px_graph *graph, px_node *node, px_error *err) {
     }
     if (status || !results[0]) return status;
     node->out = results;
+    node->earlier = graph->composites;
+    graph->composites = node;
     if (results[0] >= first_new) graph->values[results[0]]->composite = node;
     if (call->out_count > 1) {
         graph->values[results[0]]->results = results;

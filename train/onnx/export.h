@@ -1,0 +1,33 @@
+/* What the two halves of exporting share: export.c writes the model, and export_node.c a node. */
+#ifndef PX_TRAIN_ONNX_EXPORT_H
+#define PX_TRAIN_ONNX_EXPORT_H
+
+#include "train/onnx/writer.h"
+
+typedef struct px_exported {
+    const char *name;
+    const px_node *maker; /* a composite op as a whole, if ONNX has it */
+    bool varies;          /* with the batch size */
+    bool needed, written;
+} px_exported;
+
+typedef struct px_exporter {
+    const px_graph *graph;
+    px_exported *values;
+    px_buffer body; /* the GraphProto */
+    px_name_table names;
+    px_keeper memory;
+} px_exporter;
+
+/* PX_EUNSUPPORTED says why ONNX cannot express the node. */
+px_status px_onnx_check_node(const px_node *node, px_error *err);
+/* Whether the node's written form reads this input. */
+bool px_onnx_reads_input(const px_exporter *self, const px_node *node, size_t input);
+/* Failures of these are left in `body`. */
+void px_onnx_put_node(px_exporter *self, const px_node *node);
+void px_onnx_put_constant(px_exporter *self, const char *name, const px_tensor *tensor);
+void px_onnx_put_identity(px_exporter *self, const char *from, const char *to);
+/* A name that nothing else has. */
+const char *px_onnx_new_name(px_exporter *self, const char *layer, const char *kind);
+
+#endif
