@@ -38,6 +38,11 @@ size_t px_two_results(const px_call *call) {
     return 2;
 }
 
+size_t px_three_results(const px_call *call) {
+    (void)call;
+    return 3;
+}
+
 px_status px_infer_all_alike(const px_call *call, px_error *err) {
     for (size_t i = 1; i < call->in_count; i++)
         PX_TRY(px_expect_shape(&call->in[i], &call->in[0].shape, "each input", err));

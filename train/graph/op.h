@@ -225,6 +225,7 @@ static inline px_attr px_shape_attr(const px_shape *shape) {
 
 /* Parts of shape rules. The graph adds the layer's name and all the inputs' shapes to errors. */
 size_t px_two_results(const px_call *call);
+size_t px_three_results(const px_call *call);
 px_status px_infer_all_alike(const px_call *call, px_error *err);
 px_status px_infer_from_attr(const px_call *call, px_error *err);
 px_status px_expect_shape(const px_tensor *tensor, const px_shape *shape, const char *what,

@@ -1,7 +1,6 @@
 /* Conv(x, weights, bias?), and its gradients ConvGradInput(dy, weights), ConvGradWeights(dy, x). */
 #include "train/ops/network/window.h"
 
-#define CONV_SPECS PX_WINDOW_SPECS, PX_SPEC_INT("group", 1, 1, 1 << 20)
 #define CONV_ATTRS(call) PX_WINDOW_ATTRS(call), *px_attr_of(call, "group")
 
 typedef enum unknown { FIND_Y, FIND_X, FIND_W } unknown;
@@ -97,7 +96,7 @@ const px_op px_op_conv = {
     .summary = "Convolution over 1 to 3 axes, with groups and dilation.",
     .inputs = "fff",
     .optional_inputs = 1,
-    .attrs = PX_SPECS(CONV_SPECS),
+    .attrs = PX_SPECS(PX_CONV_SPECS),
     .infer = infer,
     .reference = reference,
     .gradient = gradient,
@@ -135,7 +134,7 @@ static void gradient_of_grad_input(const px_backprop *pass) {
 const px_op px_op_conv_grad_input = {
     .name = "ConvGradInput",
     .inputs = "ff",
-    .attrs = PX_SPECS(CONV_SPECS, PX_SPEC_SHAPE),
+    .attrs = PX_SPECS(PX_CONV_SPECS, PX_SPEC_SHAPE),
     .flags = PX_OP_GRADIENT,
     .infer = infer_grad_input,
     .reference = reference_grad_input,
@@ -153,7 +152,7 @@ static px_status reference_grad_weights(const px_call *call, px_error *err) {
 const px_op px_op_conv_grad_weights = {
     .name = "ConvGradWeights",
     .inputs = "ff",
-    .attrs = PX_SPECS(CONV_SPECS, PX_SPEC_SHAPE),
+    .attrs = PX_SPECS(PX_CONV_SPECS, PX_SPEC_SHAPE),
     .flags = PX_OP_GRADIENT,
     .infer = infer_grad_weights,
     .reference = reference_grad_weights,

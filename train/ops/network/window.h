@@ -10,6 +10,7 @@ enum { PX_WINDOW_LIMIT = 1 << 16 };
     PX_SPEC_INTS("kernel_shape", 1, PX_WINDOW_LIMIT), PX_SPEC_INTS("strides", 1, PX_WINDOW_LIMIT), \
         PX_SPEC_INTS("pads", 0, PX_WINDOW_LIMIT), PX_SPEC_INTS("dilations", 1, PX_WINDOW_LIMIT),   \
         PX_SPEC_TEXT("auto_pad", "NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID")
+#define PX_CONV_SPECS PX_WINDOW_SPECS, PX_SPEC_INT("group", 1, 1, 1 << 20)
 #define PX_POOL_SPECS PX_WINDOW_SPECS, PX_SPEC_FLAG("ceil_mode")
 /* These pass them on to a gradient op. */
 #define PX_WINDOW_ATTRS(call)                                                                      \

@@ -122,11 +122,6 @@ const px_op px_op_gru = {
     .detail = &(const kind){.variants = {{"gru", "Sigmoid,Tanh"}}, .flag = "linear_before_reset"},
 };
 
-static size_t three_results(const px_call *call) {
-    (void)call;
-    return 3;
-}
-
 static const px_op_case lstm_cases[] = {
     {NULL, {WEIGHTS(1, 4)}},
     {PX_ATTRS(BOTH_WAYS), {EVERYTHING(2, 4), PX_DATA(2, 3, 5), PX_RANGE(-1, 1, 2, 15)}},
@@ -143,7 +138,7 @@ const px_op px_op_lstm = {
     .inputs = "ffffxfff",
     .optional_inputs = 5,
     .attrs = PX_SPECS(SHARED_SPECS, PX_SPEC_FLAG("input_forget")),
-    .count_results = three_results,
+    .count_results = px_three_results,
     SHARED_MEMBERS,
     PX_CASES(lstm_cases),
     .detail = &(const kind){.variants = {{"lstm", "Sigmoid,Tanh,Tanh"}}, .flag = "input_forget"},
