@@ -5,7 +5,7 @@
 #include "train/graph/op.h"
 
 /* Raise this with any change to the structs here or in train/graph/op.h. */
-enum { PX_BACKEND_ABI = 2 };
+enum { PX_BACKEND_ABI = 3 };
 
 /* A module exports its table under this name, and nothing else. */
 #define PX_BACKEND_SYMBOL "px_backend_table"
@@ -62,11 +62,17 @@ typedef struct px_backend {
     px_status (*finish)(void *context, px_error *err);
 
     /* Optional, as a set. A program's second run goes between the first two, which do not run the
-     * kernels but record them; that run and all later ones are replays. */
+     * kernels but record them; that run and all later ones are replays. The first may decline with
+     * PX_EUNSUPPORTED. */
     px_status (*begin_recording)(void *context, px_error *err);
     px_status (*end_recording)(void *context, void **recording, px_error *err);
     px_status (*replay)(void *context, void *recording, px_error *err);
     void (*discard_recording)(void *context, void *recording);
+
+    /* Only where blocks are CUDA's device addresses, for a library such as NCCL. Makes the device's
+     * primary context current on this thread, and gives the CUstream that has all kernels and
+     * copies in order. What is enqueued there during a recording is recorded too. */
+    px_status (*cuda_stream)(void *context, void **stream, px_error *err);
 } px_backend;
 
 /* What cuDNN and cuBLAS like best. */

@@ -152,8 +152,9 @@ static px_status run_steps(px_program *program, px_error *err) {
 
 static px_status record(px_program *program, px_error *err) {
     const px_device *device = program->state->device;
-    PX_TRY(device->backend->begin_recording(device->context, err));
-    px_status status = run_steps(program, err);
+    px_status status = device->backend->begin_recording(device->context, err);
+    if (status) return status == PX_EUNSUPPORTED ? PX_OK : status;
+    status = run_steps(program, err);
     void *recording = NULL;
     px_status ended =
         device->backend->end_recording(device->context, &recording, status ? NULL : err);
