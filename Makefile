@@ -29,6 +29,7 @@ AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 include mk/build.mk
 include mk/test.mk
 include mk/modules.mk
+include mk/gpu.mk
 include mk/mpi.mk
 include mk/install.mk
 include mk/python.mk

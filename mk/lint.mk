@@ -9,12 +9,13 @@ ANALYSER_FLAGS ?= -Xclang -analyzer-config -Xclang max-nodes=40000
 CODE_FOLDERS := include lib transforms datasets train tools tests docs
 C_SOURCES := $(call find_sources,$(CODE_FOLDERS))
 C_HEADERS := $(shell find $(CODE_FOLDERS) -name '*.h' 2>/dev/null)
+FORMATTED := $(C_SOURCES) $(C_HEADERS) $(wildcard train/backends/gpu/kernels/*.cl)
 
 .PHONY: lint lint-format lint-tidy lint-layers lint-python format
 lint: lint-format lint-layers lint-python lint-tidy
 
 lint-format: | $(AFTER_SETUP)
-	@$(CLANG_FORMAT) --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+	@$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
 
 lint-layers: $(VENV)/ready
 	@$(VENV)/bin/python tests/lint/check_layers.py
@@ -33,5 +34,5 @@ $(BUILD)/tidy/%.ok: %.c $(C_HEADERS) .clang-tidy | check-packages
 	@touch $@
 
 format: $(VENV)/ready
-	@$(CLANG_FORMAT) -i $(C_SOURCES) $(C_HEADERS)
+	@$(CLANG_FORMAT) -i $(FORMATTED)
 	@$(VENV)/bin/ruff format --quiet

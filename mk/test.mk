@@ -12,7 +12,7 @@ UNIT_NAMES := $(call unit_name,$(UNIT_SOURCES))
 define unit_test
 $(BUILD)/tests/$(2): $(call objects,$(1)) $(SUPPORT_OBJECTS) $(BUILD)/libpixmill.a
 	@mkdir -p $$(@D)
-	$$(call say,LD)$$(CC) $$(PX_LDFLAGS) $$(filter %.o %.a,$$^) $$(PX_LIBS) -lcmocka -o $$@
+	$$(call say,LD)$$(CC) $$(PX_LDFLAGS) $$(filter %.o,$$^) $$(filter %.a,$$^) $$(PX_LIBS) -lcmocka -o $$@
 
 .PHONY: unit-$(2)
 unit-$(2): $(BUILD)/tests/$(2)
@@ -41,7 +41,9 @@ $(BUILD)/op_reference: $(call objects,tests/docs/op_reference.c tests/support/op
 	$(call say,LD)$(CC) $(PX_LDFLAGS) $^ $(PX_LIBS) -o $@
 
 .PHONY: test unit e2e test-asan test-tsan
-unit: $(addprefix unit-,$(UNIT_NAMES))
+# These spend their time in other people's compilers, so they are not repeated under sanitizers.
+COMPILING_TESTS := gpu_kernels opencl
+unit: $(addprefix unit-,$(filter-out $(if $(SANITIZE),$(COMPILING_TESTS)),$(UNIT_NAMES)))
 
 e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(BUILD)/op_reference $(VENV)/ready
 	PIXMILL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_ARGS)

@@ -1,21 +1,55 @@
+#include <stdio.h>
+
 #include "tools/cli/cli.h"
 #include "train/runtime/device.h"
+
+enum { MOST_OF_A_KIND = 64 };
+
+/* Opens the device, and lists it or the reason why not. A number past the last is not listed. */
+static px_status list_device(const cli *run, const char *name, json_t *list, bool *failed) {
+    px_device *device = NULL;
+    px_error cause;
+    px_status status = px_device_open(name, run->threads, &device, &cause);
+    if (status == PX_ENOTFOUND) return status;
+    json_t *entry;
+    if (status) {
+        entry = json_pack("{ss sb so}", "name", name, "available", false, "error",
+                          cli_json_text(cause.message));
+        if (!run->json) cli_print("%-13s unavailable: %s", name, cause.message);
+    } else {
+        const char *description = device->backend->describe(device->context);
+        entry =
+            json_pack("{ss sb so sI}", "name", name, "available", true, "description",
+                      cli_json_text(description), "memory_bytes", (json_int_t)device->usage.total);
+        if (!run->json)
+            cli_print("%-13s %.1f GB  %s", name, (double)device->usage.total / 1e9, description);
+    }
+    *failed |= json_array_append_new(list, entry) != 0;
+    px_device_close(device);
+    return status;
+}
+
+/* A kind has either several back ends, between which its plain name chooses, or numbered devices,
+ * of which the plain name is the first. */
+static void list_kind(const cli *run, const px_device_kind *kind, json_t *list, bool *failed) {
+    char name[32];
+    if (list_device(run, kind->name, list, failed) == PX_EUNSUPPORTED) return;
+    for (size_t i = 0; kind->modules[1] && i < PX_COUNT(kind->modules); i++) {
+        snprintf(name, sizeof name, "%s:%s", kind->name, kind->modules[i]);
+        list_device(run, name, list, failed);
+    }
+    for (int number = 1; !kind->modules[1] && number < MOST_OF_A_KIND; number++) {
+        snprintf(name, sizeof name, "%s:%d", kind->name, number);
+        if (list_device(run, name, list, failed) == PX_ENOTFOUND) break;
+    }
+}
 
 static px_status run_devices(cli *run, const void *arguments, px_error *err) {
     (void)arguments;
     json_t *list = json_array();
     bool failed = false;
-    for (const px_device_kind *kind = px_device_kinds; kind->name; kind++) {
-        px_device *device = NULL;
-        px_error cause;
-        bool works = px_device_open(kind->name, run->threads, &device, &cause) == PX_OK;
-        const char *detail = works ? device->backend->describe(device->context) : cause.message;
-        failed |= json_array_append_new(
-                      list, json_pack("{ss sb so}", "name", kind->name, "available", works,
-                                      works ? "description" : "error", cli_json_text(detail))) != 0;
-        if (!run->json) cli_print("%-6s %s%s", kind->name, works ? "" : "unavailable: ", detail);
-        px_device_close(device);
-    }
+    for (const px_device_kind *kind = px_device_kinds; kind->name; kind++)
+        list_kind(run, kind, list, &failed);
     px_status status =
         run->json ? cli_print_json(run, failed ? NULL : json_pack("{sO}", "devices", list), err)
                   : PX_OK;

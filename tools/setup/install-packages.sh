@@ -29,6 +29,9 @@ dataset-fashion-mnist|demo test|test -d "${FASHION_MNIST:-/usr/share/datasets/fa
 libonnx-testdata|test|test -d "${ONNX_TESTDATA:-/usr/share/libonnx-testdata/data}"|ONNX's backend/test/data, in the folder $ONNX_TESTDATA
 libopenmpi-dev|test lint|pkg-config --exists ompi-c|Open MPI
 openmpi-bin|test bench|mpirun --version|Open MPI's mpirun
+ocl-icd-opencl-dev|test lint|pkg-config --exists OpenCL|OpenCL's headers and loader
+libclblast-dev|test lint|pkg-config --exists clblast|CLBlast
+pocl-opencl-icd|test|ls /etc/OpenCL/vendors/*.icd|an OpenCL driver, such as PoCL
 libcmocka-dev|test lint|pkg-config --exists cmocka|cmocka
 python3-venv|test lint bench wheel frameworks|${PYTHON:-python3} -c 'import ensurepip'|Python 3.10 or later, with venv
 python3-dev|test lint bench python wheel|"${PYTHON:-python3}" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'|Python's C headers

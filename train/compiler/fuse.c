@@ -146,10 +146,21 @@ static void keep_taps(const fuser *self, const px_node *grad) {
     substitute(graph, grad, grad->layer, grad->out, 1);
 }
 
+static void fuse_levels(const fuser *self, const px_node *add) {
+    const px_node *mul = private_maker(self, add->in[0], "Mul");
+    const px_node *cast = mul ? private_maker(self, mul->in[0], "Cast") : NULL;
+    if (!cast || cast->call.in[0].dtype != PX_U8 || add->call.out[0].dtype != PX_F32 ||
+        cast->call.in[0].known)
+        return;
+    PX_OP(self->graph, "ScaleLevels", NULL, cast->in[0], mul->in[1], add->in[1]);
+    substitute(self->graph, add, add->layer, add->out, 1);
+}
+
 static const struct {
     const char *op;
     void (*apply)(const fuser *self, const px_node *node);
 } rules[] = {
+    {"Add", fuse_levels},
     {"Relu", fuse_batch_norm},
     {"BatchNormalizationGrad", fuse_batch_norm_grad},
     {"MaxPoolGrad", keep_taps},

@@ -1,0 +1,256 @@
+/* The GPU layer's planners and kernels, on the first OpenCL device: PoCL, where there is no GPU.
+ * PIXMILL_TEST_OP=Name runs one op alone. */
+#include "tests/support/check.h"
+
+#include <math.h>
+
+#include <pixmill/optimizer.h>
+
+#include "lib/core/rng.h"
+#include "tests/support/op_harness.h"
+#include "train/models/model.h"
+
+static px_device *device;
+
+static void need_device(void) {
+    px_error why;
+    if (device || px_device_open("opencl", 0, &device, &why) == PX_OK) return;
+    if (why.status != PX_EUNSUPPORTED) fail_msg("%s", why.message);
+    print_message("%s\n", why.message);
+    skip();
+}
+
+/* The limits that the manual states. */
+static bool is_known_refusal(px_status status, const px_error *err) {
+    return status == PX_EUNSUPPORTED &&
+           (strstr(err->message, "in f64") || strstr(err->message, "multiply no matrices of"));
+}
+
+/* `inside` also rounds what lies between the parts of an op, which a program would keep in f32. */
+static bool exceeds_f16_inside(const px_op *op) {
+    return strstr(op->name, "Random") || !strcmp(op->name, "Bernoulli") ||
+           !strcmp(op->name, "ReduceProd");
+}
+
+static void check_cases(px_dtype precision, bool inside, double tolerance, px_error *err) {
+    need_device();
+    op_setting setting = {device, {.precision = precision}, inside, tolerance};
+    const char *only = getenv("PIXMILL_TEST_OP");
+    size_t failures = 0;
+    for (const px_op *const *op = px_ops; *op; op++) {
+        if (inside && precision == PX_F16 && exceeds_f16_inside(*op)) continue;
+        for (size_t c = 0; c < (*op)->case_count && (!only || !strcmp(only, (*op)->name)); c++) {
+            px_status status = check_op_on_device(*op, c, &setting, err);
+            if (status == PX_OK || is_known_refusal(status, err)) continue;
+            print_error("%s\n", err->message);
+            failures++;
+        }
+    }
+    assert_int_equal(failures, 0);
+}
+
+TEST(every_op_matches_the_reference) {
+    check_cases(PX_F32, false, 2e-5, err);
+    check_cases(PX_F32, true, 2e-5, err);
+}
+
+TEST(every_op_matches_in_bf16) {
+    check_cases(PX_BF16, false, 2e-2, err);
+    check_cases(PX_BF16, true, 2e-2, err);
+}
+
+TEST(every_op_matches_in_f16) {
+    check_cases(PX_F16, false, 3e-3, err);
+    check_cases(PX_F16, true, 3e-3, err);
+}
+
+/* A graph on a device. */
+typedef struct trial {
+    px_graph *graph;
+    px_state *state;
+    px_program *program;
+} trial;
+
+static trial begin(px_device *on, px_error *err) {
+    trial t = {0};
+    assert_ok(px_graph_new(&t.graph, err));
+    assert_ok(px_state_new(on, 3, &t.state, err));
+    return t;
+}
+
+static void compile(trial *t, px_dtype precision, px_error *err) {
+    px_program_options options = {sizeof options, .precision = precision};
+    assert_ok(px_program_compile(t->graph, t->state, &options, &t->program, err));
+}
+
+static void end(const trial *t) {
+    px_program_free(t->program);
+    px_state_free(t->state);
+    px_graph_free(t->graph);
+}
+
+static size_t count_steps(const trial *t, const char *op) {
+    size_t count = 0;
+    px_step step = {.size = sizeof step};
+    for (size_t i = 0; px_program_step(t->program, i, &step, NULL) == PX_OK; i++)
+        count += strcmp(step.op, op) == 0;
+    return count;
+}
+
+enum { STEPS = 8, BATCH = 12, SIDE = 12, CLASSES = 4 };
+
+/* Noise, of which the label's share of the rows is brighter. */
+static void draw_batch(uint64_t step, uint8_t images[BATCH][3][SIDE][SIDE], int64_t *labels) {
+    px_rng rng = {step};
+    for (int n = 0; n < BATCH; n++) {
+        labels[n] = (int64_t)px_rng_below(&rng, CLASSES);
+        for (int i = 0; i < 3 * SIDE * SIDE; i++) {
+            int row = i / SIDE % SIDE;
+            images[n][i / SIDE / SIDE][row][i % SIDE] =
+                (uint8_t)(px_rng_below(&rng, 128) + (row * CLASSES / SIDE == labels[n] ? 100 : 0));
+        }
+    }
+}
+
+/* Gives the loss scale at the end, which starts at `scale`. */
+static float train_cnn(px_device *on, px_dtype precision, double scale, float losses[STEPS],
+                       px_error *err) {
+    const px_architecture *cnn;
+    assert_ok(px_architecture_find("cnn", &cnn, err));
+    trial t = begin(on, err);
+    px_graph *g = t.graph;
+    px_graph_training(g, PX_I64S(g, 1, 2));
+    px_value levels = px_graph_input(g, "images", PX_U8, 4, (int64_t[]){BATCH, 3, SIDE, SIDE});
+    px_value labels = px_graph_input(g, "labels", PX_I64, 1, (int64_t[]){BATCH});
+    px_value x = PX_OP(g, "Cast", PX_ATTRS(PX_INTS("to", 1)), levels);
+    x = PX_OP(g, "Mul", NULL, x,
+              px_graph_constant(g, PX_F32, 3, (int64_t[]){3, 1, 1}, (float[]){.01f, .02f, .015f}));
+    x = PX_OP(g, "Add", NULL, x, px_graph_scalar(g, PX_F32, -1));
+    px_value loss =
+        PX_OP(g, "SoftmaxCrossEntropyLoss", NULL, cnn->build(cnn, g, x, CLASSES), labels);
+    px_optimizer_options options = {sizeof options, .weight_decay = 1e-3,
+                                    .loss_scale = px_graph_loss_scale(g, scale)};
+    px_graph_backward(g, loss, options.loss_scale);
+    px_graph_optimize(g, px_graph_scalar(g, PX_F32, 0.004), px_graph_scalar(g, PX_F32, 0.8),
+                      &options);
+    px_graph_output(g, loss);
+    compile(&t, precision, err);
+    assert_int_equal(count_steps(&t, "ScaleLevels"), 1);
+
+    for (uint64_t step = 0; step < STEPS; step++) {
+        uint8_t images[BATCH][3][SIDE][SIDE];
+        int64_t classes[BATCH];
+        draw_batch(step, images, classes);
+        assert_ok(px_program_write(t.program, levels, images, sizeof images, err));
+        assert_ok(px_program_write(t.program, labels, classes, sizeof classes, err));
+        assert_ok(px_program_run(t.program, err));
+        assert_ok(px_program_read(t.program, loss, &losses[step], sizeof(float), err));
+    }
+    float last_scale;
+    assert_ok(px_state_read(t.state, "loss_scale", &last_scale, sizeof last_scale, err));
+    end(&t);
+    return last_scale;
+}
+
+static void check_losses(const float *got, const float *expected, double tolerance) {
+    for (int step = 0; step < STEPS; step++)
+        if (!(fabsf(got[step] - expected[step]) <= tolerance))
+            fail_msg("step %d has the loss %g, not %g", step, got[step], expected[step]);
+}
+
+TEST(the_cnn_trains_as_on_the_cpu) {
+    need_device();
+    px_device *cpu;
+    float expected[STEPS], got[STEPS], again[STEPS];
+    assert_ok(px_device_open("cpu", 1, &cpu, err));
+    train_cnn(cpu, PX_F32, 1, expected, err);
+    px_device_close(cpu);
+    assert_true(expected[STEPS - 1] < expected[0] / 3);
+
+    train_cnn(device, PX_F32, 1, got, err);
+    check_losses(got, expected, 1e-3);
+    train_cnn(device, PX_BF16, 1, got, err);
+    check_losses(got, expected, 3e-2);
+    train_cnn(device, PX_BF16, 1, again, err);
+    assert_memory_equal(got, again, sizeof got);
+    assert_true(train_cnn(device, PX_F16, 1024, got, err) == 1024);
+    check_losses(got, expected, 1e-2);
+}
+
+TEST(steps_that_overflow_f16_are_skipped) {
+    need_device();
+    float losses[STEPS];
+    float scale = train_cnn(device, PX_F16, 0x1p22, losses, err);
+    assert_true(scale < 0x1p22 && scale > 0x1p22 / (1 << STEPS));
+    for (int step = 0; step < STEPS; step++) assert_true(isfinite(losses[step]));
+}
+
+/* Runs a graph whose only input is `indices`, first with a bad one, and then without. */
+static void check_fault(trial *t, px_value indices, px_value result, int64_t bad,
+                        const char *message, px_error *err) {
+    px_graph_output(t->graph, result = PX_OP(t->graph, "ReduceSum", NULL, result));
+    compile(t, PX_F32, err);
+    float sum;
+    assert_ok(px_program_write(t->program, indices, (int64_t[]){1, bad}, 2 * sizeof bad, err));
+    assert_ok(px_program_run(t->program, err));
+    assert_fails(px_program_read(t->program, result, &sum, sizeof sum, err), PX_EINVAL, message);
+    assert_ok(px_program_write(t->program, indices, (int64_t[]){1, 0}, 2 * sizeof bad, err));
+    assert_ok(px_program_run(t->program, err));
+    assert_ok(px_program_read(t->program, result, &sum, sizeof sum, err));
+    end(t);
+}
+
+TEST(bad_labels_and_indices_are_reported) {
+    need_device();
+    static const struct {
+        const char *op;
+        int64_t bad;
+        const char *message;
+    } cases[] = {
+        {"SoftmaxCrossEntropyLoss", 5, "the label 5 is not one of 5 classes"},
+        {"SoftmaxCrossEntropyLoss", -((int64_t)1 << 32), "the label -4294967296 is not one of 5"},
+        {"Gather", -3, "Gather: index -3 is outside an axis of 2"},
+        {"Gather", (int64_t)1 << 32, "index 4294967296 is outside"},
+    };
+    for (size_t i = 0; i < PX_COUNT(cases); i++) {
+        trial t = begin(device, err);
+        px_value data =
+            px_graph_buffer(t.graph, "data", 2, (int64_t[]){2, 5}, (px_fill){.high = 1});
+        px_value indices = px_graph_input(t.graph, "indices", PX_I64, 1, (int64_t[]){2});
+        check_fault(&t, indices, PX_OP(t.graph, cases[i].op, NULL, data, indices), cases[i].bad,
+                    cases[i].message, err);
+    }
+}
+
+TEST(what_cannot_run_is_refused_by_name) {
+    need_device();
+    trial t = begin(device, err);
+    px_value x = px_graph_input(t.graph, "x", PX_F64, 1, (int64_t[]){3});
+    px_graph_output(t.graph, PX_OP(t.graph, "Exp", NULL, x));
+    assert_fails(px_program_compile(t.graph, t.state, NULL, &t.program, err), PX_EUNSUPPORTED,
+                 "Exp: GPUs do not compute in f64");
+    end(&t);
+
+    void *block;
+    assert_fails(px_device_alloc(device, device->usage.total - 4096, &block, err), PX_ENOMEM,
+                 "MB were needed");
+    px_device *none;
+    assert_fails(px_device_open("opencl:999", 0, &none, err), PX_ENOTFOUND, "no OpenCL device 999");
+}
+
+int main(void) {
+    /* Otherwise PoCL compiles each kernel again for large grids. */
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_op_matches_the_reference),
+        cmocka_unit_test(every_op_matches_in_bf16),
+        cmocka_unit_test(every_op_matches_in_f16),
+        cmocka_unit_test(the_cnn_trains_as_on_the_cpu),
+        cmocka_unit_test(steps_that_overflow_f16_are_skipped),
+        cmocka_unit_test(bad_labels_and_indices_are_reported),
+        cmocka_unit_test(what_cannot_run_is_refused_by_name),
+    };
+    int failed = cmocka_run_group_tests_name("opencl", tests, NULL, NULL);
+    px_device_close(device);
+    return failed;
+}

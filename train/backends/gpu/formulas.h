@@ -1,0 +1,10 @@
+#ifndef PX_GPU_FORMULAS_H
+#define PX_GPU_FORMULAS_H
+
+#include "lib/core/buffer.h"
+
+/* Appends real_formula() and integer_formula() in the kernels' dialect. Each takes a px_formula_id,
+ * and then a, b, c, d, p and q of train/ops/elementwise/map.h. */
+void px_write_formulas(px_buffer *source);
+
+#endif

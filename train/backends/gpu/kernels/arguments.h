@@ -1,0 +1,154 @@
+/* The kernels and their arguments. Both the host and the device compile this file, so every field
+ * has 8 bytes; on the device, dialect.cl defines their types. */
+#ifndef PX_GPU_KERNELS_ARGUMENTS_H
+#define PX_GPU_KERNELS_ARGUMENTS_H
+
+#ifndef KERNEL_DIALECT
+#include <stdint.h>
+
+#include "train/ops/recurrent/recurrence.h"
+
+typedef int64_t px_size;
+typedef union px_real {
+    float value;
+    uint64_t room;
+} px_real;
+#endif
+
+/* clang-format off */
+#define PX_GPU_KERNELS(KERNEL)                                                                     \
+    KERNEL(cell, px_cell_args)                                                                     \
+    KERNEL(copy, px_loops)                                                                         \
+    KERNEL(cross_entropy, px_loss_args)                                                            \
+    KERNEL(cross_entropy_grad, px_loss_args)                                                       \
+    KERNEL(depthwise, px_window_args)                                                              \
+    KERNEL(depthwise_grad, px_window_args)                                                         \
+    KERNEL(dropout, px_dropout_args)                                                               \
+    KERNEL(lookup, px_lookup_args)                                                                 \
+    KERNEL(map, px_loops)                                                                          \
+    KERNEL(map_integers, px_loops)                                                                 \
+    KERNEL(norm_apply, px_norm_args)                                                               \
+    KERNEL(norm_grad_apply, px_norm_args)                                                          \
+    KERNEL(norm_grad_sums, px_norm_args)                                                           \
+    KERNEL(norm_grad_totals, px_norm_args)                                                         \
+    KERNEL(norm_moments, px_norm_args)                                                             \
+    KERNEL(norm_sums, px_norm_args)                                                                \
+    KERNEL(pool, px_window_args)                                                                   \
+    KERNEL(pool_grad, px_window_args)                                                              \
+    KERNEL(reduce, px_reduce_args)                                                                 \
+    KERNEL(reduce_in_order, px_reduce_args)                                                        \
+    KERNEL(roll_up, px_window_args)                                                                \
+    KERNEL(softmax, px_tiling)                                                                     \
+    KERNEL(softmax_grad, px_tiling)                                                                \
+    KERNEL(top_k, px_top_args)                                                                     \
+    KERNEL(total_loss, px_loss_args)                                                               \
+    KERNEL(transpose, px_transpose_args)                                                           \
+    KERNEL(unroll, px_window_args)                                                                 \
+    KERNEL(update, px_update_args)
+/* clang-format on */
+
+enum {
+    PX_GPU_GROUP = 256, /* threads */
+    PX_GPU_OPERANDS = 12,
+    PX_GPU_LANES = 8,        /* 16 bytes of a 16-bit type */
+    PX_FAULT_SITE_BITS = 16, /* the fault word has a complaint's number in these, then a value */
+};
+
+/* What all kernels take. Unless a kernel is general, the first two are also compiled into it. */
+typedef struct px_frame {
+    uint64_t types;   /* 4 bits for each operand */
+    uint64_t choices; /* 8 small numbers, which mean what the kernel says */
+    uint64_t offsets[PX_GPU_OPERANDS];
+} px_frame;
+
+enum { PX_LOOP_RANK = 8, PX_LOOP_OPERANDS = 5 };
+
+typedef struct px_loop {
+    px_size extent;
+    struct {
+        px_size step;
+    } strides[PX_LOOP_OPERANDS];
+} px_loop;
+
+/* Nested loops over a result and its inputs, the innermost first, in packs. */
+typedef struct px_loops {
+    px_real p, q;
+    px_size count;
+    px_loop axes[PX_LOOP_RANK];
+} px_loops;
+
+/* How groups share out lines x rows x columns. A group has `down` threads for each of its packs of
+ * columns, of which `across` are neighbours. `blocks` groups cover all lines and columns once, and
+ * `parts` such sets take the rows in turn. */
+typedef struct px_tiling {
+    px_size lines, rows, columns;
+    px_size across, down, blocks, parts;
+} px_tiling;
+
+enum { PX_FOLD_SUM, PX_FOLD_PRODUCT, PX_FOLD_MAX, PX_FOLD_MIN };
+
+typedef struct px_reduce_args {
+    px_tiling tiling;
+    px_real scale;
+} px_reduce_args;
+
+typedef struct px_top_args {
+    px_tiling tiling;
+    px_size k;
+} px_top_args;
+
+enum { PX_TRANSPOSE_SIDE = 32 };
+
+typedef struct px_transpose_args {
+    px_size rows, columns;
+} px_transpose_args;
+
+typedef struct px_lookup_args {
+    px_size lanes, picks;                /* their turns */
+    px_size lane_rank, pick_rank, depth; /* the rows of the table */
+    px_size site;
+} px_lookup_args;
+
+typedef struct px_slide {
+    px_size in, out, size, stride, dilation, pad, pad_end;
+} px_slide;
+
+enum { PX_POOL_MAX, PX_POOL_AVERAGE, PX_POOL_AVERAGE_WITH_PADDING };
+
+typedef struct px_window_args {
+    px_slide z, y, x;
+    px_size channels, groups;
+    px_size count; /* of packs, unless the kernel takes a tiling */
+    px_tiling tiling;
+} px_window_args;
+
+typedef struct px_norm_args {
+    px_tiling tiling;
+    px_size count; /* of values in a channel */
+    px_real epsilon, keep, correction;
+} px_norm_args;
+
+typedef struct px_loss_args {
+    px_tiling tiling;
+    int64_t ignored;
+    px_size classes, site;
+    px_real smoothing;
+} px_loss_args;
+
+typedef struct px_dropout_args {
+    px_size count;
+    uint64_t seed;
+    px_real ratio;
+} px_dropout_args;
+
+typedef struct px_cell_args {
+    px_cell_pass pass;
+    px_size count, site;
+} px_cell_args;
+
+typedef struct px_update_args {
+    px_size count;
+    px_real rate_factor, weight_decay, l1_decay, epsilon, forget, limit;
+} px_update_args;
+
+#endif

@@ -1,0 +1,41 @@
+/* Moving elements, and changing their type on the way. */
+
+/* The choices are those of px_loop_over(). */
+KERNEL(copy, px_loops) {
+    tensor to = OPERAND(0), from = OPERAND(1);
+    int lanes = CHOICE(0);
+    bool exact = (from.type == I32 || from.type == I64) && !is_real(to.type);
+    FOR_EACH(i, a->count) {
+        px_index at[PX_LOOP_OPERANDS];
+        locate(a, CHOICE(1), i, at);
+        if (exact)
+            for (int l = 0; l < lanes; l++)
+                store_integer(to, at[0] + l, load_integer(from, at[1] + (CHOICE(2) & 2 ? 0 : l)));
+        else
+            store_pack(to, at[0], lanes, load_located(self, 1, at[1], lanes, CHOICE(2)));
+    }
+}
+
+/* From lines x rows x columns to lines x columns x rows, a square to each group, so that both
+ * sides are read and written along their rows. Not for i32 and i64. */
+KERNEL(transpose, px_transpose_args) {
+    enum { SIDE = PX_TRANSPOSE_SIDE, STEP = PX_GPU_GROUP / SIDE };
+    tensor to = OPERAND(0), from = OPERAND(1);
+    px_index across = (a->columns + SIDE - 1) / SIDE, down = (a->rows + SIDE - 1) / SIDE;
+    px_index left = GROUP % across * SIDE, top = GROUP / across % down * SIDE;
+    px_index start = GROUP / across / down * a->rows * a->columns;
+    int near = THREAD % SIDE;
+    UNROLLED for (int i = 0; i < SIDE; i += STEP) {
+        int far = i + THREAD / SIDE;
+        if (top + far < a->rows && left + near < a->columns)
+            self->shared[far * (SIDE + 1) + near] =
+                load(from, start + (top + far) * a->columns + left + near);
+    }
+    BARRIER();
+    UNROLLED for (int i = 0; i < SIDE; i += STEP) {
+        int far = i + THREAD / SIDE;
+        if (left + far < a->columns && top + near < a->rows)
+            store(to, start + (left + far) * a->rows + top + near,
+                  self->shared[near * (SIDE + 1) + far]);
+    }
+}

@@ -1,0 +1,138 @@
+/* The ops that GPUs run: the forms in which each takes its tensors, and its planner. */
+#include "train/backends/gpu/planners.h"
+#include "train/ops/elementwise/map.h"
+
+/* A letter for each input and each result; the last stands for all that follow. A capital letter
+ * asks for the channels last, and a small one for the plain layout.
+ *
+ *   f  the graph's type
+ *   p  the program's precision
+ *   h  for an input, the type at hand; for a result, 16 bits if such an input has
+ *   =  an input just as it is at hand */
+typedef struct rule {
+    const char *op, *inputs, *results;
+    void (*plan)(px_plan *plan);
+} rule;
+
+static const rule rules[] = {
+    {"Assign", "f=", "f", px_plan_convert},
+    {"AveragePool", "H", "H", px_plan_average_pool},
+    {"AveragePoolGrad", "H", "H", px_plan_average_pool_grad},
+    {"BatchNormRelu", "HffffH", "Hf", px_plan_batch_norm},
+    {"BatchNormReluGrad", "HHffffH", "HffH", px_plan_batch_norm_grad},
+    {"BatchNormalization", "Hf", "Hf", px_plan_batch_norm},
+    {"BatchNormalizationGrad", "HHf", "Hf", px_plan_batch_norm_grad},
+    {"Conv", "PPf", "P", px_plan_conv},
+    {"ConvGradInput", "P", "P", px_plan_conv_grad_input},
+    {"ConvGradWeights", "P", "F", px_plan_conv_grad_weights},
+    {"Convert", "=", "f", px_plan_convert},
+    {"Dropout", "hf", "h", px_plan_dropout},
+    {"GlobalAveragePool", "=", "h", px_plan_global_average_pool},
+    {"GlobalAveragePoolGrad", "=", "P", px_plan_global_average_pool_grad},
+    {"LogSoftmax", "h", "f", px_plan_softmax},
+    {"MaxPool", "H", "H", px_plan_max_pool},
+    {"MaxPoolGrad", "H", "H", px_plan_max_pool_grad},
+    {"MaxPoolTaps", "H", "H", px_plan_max_pool},
+    {"MaxPoolTapsGrad", "H", "H", px_plan_max_pool_taps_grad},
+    {"Optimize", "fhf", "f", px_plan_update},
+    {"Recurrent", "f", "f", px_plan_recurrent},
+    {"RecurrentGrad", "f", "f", px_plan_recurrent},
+    {"ScaleLevels", "=", "P", px_plan_map}, /* for the convolution that usually follows */
+    {"Softmax", "h", "f", px_plan_softmax},
+    {"SoftmaxCrossEntropyLoss", "hf", "f", px_plan_cross_entropy},
+    {"SoftmaxCrossEntropyLossGrad", "f", "f", px_plan_cross_entropy_grad},
+    {"SoftmaxGrad", "h", "h", px_plan_softmax_grad},
+    {"TopK", "h", "h", px_plan_top_k},
+};
+
+static const rule families[] = {
+    [PX_FAMILY_MAP] = {.plan = px_plan_map},
+    [PX_FAMILY_COPY] = {NULL, "h", "h", px_plan_copies},
+    [PX_FAMILY_LOOKUP] = {NULL, "h", "f", px_plan_lookup},
+    [PX_FAMILY_REDUCE] = {NULL, "=", "f", px_plan_reduction},
+    [PX_FAMILY_PRODUCT] = {NULL, "pph", "p", px_plan_products},
+};
+
+static const rule *rule_for(const px_op *op) {
+    for (size_t i = 0; i < PX_COUNT(rules); i++)
+        if (strcmp(rules[i].op, op->name) == 0) return &rules[i];
+    return op->family < PX_COUNT(families) && families[op->family].plan ? &families[op->family]
+                                                                        : NULL;
+}
+
+void px_plan_node(px_plan *plan) {
+    const rule *found = rule_for(plan->call->op);
+    if (found)
+        found->plan(plan);
+    else
+        px_plan_fail(plan, PX_EUNSUPPORTED, "GPUs have no kernel for this op");
+}
+
+static char letter_at(const char *letters, size_t index) {
+    return letters[PX_MIN(index, strlen(letters) - 1)];
+}
+
+/* `held` is the type for the letter h. */
+static void set_form(px_tensor *tensor, char letter, px_dtype precision, px_dtype held) {
+    tensor->channels_last = strchr("FPH", letter) && tensor->shape.rank > 2;
+    if (tensor->dtype == PX_F32 && !strchr("fF", letter))
+        tensor->dtype = strchr("pP", letter) ? precision : held;
+}
+
+/* Their results would overflow f16, or go into sums that need the digits. */
+static bool needs_range(const px_call *call) {
+    switch (((const px_formula *)call->op->detail)->id) {
+    case PX_FORMULA_cast:
+    case PX_FORMULA_cosh:
+    case PX_FORMULA_exp:
+    case PX_FORMULA_log:
+    case PX_FORMULA_pow:
+    case PX_FORMULA_reciprocal:
+    case PX_FORMULA_sinh:
+    case PX_FORMULA_square: return true;
+    default: return false;
+    }
+}
+
+/* The result follows the inputs of its own size. Those must share its layout to be read in packs,
+ * while smaller ones come from the cache in any. */
+static void follow_inputs(const px_tensor *at_hand, const px_call *call) {
+    px_tensor *result = call->out;
+    for (size_t i = 0; i < call->in_count; i++) {
+        bool narrowed = at_hand[i].dtype != call->in[i].dtype;
+        call->in[i].dtype = at_hand[i].dtype;
+        call->in[i].channels_last = at_hand[i].channels_last;
+        if (!px_shape_equal(&at_hand[i].shape, &result->shape)) continue;
+        result->channels_last |= at_hand[i].channels_last;
+        if (narrowed && result->dtype == PX_F32 && !needs_range(call))
+            result->dtype = at_hand[i].dtype;
+    }
+    for (size_t i = 0; i < call->in_count; i++)
+        if (px_shape_equal(&at_hand[i].shape, &result->shape))
+            call->in[i].channels_last = result->channels_last;
+}
+
+static void follow_rule(const rule *forms, px_dtype precision, const px_tensor *at_hand,
+                        const px_call *call) {
+    px_dtype held = PX_F32;
+    for (size_t i = 0; i < call->in_count; i++) {
+        char letter = letter_at(forms->inputs, i);
+        px_dtype own = call->in[i].dtype;
+        set_form(&call->in[i], letter, precision, at_hand[i].dtype);
+        if (letter == '=') call->in[i].channels_last = at_hand[i].channels_last;
+        if (call->in[i].dtype != own) held = call->in[i].dtype;
+    }
+    for (size_t i = 0; i < call->out_count; i++)
+        set_form(&call->out[i], letter_at(forms->results, i), precision, held);
+}
+
+void px_gpu_choose_forms(void *context, const px_program_options *options, const px_tensor *at_hand,
+                         const px_call *call) {
+    px_gpu *gpu = context;
+    const rule *found = rule_for(call->op);
+    if (found == &families[PX_FAMILY_MAP])
+        follow_inputs(at_hand, call);
+    else if (found)
+        follow_rule(found, options->precision, at_hand, call);
+    if (gpu->driver->choose_forms) gpu->driver->choose_forms(gpu, options, at_hand, call);
+}

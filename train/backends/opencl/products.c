@@ -1,0 +1,61 @@
+/* Matrix products through CLBlast. */
+#include "train/backends/opencl/opencl.h"
+
+#include <clblast_c.h>
+
+/* Each call costs a launch, so many small products go as one. CLBlast keeps the buffers for that
+ * to itself, and compiles another program for it. */
+static bool goes_at_once(const px_gemm *product) {
+    return product->count > 32 && product->rows * product->columns <= (size_t)128 * 128;
+}
+
+static CLBlastTranspose turn_of(const px_gemm_matrix *matrix) {
+    return matrix->transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
+}
+
+px_status px_opencl_measure_product(px_gpu *gpu, const px_gemm *product, size_t *workspace,
+                                    px_error *err) {
+    px_opencl *self = (px_opencl *)gpu;
+    *workspace = 0;
+    self->has_multiplied = true;
+    if (goes_at_once(product)) return PX_OK;
+    /* With any offset but 0, CLBlast plans to copy that matrix. */
+    size_t needed;
+    PX_TRY(PX_CL(CLBlastSGemmTempBufferSize, CLBlastLayoutRowMajor, turn_of(&product->a),
+                 turn_of(&product->b), product->rows, product->columns, product->depth, 1,
+                 product->a.pitch, 1, product->b.pitch, 1, product->c.pitch, &self->queue,
+                 &needed));
+    if (needed <= self->workspace_size) return PX_OK;
+    void *larger;
+    PX_TRY(gpu->driver->backend->alloc(gpu, needed, &larger, err));
+    if (self->workspace) gpu->driver->backend->release(gpu, self->workspace);
+    self->workspace = larger;
+    self->workspace_size = needed;
+    return PX_OK;
+}
+
+px_status px_opencl_multiply(px_gpu *gpu, const px_gemm *product, const px_address *at,
+                             px_error *err) {
+    px_opencl *self = (px_opencl *)gpu;
+    const px_gemm_matrix *a = &product->a, *b = &product->b, *c = &product->c;
+    size_t a_at = at[0].offset / sizeof(float), b_at = at[1].offset / sizeof(float);
+    size_t c_at = at[2].offset / sizeof(float);
+    if (goes_at_once(product))
+        return PX_CL(CLBlastSgemmStridedBatched, CLBlastLayoutRowMajor, turn_of(a), turn_of(b),
+                     product->rows, product->columns, product->depth, product->alpha, at[0].block,
+                     a_at, a->pitch, a->batch, at[1].block, b_at, b->pitch, b->batch, product->beta,
+                     at[2].block, c_at, c->pitch, c->batch, product->count, &self->queue, NULL);
+    for (size_t i = 0; i < product->count; i++)
+        PX_TRY(PX_CL(CLBlastSgemmWithTempBuffer, CLBlastLayoutRowMajor, turn_of(a), turn_of(b),
+                     product->rows, product->columns, product->depth, product->alpha, at[0].block,
+                     a_at + i * a->batch, a->pitch, at[1].block, b_at + i * b->batch, b->pitch,
+                     product->beta, at[2].block, c_at + i * c->batch, c->pitch, &self->queue, NULL,
+                     self->workspace));
+    return PX_OK;
+}
+
+/* CLBlast's cache would keep the context alive. Other devices just compile again. */
+void px_opencl_stop_products(px_opencl *self) {
+    if (self->workspace) clReleaseMemObject(self->workspace);
+    if (self->has_multiplied) CLBlastClearCache();
+}
