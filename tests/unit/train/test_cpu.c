@@ -103,9 +103,25 @@ TEST(gradients_match_the_reference) {
     check_gradients(&sampler, "cpu", PX_F32, 2e-5, err);
 }
 
+/* Reference kernels are for small tensors only. */
+TEST(the_built_in_models_have_a_fast_kernel_for_all_that_is_large) {
+    for (const px_architecture *const *model = px_architectures; *model; model++) {
+        trial t = compile(*model, 64, "cpu", PX_F32, err);
+        for (size_t i = 0; i < t.program->step_count; i++) {
+            const px_instruction *step = &t.program->steps[i];
+            const px_call *call = &step->node->call;
+            if (px_has_kernel(step) && !step->kernel.choice && !step->kernel.state &&
+                px_tensor_count(call->in) + px_tensor_count(call->out) > 100)
+                fail_msg("%s runs %s on its reference kernel", (*model)->name, call->op->name);
+        }
+        finish(&t);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_match_the_reference),
+        cmocka_unit_test(the_built_in_models_have_a_fast_kernel_for_all_that_is_large),
     };
     return cmocka_run_group_tests_name("cpu", tests, NULL, NULL);
 }

@@ -47,17 +47,21 @@ const char *px_cpu_describe(void *context) {
 }
 
 /* Libraries take extents and strides as int, and refuse strides of 0. */
-static bool suit(const px_cpu_kernel *kernel, const px_tensor *tensors, size_t count) {
+static bool suit(const px_tensor *tensors, size_t count, bool reads_bf16) {
     for (const px_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
         const px_shape *shape = &tensor->shape;
         if (px_shape_count(shape) == 0 || shape->dims[0] > INT_MAX ||
             px_shape_product(shape, 1, shape->rank) > INT_MAX)
             return false;
         if (px_is_real(tensor->dtype) && tensor->dtype != PX_F32 &&
-            !(tensor->dtype == PX_BF16 && kernel->reads_bf16))
+            !(tensor->dtype == PX_BF16 && reads_bf16))
             return false;
     }
     return true;
+}
+
+bool px_cpu_suits(const px_call *call, bool reads_bf16) {
+    return suit(call->in, call->in_count, reads_bf16) && suit(call->out, call->out_count, reads_bf16);
 }
 
 static const px_cpu_kernel *find_kernel(const px_cpu *cpu, const px_call *call, size_t *scratch) {
@@ -65,9 +69,7 @@ static const px_cpu_kernel *find_kernel(const px_cpu *cpu, const px_call *call, 
         for (const px_cpu_kernel *kernel = kernel_lists[i]; kernel->run; kernel++) {
             bool meant =
                 kernel->op ? px_is_op(call, kernel->op) : kernel->family == call->op->family;
-            if (meant && suit(kernel, call->in, call->in_count) &&
-                suit(kernel, call->out, call->out_count) &&
-                (!kernel->accepts || kernel->accepts(cpu, call, scratch)))
+            if (meant && px_cpu_suits(call, kernel->reads_bf16) && (!kernel->accepts || kernel->accepts(cpu, call, scratch)))
                 return kernel;
             *scratch = 0;
         }

@@ -34,6 +34,8 @@ size_t px_product_parts(const px_cpu *cpu, const px_multiplication *whole);
 void px_multiply_part(const px_cpu *cpu, const px_multiplication *whole, size_t parts,
                       size_t index);
 void px_multiply_on_all(const px_cpu *cpu, const px_multiplication *whole);
+/* Adds beta c to the result of a Gemm that has one. */
+void px_add_addend(const px_cpu *cpu, const px_call *call);
 
 /* Packing b ahead pays where many products share it. The size is in floats. */
 size_t px_packed_size(const px_cpu *cpu, size_t depth, size_t columns);

@@ -13,15 +13,20 @@ static bool accepts(const px_cpu *cpu, const px_call *call, size_t *scratch) {
     return call->in[0].dtype == PX_F32 && px_product_of(call).rows <= INT32_MAX;
 }
 
-static void start_with_addend(const px_cpu *cpu, const void *context, px_range rows) {
+static void add_to_rows(const px_cpu *cpu, const void *context, px_range rows) {
     (void)cpu;
-    const job *self = context;
-    const px_product *plan = &self->plan;
-    const float *addend = px_tensor_data(plan->c), beta = (float)plan->beta;
+    const px_call *call = context;
+    px_product plan = px_product_of(call);
+    const float *addend = px_tensor_data(plan.c), beta = (float)plan.beta;
+    float *y = px_tensor_data(call->out);
     for (int64_t i = (int64_t)rows.first; i < (int64_t)rows.end; i++)
-        for (int64_t j = 0; j < plan->columns; j++)
-            self->first.c[i * plan->columns + j] =
-                beta * addend[i * plan->c_row_step + j * plan->c_column_step];
+        for (int64_t j = 0; j < plan.columns; j++)
+            y[i * plan.columns + j] += beta * addend[i * plan.c_row_step + j * plan.c_column_step];
+}
+
+void px_add_addend(const px_cpu *cpu, const px_call *call) {
+    px_product plan = px_product_of(call);
+    if (plan.c) px_cpu_for(cpu, (size_t)plan.rows, (size_t)plan.columns, add_to_rows, call);
 }
 
 static void multiply_parts(const px_cpu *cpu, const void *context, px_range parts) {
@@ -49,12 +54,11 @@ static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
         .a = {px_tensor_data(&call->in[0]), plan->turn_a ? rows : depth, plan->turn_a},
         .b = {px_tensor_data(&call->in[1]), plan->turn_b ? depth : columns, plan->turn_b},
         .c = px_tensor_data(call->out),
-        .c_stride = columns,
-        .accumulates = plan->c};
+        .c_stride = columns};
     self.parts = px_divide_up(px_product_parts(cpu, &self.first), plan->batch.count);
-    if (plan->c) px_cpu_for(cpu, rows, columns, start_with_addend, &self);
     px_cpu_for(cpu, plan->batch.count * self.parts, rows * columns * depth / self.parts / 8,
                multiply_parts, &self);
+    px_add_addend(cpu, call);
 }
 
 const px_cpu_kernel px_product_kernels[] = {

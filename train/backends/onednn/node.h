@@ -1,0 +1,26 @@
+/* A node that oneDNN runs. */
+#ifndef PX_ONEDNN_NODE_H
+#define PX_ONEDNN_NODE_H
+
+#include "train/backends/onednn/split.h"
+
+typedef struct px_dnnl_node {
+    const struct px_dnnl_kernel *kernel;
+    px_dtype dtype; /* of the factors */
+    px_split main;
+    px_split reorder; /* optional: between plain weights and those that `main` prefers */
+    size_t own_size;  /* the bytes of scratch before those of the splits */
+} px_dnnl_node;
+
+typedef struct px_dnnl_kernel {
+    /* Sets the plans and the arguments, from the shapes alone. False leaves the node to our own
+     * kernels: by the rules in docs/cpu.md, or because oneDNN has no fast way. */
+    bool (*plan)(const px_cpu *cpu, const px_call *call, px_dnnl_node *node);
+    void (*choose_forms)(const px_call *call, px_dtype dtype);
+    px_status (*run)(const px_cpu *cpu, const px_call *call, const px_dnnl_node *node,
+                     char *scratch, px_error *err);
+} px_dnnl_kernel;
+
+extern const px_dnnl_kernel px_dnnl_conv_kernel, px_dnnl_product_kernel;
+
+#endif
