@@ -29,6 +29,29 @@ $(BUILD)/pixmill-openblas.so: $(OPENBLAS_OBJECTS) $(CPU_OBJECTS) $(BUILD)/libpix
 	$(call say,LD)$(CC) -shared -Wl,--exclude-libs,ALL $(PX_LDFLAGS) $^ \
 	    $(shell $(PKG_CONFIG) --libs openblas) -lm -o $@
 
+# Optional. oneDNN has no file for pkg-config, so the compiler is asked; ONEDNN_LIBS= leaves it out.
+ONEDNN_CFLAGS ?=
+ONEDNN_LIBS ?= -ldnnl
+ONEDNN_SOURCES := $(call find_sources,train/backends/onednn)
+ONEDNN_OBJECTS := $(call objects,$(ONEDNN_SOURCES))
+ONEDNN_LINTED := $(ONEDNN_SOURCES:%.c=$(BUILD)/tidy/%.ok)
+ONEDNN_FOUND := $(and $(ONEDNN_LIBS),$(shell $(CC) $(CPPFLAGS) $(ONEDNN_CFLAGS) $(LDFLAGS) -shared \
+    -x c train/backends/onednn/version.h $(ONEDNN_LIBS) -o /dev/null 2>/dev/null && echo found))
+
+ifneq ($(ONEDNN_FOUND),)
+MODULES += $(BUILD)/pixmill-onednn.so
+all: $(BUILD)/pixmill-onednn.so
+
+$(ONEDNN_OBJECTS) $(ONEDNN_LINTED): PX_CPPFLAGS += $(ONEDNN_CFLAGS)
+$(ONEDNN_OBJECTS): mk/modules.mk
+
+$(BUILD)/pixmill-onednn.so: $(ONEDNN_OBJECTS) $(CPU_OBJECTS) $(BUILD)/libpixmill.a
+	$(call say,LD)$(CC) -shared -Wl,--exclude-libs,ALL $(PX_LDFLAGS) $^ $(ONEDNN_LIBS) -lm -o $@
+else
+$(ONEDNN_LINTED):
+	@echo '  SKIP $@: oneDNN is absent'
+endif
+
 # Unit tests find modules as any program does: beside themselves.
 $(BUILD)/tests/%.so: $(BUILD)/%.so
 	@mkdir -p $(@D) && ln -sf ../$(@F) $@

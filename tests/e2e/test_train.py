@@ -273,7 +273,7 @@ def test_a_damaged_run_is_refused(pixmill, golden, swatches):
 
 def test_a_missing_module_is_an_error_only_for_models(pixmill, swatches, tmp_path):
     assert [m["name"] for m in pixmill.json("models")["models"]] == ["mlp", "cnn"]
-    assert "OpenBLAS" in pixmill.json("devices")["devices"][0]["description"]
+    assert " thread" in pixmill.json("devices")["devices"][0]["description"]
     env = {"PIXMILL_MODULES": str(tmp_path)}
     assert pixmill.json("devices", env=env)["devices"][0]["available"] is False
     refused = pixmill("train", swatches, *QUICK, "--out", "run", env=env, status=1)

@@ -25,6 +25,7 @@ libxxhash-dev|all|pkg-config --exists libxxhash|xxHash
 libjansson-dev|all|pkg-config --exists jansson|Jansson
 libarchive-dev|all|pkg-config --exists libarchive|libarchive
 libopenblas-dev|all|pkg-config --exists openblas|OpenBLAS
+libdnnl-dev|test lint bench|${CC:-cc} ${CPPFLAGS:-} -E -include oneapi/dnnl/dnnl.h -x c /dev/null|oneDNN 2.6 or later
 dataset-fashion-mnist|demo test|test -d "${FASHION_MNIST:-/usr/share/datasets/fashion-mnist}"|Fashion-MNIST's four files, in the folder $FASHION_MNIST
 libonnx-testdata|test|test -d "${ONNX_TESTDATA:-/usr/share/libonnx-testdata/data}"|ONNX's backend/test/data, in the folder $ONNX_TESTDATA
 libopenmpi-dev|test lint|pkg-config --exists ompi-c|Open MPI

@@ -103,6 +103,52 @@ TEST(gradients_match_the_reference) {
     check_gradients(&sampler, "cpu", PX_F32, 2e-5, err);
 }
 
+TEST(onednn_and_bf16_give_the_same_gradients) {
+    px_device *device;
+    if (px_device_open("cpu:onednn", 1, &device, err)) skip();
+    px_device_close(device);
+    setenv("PIXMILL_TEST_ONEDNN", "always", 1);
+    check_gradients(&sampler, "cpu:onednn", PX_F32, 2e-5, err);
+    check_gradients(&sampler, "cpu:onednn", PX_BF16, 0.25, err);
+    setenv("PIXMILL_TEST_ONEDNN", "never", 1);
+    check_gradients(&sampler, "cpu:onednn", PX_BF16, 0.25, err);
+    unsetenv("PIXMILL_TEST_ONEDNN");
+}
+
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__ || !defined __GLIBC__
+TEST(a_step_allocates_nothing) {
+    skip(); /* counting needs glibc's own allocator */
+}
+#else
+static atomic_size_t allocations;
+
+#define COUNTED(name, own, parameters, ...)                                                        \
+    void *__libc_##own parameters;                                                                 \
+    PX_API void *name parameters {                                                                 \
+        allocations++;                                                                             \
+        return __libc_##own(__VA_ARGS__);                                                          \
+    }
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+COUNTED(malloc, malloc, (size_t size), size)
+COUNTED(calloc, calloc, (size_t count, size_t size), count, size)
+COUNTED(realloc, realloc, (void *old, size_t size), old, size)
+COUNTED(aligned_alloc, memalign, (size_t alignment, size_t size), alignment, size)
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+TEST(a_step_allocates_nothing) {
+    const char *devices[] = {"cpu", "cpu:openblas"};
+    for (size_t i = 0; i < PX_COUNT(devices); i++) {
+        trial t = compile(&sampler, 28, devices[i], PX_F32, err);
+        assert_ok(px_program_run(t.program, err));
+        size_t before = allocations;
+        for (int step = 0; step < 3; step++) assert_ok(px_program_run(t.program, err));
+        require(before > 0);
+        assert_int_equal(allocations, before);
+        finish(&t);
+    }
+}
+#endif
+
 /* Reference kernels are for small tensors only. */
 TEST(the_built_in_models_have_a_fast_kernel_for_all_that_is_large) {
     for (const px_architecture *const *model = px_architectures; *model; model++) {
@@ -121,6 +167,8 @@ TEST(the_built_in_models_have_a_fast_kernel_for_all_that_is_large) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_match_the_reference),
+        cmocka_unit_test(onednn_and_bf16_give_the_same_gradients),
+        cmocka_unit_test(a_step_allocates_nothing),
         cmocka_unit_test(the_built_in_models_have_a_fast_kernel_for_all_that_is_large),
     };
     return cmocka_run_group_tests_name("cpu", tests, NULL, NULL);

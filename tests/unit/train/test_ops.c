@@ -15,8 +15,8 @@ TEST(gradients_match_finite_differences) {
         for (size_t c = 0; c < cases_of(*op); c++) assert_ok(check_op_gradients(*op, c, err));
 }
 
-static void check_device(const char *name, int threads, bool inside, px_error *err) {
-    op_setting setting = {.inside = inside, .tolerance = 2e-5};
+static void check_device(const char *name, int threads, op_setting setting, px_error *err) {
+    setting.tolerance = setting.options.precision ? 3e-2 : 2e-5;
     assert_ok(px_device_open(name, threads, &setting.device, err));
     for (const px_op *const *op = px_ops; *op; op++)
         for (size_t c = 0; c < cases_of(*op); c++)
@@ -25,11 +25,26 @@ static void check_device(const char *name, int threads, bool inside, px_error *e
 }
 
 TEST(the_cpu_back_end_matches_the_reference) {
-    check_device("cpu:openblas", 1, false, err);
-    check_device("cpu:openblas", 3, true, err);
+    check_device("cpu:openblas", 1, (op_setting){0}, err);
+    setenv("PIXMILL_SIMD", "avx2", 1);
+    check_device("cpu", 3, (op_setting){.inside = true}, err);
     setenv("PIXMILL_SIMD", "portable", 1);
-    check_device("cpu:openblas", 2, true, err);
+    check_device("cpu:openblas", 2, (op_setting){.inside = true}, err);
     unsetenv("PIXMILL_SIMD");
+}
+
+/* The variable's modes are explained in docs/cpu.md. */
+TEST(onednn_and_bf16_match_the_reference) {
+    px_device *device;
+    if (px_device_open("cpu:onednn", 1, &device, err)) skip();
+    px_device_close(device);
+    op_setting half = {.options.precision = PX_BF16, .inside = true};
+    setenv("PIXMILL_TEST_ONEDNN", "always", 1);
+    check_device("cpu:onednn", 2, (op_setting){0}, err);
+    check_device("cpu:onednn", 3, half, err);
+    setenv("PIXMILL_TEST_ONEDNN", "never", 1);
+    check_device("cpu:onednn", 2, half, err);
+    unsetenv("PIXMILL_TEST_ONEDNN");
 }
 
 TEST(every_op_is_run_by_some_case) {
@@ -49,6 +64,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_match_finite_differences),
         cmocka_unit_test(the_cpu_back_end_matches_the_reference),
+        cmocka_unit_test(onednn_and_bf16_match_the_reference),
         cmocka_unit_test(every_op_is_run_by_some_case),
     };
     return cmocka_run_group_tests_name("ops", tests, NULL, NULL);

@@ -7,9 +7,10 @@
 #include "lib/core/cpu.h"
 
 static const px_cpu_kernel *const kernel_lists[] = {
-    px_winograd_kernels, px_depthwise_kernels, px_patch_kernels,     px_batch_norm_kernels,
-    px_pool_kernels,     px_convert_kernels,   px_map_kernels,       px_reduce_kernels,
-    px_copy_kernels,     px_product_kernels,   px_recurrent_kernels, px_optimize_kernels,
+    px_winograd_kernels,  px_depthwise_kernels, px_patch_kernels,   px_batch_norm_kernels,
+    px_pool_kernels,      px_convert_kernels,   px_map_kernels,     px_reduce_kernels,
+    px_copy_kernels,      px_lookup_kernels,    px_softmax_kernels, px_product_kernels,
+    px_recurrent_kernels, px_optimize_kernels,
 };
 
 void px_cpu_close(void *context) {
@@ -61,7 +62,8 @@ static bool suit(const px_tensor *tensors, size_t count, bool reads_bf16) {
 }
 
 bool px_cpu_suits(const px_call *call, bool reads_bf16) {
-    return suit(call->in, call->in_count, reads_bf16) && suit(call->out, call->out_count, reads_bf16);
+    return suit(call->in, call->in_count, reads_bf16) &&
+           suit(call->out, call->out_count, reads_bf16);
 }
 
 static const px_cpu_kernel *find_kernel(const px_cpu *cpu, const px_call *call, size_t *scratch) {
@@ -69,7 +71,8 @@ static const px_cpu_kernel *find_kernel(const px_cpu *cpu, const px_call *call, 
         for (const px_cpu_kernel *kernel = kernel_lists[i]; kernel->run; kernel++) {
             bool meant =
                 kernel->op ? px_is_op(call, kernel->op) : kernel->family == call->op->family;
-            if (meant && px_cpu_suits(call, kernel->reads_bf16) && (!kernel->accepts || kernel->accepts(cpu, call, scratch)))
+            if (meant && px_cpu_suits(call, kernel->reads_bf16) &&
+                (!kernel->accepts || kernel->accepts(cpu, call, scratch)))
                 return kernel;
             *scratch = 0;
         }

@@ -44,8 +44,8 @@ typedef struct px_cpu_kernel {
 /* Each list ends with a kernel that has no `run`. */
 extern const px_cpu_kernel px_winograd_kernels[], px_depthwise_kernels[], px_patch_kernels[],
     px_batch_norm_kernels[], px_pool_kernels[], px_convert_kernels[], px_map_kernels[],
-    px_reduce_kernels[], px_copy_kernels[], px_product_kernels[], px_recurrent_kernels[],
-    px_optimize_kernels[];
+    px_reduce_kernels[], px_copy_kernels[], px_lookup_kernels[], px_softmax_kernels[],
+    px_product_kernels[], px_recurrent_kernels[], px_optimize_kernels[];
 
 /* For a kernel that works with channels last, in f32 and bf16 alike: takes an input in the type
  * that it has, and gives a result in the program's precision. Absent ones are passed over. */

@@ -30,11 +30,13 @@ static px_status open_library(px_cpu *cpu, px_error *err) {
     if (!dnnl) return px_fail_memory(err);
     dnnl->has_bf16 = has(dnnl_cpu_isa_avx512_core_bf16);
     dnnl->has_amx = has(dnnl_cpu_isa_avx512_core_amx);
-    dnnl->testing = secure_getenv("PIXMILL_TEST_ONEDNN");
-    bool failed = dnnl_engine_create(&dnnl->engine, dnnl_cpu, 0) ||
-                  dnnl_primitive_attr_create(&dnnl->attributes) ||
-                  dnnl_primitive_attr_set_scratchpad_mode(dnnl->attributes,
-                                                          dnnl_scratchpad_mode_user);
+    const char *test = secure_getenv("PIXMILL_TEST_ONEDNN");
+    dnnl->always = test && strcmp(test, "always") == 0;
+    dnnl->never = test && strcmp(test, "never") == 0;
+    bool failed =
+        dnnl_engine_create(&dnnl->engine, dnnl_cpu, 0) ||
+        dnnl_primitive_attr_create(&dnnl->attributes) ||
+        dnnl_primitive_attr_set_scratchpad_mode(dnnl->attributes, dnnl_scratchpad_mode_user);
     for (size_t i = 0; !failed && i < cpu->threads; i++)
         failed = dnnl_stream_create(&dnnl->streams[i], dnnl->engine, dnnl_stream_default_flags);
     return failed ? px_fail(err, PX_EUNSUPPORTED, "oneDNN does not start") : PX_OK;
@@ -58,7 +60,7 @@ static px_status open_cpu(int index, int threads, void **context, px_error *err)
 static px_status check_precision(void *context, px_dtype precision, px_error *err) {
     const px_dnnl *dnnl = ((const px_cpu *)context)->library;
     if (precision != PX_BF16) return px_fail(err, PX_EUNSUPPORTED, "a CPU has only f32 and bf16");
-    if (dnnl->has_bf16 || dnnl->testing) return PX_OK;
+    if (dnnl->has_bf16 || dnnl->always || dnnl->never) return PX_OK;
     return px_fail(err, PX_EUNSUPPORTED,
                    "this processor lacks the instructions (AVX512_BF16); use f32");
 }
@@ -74,7 +76,7 @@ static bool plan_node(const px_cpu *cpu, const px_program_options *options, cons
     static const px_dnnl_kernel *const kernels[] = {&px_dnnl_conv_kernel, &px_dnnl_product_kernel};
     const px_dnnl *dnnl = cpu->library;
     bool planned = false;
-    if (!px_cpu_suits(call, true)) return false;
+    if (dnnl->never || !px_cpu_suits(call, true)) return false;
     int threads = px_dnnl_begin_alone();
     for (size_t i = 0; !planned && i < PX_COUNT(kernels); i++) {
         *node = (px_dnnl_node){kernels[i], .dtype = dnnl->has_bf16 ? options->precision : PX_F32};
@@ -112,8 +114,8 @@ static px_status prepare(void *context, const px_program_options *options, const
     px_status status = px_split_prepare(&node->main, cpu, err);
     if (!status && node->reorder.tasks) status = px_split_prepare(&node->reorder, cpu, err);
     px_dnnl_end_alone(threads);
-    out->scratch_size = node->own_size + PX_MAX(cpu->threads * node->main.scratch_size,
-                                                node->reorder.scratch_size);
+    out->scratch_size =
+        node->own_size + PX_MAX(cpu->threads * node->main.scratch_size, node->reorder.scratch_size);
     return status;
 }
 

@@ -69,7 +69,7 @@ static dnnl_primitive_desc_t plan_samples(const px_dnnl *dnnl, const px_call *no
 /* Winograd's method in f32 saves more than bf16 vectors do, though not more than AMX. Depthwise
  * convolutions wait for memory, and ours read bf16 too. */
 static bool is_worthwhile(const px_dnnl *dnnl, const px_conv *conv, px_dtype dtype) {
-    if (dnnl->testing) return true;
+    if (dnnl->always) return true;
     return dtype == PX_BF16 && !px_is_depthwise(conv) &&
            (dnnl->has_amx || !px_suits_winograd(conv));
 }
@@ -104,7 +104,8 @@ static bool plan(const px_cpu *cpu, const px_call *call, px_dnnl_node *node) {
     node->reorder = px_split_of(1, 1);
     node->reorder.arguments[sums] = DNNL_ARG_FROM; /* the plain ones come first */
     node->reorder.arguments[!sums] = DNNL_ARG_TO;
-    node->reorder.plans[0] = px_dnnl_plan_reorder(dnnl, sums ? chosen : plain, sums ? plain : chosen);
+    node->reorder.plans[0] =
+        px_dnnl_plan_reorder(dnnl, sums ? chosen : plain, sums ? plain : chosen);
     px_dnnl_layout_free(plain);
     return node->reorder.plans[0];
 }

@@ -14,7 +14,7 @@ int px_dnnl_begin_alone(void) {
 void px_dnnl_end_alone(int threads) {
     omp_set_num_threads(threads);
 }
-#elif DNNL_CPU_RUNTIME == DNNL_RUNTIME_SEQ
+#else
 int px_dnnl_begin_alone(void) {
     return 1;
 }
@@ -22,8 +22,6 @@ int px_dnnl_begin_alone(void) {
 void px_dnnl_end_alone(int threads) {
     (void)threads;
 }
-#else
-#error "oneDNN must be built for OpenMP, or without threads"
 #endif
 
 static dnnl_data_type_t type_of(px_dtype dtype) {

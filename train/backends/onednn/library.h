@@ -2,9 +2,8 @@
 #ifndef PX_ONEDNN_LIBRARY_H
 #define PX_ONEDNN_LIBRARY_H
 
-#include <oneapi/dnnl/dnnl.h>
-
 #include "train/backends/cpu/conv.h"
+#include "train/backends/onednn/version.h"
 
 #if DNNL_VERSION_MAJOR < 3
 typedef const dnnl_memory_desc_t *px_dnnl_layout;
@@ -17,7 +16,7 @@ typedef struct px_dnnl {
     dnnl_engine_t engine;
     dnnl_primitive_attr_t attributes; /* scratch memory is ours to give */
     bool has_bf16, has_amx;
-    bool testing;            /* see docs/cpu.md */
+    bool always, never;      /* for tests, in place of the rules; see docs/cpu.md */
     dnnl_stream_t streams[]; /* one for each worker */
 } px_dnnl;
 

@@ -28,7 +28,7 @@ static bool plan(const px_cpu *cpu, const px_call *call, px_dnnl_node *node) {
     const px_dnnl *dnnl = cpu->library;
     px_product p = px_product_of(call);
     bool large = PX_MIN(p.rows, PX_MIN(p.columns, p.depth)) >= LEAST_EXTENT;
-    if (p.batch.count != 1 || p.alpha != 1 || !(dnnl->testing || (node->dtype == PX_BF16 && large)))
+    if (p.batch.count != 1 || p.alpha != 1 || !(dnnl->always || (node->dtype == PX_BF16 && large)))
         return false;
     px_split *main = &node->main;
     *main = px_split_of((size_t)p.rows, cpu->threads);

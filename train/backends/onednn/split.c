@@ -39,10 +39,11 @@ static px_status bind(px_split *split, const px_dnnl *dnnl, size_t task, px_erro
         if (i == count) {
             size_t size = layout ? dnnl_memory_desc_get_size(layout) : 0;
             if (!size) break;
-            split->scratch_size = PX_MAX(split->scratch_size, px_round_up(size, PX_BLOCK_ALIGNMENT));
+            split->scratch_size =
+                PX_MAX(split->scratch_size, px_round_up(size, PX_BLOCK_ALIGNMENT));
         }
-        PX_TRY(check(dnnl_memory_create(&bound->memory, layout, dnnl->engine, DNNL_MEMORY_NONE),
-                     err));
+        PX_TRY(
+            check(dnnl_memory_create(&bound->memory, layout, dnnl->engine, DNNL_MEMORY_NONE), err));
     }
     return PX_OK;
 }

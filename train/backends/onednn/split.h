@@ -9,7 +9,7 @@ enum { PX_MOST_ARGUMENTS = 4 };
 
 typedef struct px_split {
     size_t units, task_units, tasks;
-    dnnl_primitive_desc_t plans[2]; /* for a task, and for the last if that has fewer units */
+    dnnl_primitive_desc_t plans[2];   /* for a task, and for the last if that has fewer units */
     int arguments[PX_MOST_ARGUMENTS]; /* up to the first 0 */
 
     dnnl_primitive_t primitives[2];

@@ -84,10 +84,18 @@ static const px_op_case cases[] = {
      {PX_DATA(2, 3, 6, 5), PX_DATA(2, 3, 3, 4)}},
     /* Large enough to be cut into bands. */
     {PX_ATTRS(PADS(2, 2, 2, 2)), {PX_DATA(1, 3, 50, 41), PX_DATA(2, 3, 5, 5)}},
-    /* 3 x 3 with channels in eights, which back ends treat specially. */
+    /* 3 x 3 with channels in eights or sixteens, which back ends treat specially. */
     {PX_ATTRS(PADS(1, 1, 1, 1)), {PX_DATA(5, 16, 7, 7), PX_DATA(24, 16, 3, 3), PX_DATA(24)}},
-    {PX_ATTRS(PADS(0, 2, 1, 0)), {PX_DATA(3, 16, 30, 27), PX_DATA(16, 16, 3, 3)}},
-    {PX_ATTRS(PADS(1, 1, 1, 1)), {PX_DATA(2, 24, 3, 5), PX_DATA(16, 24, 3, 3)}},
+    {PX_ATTRS(PADS(0, 2, 1, 0)), {PX_DATA(3, 16, 18, 15), PX_DATA(16, 16, 3, 3)}},
+    {PX_ATTRS(PADS(1, 1, 1, 1)), {PX_DATA(2, 48, 3, 5), PX_DATA(80, 48, 3, 3), PX_DATA(80)}},
+    {PX_ATTRS(PADS(1, 1, 1, 1)), {PX_DATA(171, 16, 3, 3), PX_DATA(80, 16, 3, 3), PX_DATA(80)}},
+    /* A filter for each channel, and 1 x 1 in groups and with many channels. */
+    {PX_ATTRS(PADS(1, 1, 1, 1), PX_INTS("group", 19)),
+     {PX_DATA(5, 19, 16, 13), PX_DATA(19, 1, 3, 3), PX_DATA(19)}},
+    {PX_ATTRS(PADS(1, 1, 1, 1), PX_INTS("group", 16), PX_INTS("strides", 2, 2)),
+     {PX_DATA(2, 16, 5, 14), PX_DATA(16, 1, 3, 3)}},
+    {PX_ATTRS(PX_INTS("group", 2)), {PX_DATA(2, 6, 5), PX_DATA(4, 3, 1), PX_DATA(4)}},
+    {NULL, {PX_DATA(2, 270, 3), PX_DATA(200, 270, 1), PX_DATA(200)}},
 };
 
 const px_op px_op_conv = {
