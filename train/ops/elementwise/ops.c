@@ -128,7 +128,7 @@ static void prelu_gradient(const px_backprop *pass) {
 }
 
 /* clang-format off */
-#define NAMED(op, letters, names, text) .name = op, .inputs = (letters), .input_names = (names), .summary = (text)
+#define NAMED(op, letters, names, text) .name = (op), .inputs = (letters), .input_names = (names), .summary = (text)
 #define OP_OF(...) NAMED(__VA_ARGS__), .infer = px_infer_map
 #define TEST_OP(...) NAMED(__VA_ARGS__), .infer = infer_test
 #define GRADIENT_OP(op, letters) OP_OF(op, letters, NULL, NULL), .flags = PX_OP_GRADIENT
