@@ -54,8 +54,9 @@ typedef struct px_cell_place {
 
 PX_INLINE px_cell_place px_cell_locate(const px_cell_pass *p, const px_cell_memory *m, int i) {
     int plane = p->batch * p->hidden, sample = i / p->hidden;
+    int length_at = sample * p->length_stride;
     px_cell_place at;
-    at.active = !m->lengths || p->time < m->lengths[sample * p->length_stride];
+    at.active = !m->lengths || p->time < m->lengths[length_at];
     at.unit = i % p->hidden;
     at.gate = (p->time * p->batch + sample) * p->gates * p->hidden + at.unit;
     at.now = p->time * plane + i;
