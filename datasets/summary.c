@@ -79,6 +79,16 @@ bool px_dataset_holds_numbers(const px_dataset *dataset) {
     return numbers;
 }
 
+static const px_classes no_titles;
+
+const px_classes *px_dataset_label_titles(const px_dataset *dataset) {
+    return dataset->facts.label_titles ? dataset->facts.label_titles : &no_titles;
+}
+
+const px_classes *px_dataset_value_titles(const px_dataset *dataset) {
+    return dataset->facts.value_titles ? dataset->facts.value_titles : &no_titles;
+}
+
 const char *px_dataset_path(const px_dataset *dataset) {
     return dataset->path;
 }

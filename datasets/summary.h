@@ -4,6 +4,7 @@
 
 #include <pixmill/dataset.h>
 
+#include "lib/record/classes.h"
 #include "lib/record/summary.h"
 
 /* A walk reads every sample's header on `threads` threads, and passes over bad samples. Its result
@@ -16,6 +17,10 @@ int px_dataset_channels(const px_dataset *dataset);
 
 /* Whether its samples are numbers, not images; told by the first good one. */
 bool px_dataset_holds_numbers(const px_dataset *dataset);
+
+/* A table's names for its columns of labels, or of values. Empty for any other source. */
+const px_classes *px_dataset_label_titles(const px_dataset *dataset);
+const px_classes *px_dataset_value_titles(const px_dataset *dataset);
 
 /* The path that it was opened by, for messages. */
 const char *px_dataset_path(const px_dataset *dataset);

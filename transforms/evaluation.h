@@ -1,11 +1,23 @@
-/* The pipeline to evaluate with, given the one that was trained with. */
+/* The pipelines that training derives from the user's. */
 #ifndef PX_TRANSFORMS_EVALUATION_H
 #define PX_TRANSFORMS_EVALUATION_H
 
 #include <pixmill/pipeline.h>
 
+#include "lib/core/buffer.h"
+
 /* A pipeline without randomness whose output has the size and type of `training`'s:
  * random_resized_crop(224) becomes resize(256), center_crop(224), hflip goes, and so on. */
 px_status px_pipeline_for_evaluation(const px_pipeline *training, px_pipeline **out, px_error *err);
+
+/* If the pipeline's last step is a normalize and no other step leaves 8 bits, `*out` is the rest,
+ * which makes the same draws, and each channel is then level * scale + bias. If not, it is NULL. */
+px_status px_pipeline_split_normalize(const px_pipeline *whole, int channels, px_pipeline **out,
+                                      float *scale, float *bias, px_error *err);
+/* Appends that normalize as text, or nothing. */
+void px_pipeline_print_normalize(px_buffer *out, const px_pipeline *pipeline);
+
+/* Appends the steps on single images to `each`, and those on whole batches to `mixing`. */
+void px_pipeline_print_apart(px_buffer *each, px_buffer *mixing, const px_pipeline *pipeline);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <pixmill/pipeline.h>
 
+#include "transforms/bundle.h"
 #include "transforms/transform.h"
 
 enum { PX_MAX_STEPS = 1000, PX_MAX_NESTING = 8, PX_MAX_VARIANTS = 4096 };
@@ -22,7 +23,8 @@ struct px_pipeline {
     px_step *steps;
     size_t count, capacity;
     int variants;
-    px_buffer text; /* terminated */
+    px_buffer text;          /* terminated */
+    const px_bundle *bundle; /* while it is parsed: where files come from, if not from the disk */
 };
 
 /* Steps that run one after another, or the branches of a one_of. */
@@ -51,6 +53,8 @@ static inline double px_branch_weight(const px_step *one_of, int branch) {
 /* Refuses a step on whole batches anywhere but at the end. */
 px_status px_check_batch_steps(const px_pipeline *pipeline, px_error *err);
 
+/* Appends the steps as one line. */
+void px_steps_print(px_buffer *out, px_steps steps);
 /* Appends the step, with all within it, as text that parses to the same step. */
 void px_step_print(px_buffer *out, const px_step *step);
 

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "lib/core/base.h"
+#include "lib/core/file.h"
 #include "lib/core/text.h"
 #include "transforms/parsed.h"
 
@@ -118,11 +119,20 @@ static px_status check_branches(px_step *one_of, px_error *err) {
     return px_fail(err, PX_EINVAL, "some weight must be above 0");
 }
 
-static px_status check_step(px_step *step, px_error *err) {
+static px_status load_file(px_step *step, const px_bundle *bundle, px_error *err) {
+    const char *path = step->args->path;
+    px_mapping file = {0};
+    PX_TRY(bundle ? px_bundle_find(bundle, path, &file.bytes, err) : px_map_file(path, &file, err));
+    px_status status = step->transform->load(step->args, file.bytes, err);
+    if (!bundle) px_unmap(&file);
+    return status == PX_OK ? PX_OK : px_fail_within(err, status, "%s", path);
+}
+
+static px_status check_step(px_step *step, const px_bundle *bundle, px_error *err) {
     const px_transform *transform = step->transform;
     if (transform == &px_transform_one_of) return check_branches(step, err);
     if (transform->check) PX_TRY(transform->check(step->args, err));
-    if (transform->load) PX_TRY(transform->load(step->args, err));
+    if (transform->load) PX_TRY(load_file(step, bundle, err));
     if (transform->variants) step->variants = transform->variants(step->args);
     return PX_OK;
 }
@@ -194,7 +204,7 @@ static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline
     PX_TRY((opened ? px_args_parse_rest : px_args_parse)(scanner, transform->name, schema,
                                                          step->args, err));
     if (chance >= 0) step->chance = step->args[chance].at[0];
-    px_status status = check_step(step, err);
+    px_status status = check_step(step, pipeline->bundle, err);
     if (status == PX_OK && step->chance < 1 && step->variants > 1)
         status = px_fail(err, PX_EINVAL, "it makes %d images, so it cannot be left to chance",
                          step->variants);
@@ -204,7 +214,7 @@ static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline
     return status;
 }
 
-static void print_steps(px_buffer *out, px_steps steps) {
+void px_steps_print(px_buffer *out, px_steps steps) {
     for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step)) {
         if (step != steps.first) px_buffer_printf(out, ", ");
         px_step_print(out, step);
@@ -216,11 +226,11 @@ void px_step_print(px_buffer *out, const px_step *step) {
     schema_of(step->transform, schema);
     if (step->transform == &px_transform_sequence) {
         px_buffer_printf(out, "[");
-        print_steps(out, px_steps_within(step));
+        px_steps_print(out, px_steps_within(step));
         px_buffer_printf(out, "]");
     } else if (step->nested) {
         px_buffer_printf(out, "%s(", step->transform->name);
-        print_steps(out, px_steps_within(step));
+        px_steps_print(out, px_steps_within(step));
         px_args_print_rest(out, schema, step->args);
     } else {
         px_buffer_printf(out, "%s", step->transform->name);
@@ -233,7 +243,7 @@ static px_status read_steps(const char *text, px_pipeline *pipeline, px_error *e
     PX_TRY(read_list(&scanner, '\0', 0, pipeline, err));
     PX_TRY(count_variants(px_steps_of(pipeline), &pipeline->variants, err));
     PX_TRY(px_check_batch_steps(pipeline, err));
-    print_steps(&pipeline->text, px_steps_of(pipeline));
+    px_steps_print(&pipeline->text, px_steps_of(pipeline));
     px_buffer_text(&pipeline->text);
     return px_buffer_check(&pipeline->text, err);
 }
@@ -254,18 +264,28 @@ static px_status read_file(const char *path, px_pipeline *pipeline, px_error *er
     return status;
 }
 
-px_status px_pipeline_parse(const char *text, px_pipeline **out, px_error *err) {
+static px_status parse(const char *text, const px_bundle *bundle, px_pipeline **out,
+                       px_error *err) {
     *out = NULL;
     if (!text) return px_fail(err, PX_EINVAL, "the pipeline's text is NULL");
     px_pipeline *pipeline = calloc(1, sizeof *pipeline);
     if (!pipeline) return px_fail_memory(err);
-    px_status status = text[0] == '@' ? read_file(text + 1, pipeline, err)
-                                      : read_named("pipeline", text, pipeline, err);
+    pipeline->bundle = bundle;
+    px_status status = text[0] == '@' && !bundle ? read_file(text + 1, pipeline, err)
+                                                 : read_named("pipeline", text, pipeline, err);
     if (status == PX_OK)
         *out = pipeline;
     else
         px_pipeline_free(pipeline);
     return status;
+}
+
+px_status px_pipeline_parse(const char *text, px_pipeline **out, px_error *err) {
+    return parse(text, NULL, out, err);
+}
+
+px_status px_bundle_parse(const px_bundle *bundle, px_pipeline **out, px_error *err) {
+    return parse(bundle->text, bundle, out, err);
 }
 
 void px_pipeline_free(px_pipeline *pipeline) {

@@ -25,8 +25,8 @@ typedef struct px_transform {
     unsigned flags;
     /* Optional. Refuses arguments that are each in range but do not go together. */
     px_status (*check)(const px_arg *args, px_error *err);
-    /* Optional. Reads the files that PX_PARAM_PATH arguments name, and sets their `loaded`. */
-    px_status (*load)(px_arg *args, px_error *err);
+    /* Optional. Parses the file that its first argument names, and sets that one's `loaded`. */
+    px_status (*load)(px_arg *args, px_bytes file, px_error *err);
     /* The size that it gives to every image, or 0 x 0 if that depends on the image. NULL if it
      * keeps the size, and then `plan` must accept an unknown size of 0 x 0. */
     px_size (*fixed_size)(const px_arg *args);

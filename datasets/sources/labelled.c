@@ -105,6 +105,7 @@ static px_status labelled_open(void *state, const char *path, const px_dataset_o
     const px_source_facts *inner = &source->inner->facts;
     facts->count = source->sheet.table.count;
     facts->classes = &source->sheet.labels.classes;
+    facts->label_titles = &source->sheet.labels.titles;
     facts->format = inner->format;
     facts->root = inner->root;
     facts->damage = inner->damage;

@@ -35,6 +35,7 @@ static px_status table_open(void *state, const char *path, const px_dataset_opti
         PX_TRY(px_file_list_open(&source->files, sheet, options, facts, err));
     facts->count = sheet->table.count;
     facts->classes = &sheet->labels.classes;
+    facts->label_titles = &sheet->labels.titles;
     return PX_OK;
 }
 

@@ -329,6 +329,8 @@ px_status px_labels_settle(px_labels *labels, const bool *ignored, const px_obse
         if (!labels->columns[c].is_label) continue;
         if (labels->count++ == 0) labels->first = c;
         labels->end = c + 1;
+        if (labels->table->names)
+            PX_TRY(px_classes_add(&labels->titles, px_bytes_of_text(labels->table->names[c]), err));
     }
     if (labels->count == 0 && labels->type != PX_LABELS_AUTO && labels->type != PX_LABELS_NONE)
         return px_fail(err, PX_EINVAL, "%s has no column of labels; name one with --label-column",

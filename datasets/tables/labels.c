@@ -141,5 +141,6 @@ px_status px_labels_get(const px_labels *labels, const px_row *row, px_sample_me
 
 void px_labels_free(px_labels *labels) {
     px_classes_free(&labels->classes);
+    px_classes_free(&labels->titles);
     px_name_table_free(&labels->ids);
 }

@@ -28,6 +28,7 @@ typedef struct px_labels {
     size_t first, end, count; /* of the label columns */
     char separator;           /* between the values in a cell, or 0 */
     px_classes classes;       /* empty if the labels are integers */
+    px_classes titles;        /* of the label columns, if there is a header */
     px_name_table ids;
 } px_labels;
 

@@ -58,11 +58,14 @@ px_status px_numbers_open(px_numbers *numbers, px_sheet *sheet, const px_dataset
                            px_title_of(table, c).text);
         numbers->is_feature[c] = true;
         numbers->features++;
+        if (table->names)
+            PX_TRY(px_classes_add(&numbers->titles, px_bytes_of_text(table->names[c]), err));
     }
     if (numbers->features == 0)
         return px_fail(err, PX_EINVAL, "%s has no column of numbers besides its labels",
                        table->path);
     facts->format = "numeric table";
+    facts->value_titles = &numbers->titles;
     return px_labels_settle(&sheet->labels, NULL, &options->observer, err);
 }
 
@@ -101,4 +104,5 @@ px_status px_numbers_get(const px_numbers *numbers, uint64_t index, px_sample_me
 
 void px_numbers_close(px_numbers *numbers) {
     free(numbers->is_feature);
+    px_classes_free(&numbers->titles);
 }

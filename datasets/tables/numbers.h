@@ -9,6 +9,7 @@ typedef struct px_numbers {
     const px_sheet *sheet;
     bool *is_feature; /* for each column */
     size_t features;
+    px_classes titles; /* of the features, if there is a header */
 } px_numbers;
 
 /* False if it is more likely to name images. */

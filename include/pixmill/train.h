@@ -1,4 +1,4 @@
-/* Training a classifier on a dataset, and using the result. */
+/* Training a model on a dataset, and using the result. */
 #ifndef PIXMILL_TRAIN_H
 #define PIXMILL_TRAIN_H
 
@@ -6,74 +6,137 @@
 
 PX_BEGIN_DECLS
 
+/* What a model says of a sample. It follows from the labels that it was trained on. */
+typedef enum px_target_kind {
+    PX_TARGET_CLASS = 1,   /* one class */
+    PX_TARGET_CLASSES = 2, /* any number of classes */
+    PX_TARGET_FLOATS = 3,  /* a vector of numbers */
+} px_target_kind;
+
+/* The figures of the latest epoch. Those that do not apply are NaN: see px_evaluation. */
 typedef struct px_train_result {
     size_t size;
-    int epoch, epochs;             /* `epoch` of `epochs` are done */
-    double train_loss;             /* the mean over the last epoch */
-    double val_loss, val_accuracy; /* NaN without a validation set */
-    double images_per_second;      /* over all epochs; loading and steps only */
-    double seconds;                /* that those took */
-    double data_wait;              /* the share of them spent waiting for batches, 0 to 1 */
+    int epoch, epochs; /* `epoch` of `epochs` are done */
+    px_target_kind kind;
+    int best_epoch;    /* by accuracy, F1 or loss, for the three kinds; 0 without validation */
+    double best_score; /* that figure */
+    double train_loss; /* the mean over the epoch */
+    double val_loss, val_accuracy, val_f1, val_mae, val_rmse;
+    double learning_rate;     /* of the epoch's last step */
+    double images_per_second; /* over all epochs; loading and steps only */
+    double seconds;           /* that those took */
+    double data_wait;         /* the share of them spent waiting for batches, 0 to 1 */
 } px_train_result;
 
+/* These are the options of `pixmill train`, whose page in the manual gives their defaults in full.
+ * Where 0 stands for a default that is not 0, a negative number means 0. */
 typedef struct px_train_options {
     size_t size;
-    const char *model; /* "mlp" or "cnn"; required */
+    const char *model; /* a built-in's name, a model file or an ONNX file; required */
+    const char *init;  /* weights to start from: safetensors, a SINGA snapshot, ONNX or a run */
+    bool freeze;       /* train only the last layer */
     /* Pipelines as text or "@file". By default the first follows from the data, and the second
-     * from the first. If they do not normalise, the data's own mean and deviation are used. */
+     * from the first. If they do not normalise, a normalize is added. */
     const char *transform, *val_transform;
-    const char *schedule; /* "one-cycle" (default), "cosine" or "constant" */
-    const char *device;   /* default "cpu" */
-    double learning_rate; /* the peak; default: the model's, in proportion to the batch size */
-    double weight_decay;  /* default 0.0005; a negative value means none */
+    int channels;   /* 1, 3 or 4; default: 1 if every image is grey, else 3 */
+    int epochs;     /* default 10 */
+    int batch_size; /* default 128, or down to 16 for a small dataset */
     uint64_t seed;
-    int epochs;           /* default 10 */
-    int batch_size;       /* default 128, or down to 16 for a small dataset */
-    int threads;          /* default: the CPUs that affinity and the cgroup quota allow */
-    int channels;         /* 1, 3 or 4; default: 1 if every image is grey, else 3 */
-    px_dtype precision;   /* default PX_F32, which is the only one */
-    px_on_error on_error; /* for images that cannot be read; a bad label always stops the call */
-    bool force;           /* replace an earlier run, though never anything else */
+
+    const char *optimizer;   /* "sgd" (default), "adamw", "adam", "rmsprop" or "adagrad" */
+    double learning_rate;    /* the peak */
+    const char *rate_scales; /* "PATTERN=FACTOR,...": multiplies it for parameters, by name */
+    double momentum;         /* default 0.9 */
+    double weight_decay;     /* default 0.0005, or 0.01 for adamw */
+    double clip_norm;        /* a limit on the norm of all gradients together */
+    const char *schedule; /* "one-cycle" (default), "cosine", "step", "exponential" or "constant" */
+    double warmup_epochs;
+    double decay_epochs, decay_factor; /* for "step" and "exponential" */
+
+    const char *loss; /* "cross-entropy", "bce" or "mse"; default: as suits the labels */
+    double label_smoothing;
+    const char *class_weights; /* "balanced", or "CLASS=WEIGHT,..." */
+
+    const char *device;    /* default "cpu" */
+    const char *precision; /* "f32" (default), "tf32", "bf16" or "f16"; validation is in f32 */
+    int threads;           /* default: the CPUs that affinity and the cgroup quota allow */
+    px_on_error on_error;  /* for images that cannot be read; a bad label always stops the call */
+
+    bool resume; /* go on from the run's last checkpoint, if it has one */
+    bool force;  /* replace an earlier run, though never anything else */
+    /* A checkpoint is written after each epoch, when the observer stops the call, and this often:
+     */
+    double checkpoint_minutes; /* default 10 */
+    int checkpoint_steps;
+    bool profile;   /* write profile.json into the run: time by op and by layer, and peak memory */
+    bool dump_step; /* write step.txt into the run: the compiled step, an op a line */
+
     px_observer observer;
-    /* Optional. Gets observer.user, after each epoch and its validation. */
+    /* Optional, and each gets observer.user. The first is called once an epoch is on the disk. */
     void (*epoch_done)(void *user, const px_train_result *so_far);
+    void (*note)(void *user, const char *message); /* what was loaded, or resumed from */
 } px_train_options;
 
-/* Trains, and publishes the folder `run` once it is complete. `validation` and `result` may be
- * NULL. The same build, CPU, options and threads give the same weights, bit for bit.
- * PX_EMISMATCH: missing or impossible labels, or validation classes that training lacks.
+/* Trains, and keeps the model, its checkpoints and its metrics in the folder `run`. `validation`
+ * and `result` may be NULL. The same build, CPU, options and threads give the same weights, bit for
+ * bit, however often the work is stopped and resumed.
+ * PX_EMISMATCH: impossible labels, validation classes that training lacks, weights of another
+ * model, or a run to resume that had other options or data.
  * PX_ENUMERIC: the loss stopped being finite. PX_EEXIST, PX_EBUSY: `run` is taken. */
 PX_API px_status px_train(const px_dataset *dataset, const px_dataset *validation, const char *run,
                           const px_train_options *options, px_train_result *result, px_error *err);
 
-/* A trained classifier, with its classes and its pipeline. One thread at a time may use it. */
+/* A trained model, with its classes and its pipeline. One thread at a time may use it. */
 typedef struct px_model px_model;
 
 typedef struct px_model_options {
     size_t size;
-    const char *device; /* default "cpu" */
-    int threads;        /* default: as for training */
-    int batch_size;     /* default 64 */
-    px_dtype precision; /* default PX_F32, which is the only one */
+    const char *checkpoint; /* of a run: "last" (default) or "best" */
+    /* In place of the model's own. An ONNX file from another tool needs the first. */
+    const char *transform;
+    const char *classes;   /* a file with a name on each line, or a dataset that has them */
+    const char *device;    /* default "cpu" */
+    const char *precision; /* "f32" (default), "tf32", "bf16" or "f16" */
+    int threads;           /* default: as for training */
+    int batch_size;        /* default 64 */
     px_on_error on_error;
     px_observer observer; /* for all the calls on this model */
 } px_model_options;
 
-/* Opens a folder that px_train() wrote. `options` may be NULL.
+/* Opens a folder that px_train() wrote, or an ONNX file. `options` may be NULL.
  * PX_ECORRUPT: it is damaged. PX_EUNSUPPORTED: it is from a later release. */
-PX_API px_status px_model_open(const char *run, const px_model_options *options, px_model **out,
+PX_API px_status px_model_open(const char *path, const px_model_options *options, px_model **out,
                                px_error *err);
 PX_API void px_model_close(px_model *model);
 
+PX_API px_target_kind px_model_kind(const px_model *model);
+/* Here and below, each of the numbers of PX_TARGET_FLOATS counts as a class. */
 PX_API size_t px_model_class_count(const px_model *model);
-/* Valid until the model is closed; NULL if there is no such class. Where the training labels were
- * plain integers, the names are those integers. */
+/* Valid until the model is closed; NULL if there is no such class. Where the training labels had
+ * no names, the names are their numbers. */
 PX_API const char *px_model_class_name(const px_model *model, int64_t label);
 
+/* A figure that does not apply to the model's kind is NaN, 0 or NULL. Arrays have a value for each
+ * class, and are valid until the model's next evaluation. */
 typedef struct px_evaluation {
     size_t size;
-    uint64_t count, correct; /* of the samples that could be read */
-    double accuracy, loss;
+    uint64_t count;   /* of the samples that could be read */
+    uint64_t correct; /* those whose class, or whole set of classes, was predicted */
+    double accuracy;
+    /* Cross-entropy, without smoothing or weights; binary cross-entropy; or the mean squared error
+     * in standard deviations of the training targets. */
+    double loss;
+    /* Samples that have the class, that were given it, and both. */
+    const uint64_t *actual, *predicted, *hits;
+
+    /* For one class. */
+    const double *top_k; /* top_k[k - 1] is the share that have their class among the k likeliest */
+    const uint64_t *confusion; /* [actual * classes + predicted]; NULL above 1000 classes */
+    /* For several, where a class is predicted if its probability is above a half. */
+    double f1; /* of all classes' counts together */
+    /* For floats. */
+    double mae, rmse;
+    const double *maes, *rmses, *r2s;
 } px_evaluation;
 
 /* The dataset's classes are matched to the model's by name. PX_EMISMATCH: one has no match. */
@@ -84,8 +147,8 @@ PX_API px_status px_model_evaluate(px_model *model, const px_dataset *dataset,
 typedef struct px_prediction {
     uint64_t index; /* in the dataset */
     const char *name;
-    int64_t label;              /* the likeliest of the model's classes */
-    const float *probabilities; /* for each of them */
+    int64_t label;       /* the likeliest class; PX_NO_LABEL for floats */
+    const float *values; /* each class's probability, or the floats */
 } px_prediction;
 
 /* Anything but PX_OK stops the call, which returns it. */
@@ -95,6 +158,10 @@ typedef px_status px_prediction_callback(void *user, const px_prediction *predic
 /* Calls back on this thread for each readable sample, in order. Labels are not needed. */
 PX_API px_status px_model_predict(px_model *model, const px_dataset *dataset,
                                   px_prediction_callback *callback, void *user, px_error *err);
+
+/* Writes the model in the format that `path` ends with: .onnx, or only its weights as .safetensors
+ * or as a SINGA snapshot, .bin. PX_EEXIST if there is such a file, unless `replace`. */
+PX_API px_status px_model_export(px_model *model, const char *path, bool replace, px_error *err);
 
 PX_END_DECLS
 #endif

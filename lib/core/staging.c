@@ -21,6 +21,23 @@ static px_status refuse_existing(const char *destination, px_error *err) {
     return px_fail(err, PX_EEXIST, "%s exists already; --force replaces it", destination);
 }
 
+px_status px_try_lock(const char *path, const char *destination, int mode, int *lock,
+                      px_error *err) {
+    int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0) return errno == ENOENT ? PX_OK : px_fail_errno(err, "%s", path);
+    /* Other failures mean a file system without locks, where writing must still work. */
+    if (flock(fd, mode | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        close(fd);
+        return px_fail(err, PX_EBUSY, "%s is being written by another process", destination);
+    }
+    struct stat held, named;
+    if (fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino)
+        *lock = fd;
+    else
+        close(fd);
+    return PX_OK;
+}
+
 /* One attempt. Leaves staging->lock at -1 if the previous owner removed the folder meanwhile. */
 static px_status try_lock(px_staging *staging, const char *lock_path, int mode, px_error *err) {
     if (mkdir(staging->folder, 0777) != 0 && errno != EEXIST)
@@ -29,20 +46,7 @@ static px_status try_lock(px_staging *staging, const char *lock_path, int mode, 
     if (exists(staging->folder) && !px_is_empty_folder(staging->folder) && !exists(lock_path))
         return px_fail(err, PX_EEXIST, "%s is in the way, and Pixmill did not make it",
                        staging->folder);
-    int fd = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (fd < 0) return errno == ENOENT ? PX_OK : px_fail_errno(err, "%s", lock_path);
-    /* Other failures mean a file system without locks, where writing must still work. */
-    if (flock(fd, mode | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        close(fd);
-        return px_fail(err, PX_EBUSY, "%s is being written by another process",
-                       staging->destination);
-    }
-    struct stat held, named;
-    if (fstat(fd, &held) == 0 && stat(lock_path, &named) == 0 && held.st_ino == named.st_ino)
-        staging->lock = fd;
-    else
-        close(fd);
-    return PX_OK;
+    return px_try_lock(lock_path, staging->destination, mode, &staging->lock, err);
 }
 
 static px_status take_lock(px_staging *staging, int mode, px_error *err) {

@@ -33,6 +33,11 @@ px_status px_staging_publish(px_staging *staging, px_error *err);
 /* Removes whatever was not published. Accepts a zeroed struct. */
 void px_staging_end(px_staging *staging);
 
+/* Takes flock()'s `mode` on `path`, which guards `destination`, until `*lock` is closed. Leaves
+ * `*lock` alone if the previous owner removed the file meanwhile. PX_EBUSY if another has it. */
+px_status px_try_lock(const char *path, const char *destination, int mode, int *lock,
+                      px_error *err);
+
 /* Whether `path` is a staging folder. */
 bool px_is_staging_folder(const char *path);
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from runs import SMALL_MODEL, make_swatches
 from samples import CLASSES, encode, make_class_folders, picture, write
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -96,3 +97,16 @@ def fashion_mnist():
 @pytest.fixture
 def data():
     return ROOT / "tests" / "data"
+
+
+@pytest.fixture
+def swatches(tmp_path):
+    """Three classes of tiny images, with small.model beside them."""
+    write(tmp_path / "small.model", SMALL_MODEL)
+    return make_swatches(tmp_path / "swatches")
+
+
+@pytest.fixture
+def golden(data, tmp_path):
+    """A run that was stopped within an epoch; see GOLDEN in test_resume.py."""
+    return shutil.copytree(data / "train" / "run-v1", tmp_path / "golden")

@@ -186,8 +186,8 @@ def test_mxnet_lists(pixmill, data):
 
 
 @pytest.mark.parametrize(("kind", "cause"), [("one-hot", "several classes"), ("floats", "floats")])
-def test_training_refuses_other_labels_than_one_class(pixmill, source, kind, cause):
-    arguments = *source(LABELS[kind][0]), "--model", "mlp", "--out", "run"
+def test_cross_entropy_refuses_other_labels_than_one_class(pixmill, source, kind, cause):
+    arguments = *source(LABELS[kind][0]), "--model=mlp", "--loss=cross-entropy", "--out=run"
     assert cause in pixmill("train", *arguments, status=1).stderr
 
 

@@ -1,63 +1,32 @@
-"""train, eval, predict, models and devices."""
+"""train, eval and predict on one class an image."""
 
+import csv
 import gzip
 import json
 import os
-import resource
 import shutil
-import signal
-import struct
 
 import numpy as np
 import pytest
-from PIL import Image
-from samples import encode, files_under, idx, pixels, write
+from runs import (
+    COLOURS,
+    QUICK,
+    SMALL,
+    description,
+    make_swatches,
+    read_safetensors,
+    same_weights,
+    write_safetensors,
+)
+from samples import files_under, idx, pixels, write
 
-COLOURS = {"blue": (40, 60, 200), "green": (50, 190, 70), "red": (210, 50, 40)}
-QUICK = ("--model", "mlp", "--epochs", 4, "--batch", 8, "--lr", 0.05, "--threads", 2)
-
-
-def make_swatches(root, classes=COLOURS, per_class=9, size=lambda i: (6, 4), seed=0):
-    rng = np.random.default_rng(seed)
-    for name, colour in classes.items():
-        for i in range(per_class):
-            noisy = colour + rng.integers(-40, 40, (*size(i)[::-1], 3))
-            write(root / name / f"{i}.png", encode(Image.fromarray(noisy.astype(np.uint8)), "PNG"))
-    return root
+DIVERGING = ("--model=mlp", "--lr=1e9", "--batch=2", "--schedule=constant")
 
 
 def make_idx(folder, labels):
     write(folder / "t-labels-idx1-ubyte", idx(np.array(labels)))
     images = np.array(labels)[:, None, None] * 40 + np.arange(16).reshape(4, 4)
     return write(folder / "t-images-idx3-ubyte", idx(images))
-
-
-def description(run):
-    return json.loads((run / "run.json").read_text())
-
-
-def read_safetensors(run):
-    file = (run / "weights.safetensors").read_bytes()
-    start = 8 + struct.unpack_from("<Q", file)[0]
-    header = json.loads(file[8:start])
-    assert header.pop("__metadata__") == {"format": "pt"}
-    return {
-        name: np.frombuffer(file[start:][slice(*item["data_offsets"])], "<f4").reshape(
-            item["shape"]
-        )
-        for name, item in header.items()
-    }
-
-
-@pytest.fixture
-def swatches(tmp_path):
-    return make_swatches(tmp_path / "swatches")
-
-
-@pytest.fixture
-def golden(data, tmp_path):
-    """Made by: pixmill train swatches --val swatches QUICK -t 'normalize(0.5, 0.25)'"""
-    return shutil.copytree(data / "train" / "run-v1", tmp_path / "golden")
 
 
 @pytest.mark.threads
@@ -68,7 +37,16 @@ def test_train_eval_and_predict_agree(pixmill, swatches, tmp_path, model):
     trained = pixmill.json("train", swatches, *options, "--lr", 0.02, "--out", "run")
     assert trained["val_accuracy"] == 1
     assert trained["train_loss"] < 0.5 and trained["images_per_second"] > 0
-    assert sorted(files_under(tmp_path / "run")) == ["run.json", "weights.safetensors"]
+    assert sorted(files_under(tmp_path / "run")) == [
+        "best.safetensors",
+        "last.safetensors",
+        "metrics.csv",
+        "metrics.html",
+        "run.json",
+    ]
+    rows = list(csv.DictReader((tmp_path / "run" / "metrics.csv").open()))
+    assert [int(row["epoch"]) for row in rows] == list(range(1, 9))
+    assert float(rows[-1]["val_loss"]) == pytest.approx(trained["val_loss"])
 
     for batch in (4, 64):  # a short last batch counts like the others
         result = pixmill.json("eval", "run", val, "--batch", batch)
@@ -80,29 +58,138 @@ def test_train_eval_and_predict_agree(pixmill, swatches, tmp_path, model):
 
 
 def test_the_golden_run_still_predicts_what_its_weights_say(pixmill, golden, swatches):
-    w = read_safetensors(golden)
-    predictions = pixmill.json("predict", golden, swatches)["predictions"]
-    assert len(predictions) == 27
-    for prediction in predictions:
-        x = (pixels(swatches / prediction["name"]).transpose(2, 0, 1).ravel() / 255 - 0.5) / 0.25
-        for layer in ("fc1", "fc2"):
-            x = np.maximum(0, w[f"{layer}.weight"] @ x + w[f"{layer}.bias"])
-        odds = np.exp(w["fc3.weight"] @ x + w["fc3.bias"])
-        assert prediction["class"] == list(COLOURS)[odds.argmax()]
-        assert prediction["probability"] == pytest.approx(odds.max() / odds.sum(), abs=1e-5)
+    for checkpoint in ("last", "best"):
+        w = read_safetensors(golden / f"{checkpoint}.safetensors")
+        listed = pixmill.json("predict", golden, swatches, "--checkpoint", checkpoint, "--top", 2)
+        assert len(listed["predictions"]) == 27
+        for prediction in listed["predictions"]:
+            x = pixels(swatches / prediction["name"]).transpose(2, 0, 1).ravel() / 255
+            x = np.maximum(0, w["hidden.weight"] @ ((x - 0.5) / 0.25) + w["hidden.bias"])
+            odds = np.exp(w["fc.weight"] @ x + w["fc.bias"])
+            assert prediction["class"] == list(COLOURS)[odds.argmax()]
+            assert prediction["probability"] == pytest.approx(odds.max() / odds.sum(), abs=1e-5)
+            assert [guess["label"] for guess in prediction["top"]] == list(np.argsort(-odds)[:2])
 
 
-def test_a_new_run_is_like_the_golden_one(pixmill, golden, swatches, tmp_path):
-    options = ("--val", "swatches", *QUICK, "-t", "normalize(0.5, 0.25)")
-    pixmill("train", "swatches", *options, "--out", "run")
-    new, old = description(tmp_path / "run"), description(golden)
-    assert new.keys() == old.keys() and new["results"].keys() == old["results"].keys()
-    for key in ("format", "version", "model", "input", "transform", "classes", "options"):
-        assert new[key] == old[key]
-    weights = read_safetensors(tmp_path / "run")
-    for name, expected in read_safetensors(golden).items():
-        np.testing.assert_allclose(weights.pop(name), expected, atol=1e-3)
-    assert not weights
+def test_a_recipe_does_what_its_formulas_say(pixmill, swatches, tmp_path):
+    """Whole-set steps of a linear model, worked out here as PyTorch defines them."""
+    for path in list((swatches / "red").iterdir())[3:]:
+        path.unlink()
+    paths = sorted(swatches.rglob("*.png"))
+    x = np.array([pixels(path).transpose(2, 0, 1).ravel() / 255 for path in paths])
+    y = np.array([list(COLOURS).index(path.parent.name) for path in paths])
+    rng = np.random.default_rng(0)
+    tensors = {"fc.weight": rng.normal(0, 0.1, (3, 72)), "fc.bias": rng.normal(0, 0.1, 3)}
+    write_safetensors(tmp_path / "start.safetensors", tensors)
+    write(tmp_path / "linear.model", b"flatten, fc = dense(classes)")
+    recipe = (
+        "--epochs=4 --batch=64 --lr=0.3 --lr-scale=*.bias=2 --momentum=0.5 --weight-decay=0.01 "
+        "--clip-norm=0.9 --schedule=step --decay-epochs=2 --decay-factor=0.5 "
+        "--label-smoothing=0.1 --class-weights=balanced --transform=normalize(0,1) "
+        "--model=linear.model --init=start.safetensors --out=run"
+    )
+    trained = pixmill.json("train", swatches, *recipe.split())
+
+    weights = len(y) / 3 / np.bincount(y)
+    shares = (np.eye(3)[y] * 0.9 + 0.1 / 3) * weights / weights[y].sum()
+    velocity = dict.fromkeys(tensors, 0)
+    for rate in (0.3, 0.3, 0.15, 0.15):
+        odds = np.exp(x @ tensors["fc.weight"].T + tensors["fc.bias"])
+        p = odds / odds.sum(1, keepdims=True)
+        error = p * shares.sum(1, keepdims=True) - shares
+        gradients = {"fc.weight": error.T @ x, "fc.bias": error.sum(0)}
+        norm = np.sqrt(sum((g**2).sum() for g in gradients.values()))
+        for (name, g), scale in zip(gradients.items(), (1, 2), strict=True):
+            push = g * min(1, 0.9 / norm) + 0.01 * tensors[name]
+            velocity[name] = 0.5 * velocity[name] + push
+            tensors[name] = tensors[name] - rate * scale * (push + 0.5 * velocity[name])
+    assert trained["train_loss"] == pytest.approx(-(shares * np.log(p)).sum(), rel=1e-4)
+    got = read_safetensors(tmp_path / "run" / "last.safetensors")
+    for name, expected in tensors.items():
+        np.testing.assert_allclose(got[name], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--optimizer=adamw --schedule=cosine --warmup=0.5 --lr=0.003",
+        "--optimizer=rmsprop --schedule=exponential --weight-decay=0",
+        "--optimizer=adagrad --schedule=constant --class-weights=red=2,blue=0.5",
+        "--momentum=0 --lr=0.1 --transform=hflip,mixup(0.2)",
+        "--lr=0.02 --label-smoothing=0.1 --transform=normalize(0.5,0.25),cutmix(1)",
+    ],
+)
+def test_other_recipes_learn(pixmill, swatches, options):
+    options = ("--model=mlp", "--epochs=4", "--batch=8", "--out=run", *options.split())
+    assert pixmill.json("train", swatches, "--val", swatches, *options)["val_accuracy"] == 1
+
+
+def test_a_warm_up_shows_in_the_metrics(pixmill, swatches, tmp_path):
+    pixmill("train", swatches, *QUICK, "--schedule=constant", "--warmup=2", "--out=run")
+    rows = csv.DictReader((tmp_path / "run" / "metrics.csv").open())
+    rates = [float(row["learning_rate"]) for row in rows]
+    assert 0.015 < rates[0] < 0.03 and rates[2:] == [0.05, 0.05]
+
+
+def test_eval_counts_what_predict_says(pixmill, golden, tmp_path):
+    between = {"blue": (45, 125, 135), "green": (130, 120, 55), "red": (125, 55, 120)}
+    hard = make_swatches(tmp_path / "hard", between)
+    confusion, within_two = np.zeros((3, 3), int), 0
+    for p in pixmill.json("predict", golden, hard, "--top", 2)["predictions"]:
+        actual = list(COLOURS).index(p["name"].split("/")[0])
+        confusion[actual, p["label"]] += 1
+        within_two += actual in [guess["label"] for guess in p["top"]]
+    result = pixmill.json("eval", golden, hard, "--top", 2)
+    assert result["confusion"] == confusion.tolist() and 0 < result["correct"] < 27
+    assert result["top_k_accuracy"] == pytest.approx(within_two / 27)
+    for i, own in enumerate(result["classes"]):
+        assert (own["name"], own["predicted"]) == (list(COLOURS)[i], confusion[:, i].sum())
+        assert own["recall"] == pytest.approx(confusion[i, i] / 9)
+    last = pixmill("eval", golden, hard).stdout.splitlines()[-1].split()
+    assert last == ["2:", *map(str, confusion[2]), "red"]
+
+
+def test_many_classes_are_summarised(pixmill, tmp_path):
+    many = make_swatches(tmp_path / "many", {f"c{i}": (99, 99, 99) for i in range(32)}, 1)
+    pixmill("train", many, "--model=mlp", "--epochs=1", "--lr=1e-6", "--out=run")
+    text = pixmill("eval", "run", many).stdout
+    assert "30 worst of 32" in text and text.count("taken for") == 10
+
+
+def test_best_and_last_each_agree_with_eval(pixmill, swatches, tmp_path):
+    swapped = dict(zip(COLOURS, np.roll(list(COLOURS.values()), 1, 0), strict=True))
+    val = make_swatches(tmp_path / "val", swapped, 3)  # which only gets worse
+    trained = pixmill.json("train", swatches, "--val", val, *QUICK, "--out", "run")
+    assert trained["best_epoch"] < 4
+    assert pixmill.json("eval", "run", val)["loss"] == pytest.approx(trained["val_loss"])
+    best = pixmill.json("eval", "run", val, "--checkpoint", "best")
+    assert best["accuracy"] == trained["best_score"] and best["loss"] < trained["val_loss"]
+
+
+def test_the_way_of_a_gpu_gives_the_same_run(pixmill, swatches, tmp_path):
+    options = (*SMALL, "--epochs=7", "--batch=2", "-t", "hflip", "--val", swatches, "--dump-step")
+    here = pixmill.json("train", swatches, *options, "--out=a")
+    there = pixmill.json("train", swatches, *options, "--out=b", env={"PIXMILL_AS_GPU": "1"})
+    assert "# normalize" in (tmp_path / "b/step.txt").read_text()
+    assert "# normalize" not in (tmp_path / "a/step.txt").read_text()
+    for key in ("train_loss", "val_loss"):
+        assert here[key] == pytest.approx(there[key], rel=1e-4)
+    diverged = ("train", swatches, *DIVERGING, "--out=c")
+    assert "diverged" in pixmill(*diverged, env={"PIXMILL_AS_GPU": "1"}, status=1).stderr
+
+
+def test_a_last_batch_of_one_does_not_break_batch_norm(pixmill, swatches, tmp_path):
+    write(tmp_path / "m", b"flatten, dense(8), batch_norm, relu, dense(classes)")
+    options = ("--model=./m", "--batch=13", "--lr=0.05", "--val", swatches, "--out=run")
+    assert pixmill.json("train", swatches, *options)["val_accuracy"] == 1
+
+
+def test_the_profile_names_ops_and_layers(pixmill, swatches):
+    profile = pixmill.json("train", swatches, *QUICK, "--profile", "--out=a")["profile"]
+    assert profile["steps"] == 16 and profile["peak_memory"] > 2 * 4 * 72 * 256
+    assert sum(op["seconds"] for op in profile["ops"]) == pytest.approx(profile["seconds"])
+    text = pixmill("train", swatches, *QUICK, "--profile-layers", "--out=b").stdout
+    assert "Gemm" in text and "fc2" in text and "Peak memory" in text
 
 
 def test_a_run_depends_on_the_seed_but_not_on_the_container(pixmill, swatches, tmp_path):
@@ -111,8 +198,8 @@ def test_a_run_depends_on_the_seed_but_not_on_the_container(pixmill, swatches, t
         assert (
             pixmill("train", source, *QUICK, "--seed", seed, "--out", out, "--quiet").stderr == ""
         )
-    a, b, c = (description(tmp_path / out)["weights_xxh3"] for out in "abc")
-    assert a == b != c
+    assert same_weights(tmp_path / "a", tmp_path / "b")
+    assert not same_weights(tmp_path / "a", tmp_path / "c")
 
 
 def test_the_default_pipeline_follows_from_the_data(pixmill, swatches, tmp_path):
@@ -151,9 +238,12 @@ def test_labels_beyond_the_model_are_refused(pixmill, tmp_path):
 
 def test_odd_class_names_survive_and_stay_text(pixmill, tmp_path):
     names = {"=cmd\x1b[2J": COLOURS["blue"], os.fsdecode(b"caf\xe9"): COLOURS["red"]}
-    odd = make_swatches(tmp_path / "odd", names)
+    odd = make_swatches(tmp_path / "<b>odd", names)
     pixmill("train", odd, *QUICK, "--out", "run")
     assert pixmill.json("eval", "run", odd)["accuracy"] == 1
+    assert "\x1b" not in pixmill("eval", "run", odd).stdout
+    page = (tmp_path / "run" / "metrics.html").read_text()
+    assert "&#60;b&#62;odd" in page and "<b>odd" not in page and "<polyline" in page
     rows = [line.split("\t") for line in pixmill("predict", "run", odd).stdout.splitlines()]
     assert rows[0] == ["name", "label", "class", "probability"]
     assert {row[2] for row in rows[1:]} == {r"\x3dcmd\x1b[2J", r"caf\xe9"}
@@ -165,7 +255,7 @@ def test_data_that_cannot_be_learnt(pixmill, swatches, tmp_path):
     )
     one = make_swatches(tmp_path / "one", {"red": COLOURS["red"]})
     assert "needs two" in pixmill("train", one, *QUICK, "--out", "run", status=1).stderr
-    diverged = pixmill("train", swatches, "--model", "mlp", "--lr", 1e9, "--out", "run", status=1)
+    diverged = pixmill("train", swatches, *DIVERGING, "--out", "run", status=1)
     assert "diverged" in diverged.stderr
     assert not list(tmp_path.glob("run*"))
 
@@ -174,9 +264,18 @@ def test_data_that_cannot_be_learnt(pixmill, swatches, tmp_path):
     ("options", "message"),
     [
         (("--model", "resnet"), "the models are mlp, cnn"),
-        (("--device", "cuda:0"), "no device 'cuda:0'"),
-        (("--precision", "bf16"), "not in bf16"),
-        (("--schedule", "linear"), "no schedule 'linear'"),
+        (("--device", "tpu"), "device 'tpu'"),
+        (("--precision", "f8"), "no precision 'f8'"),
+        (("--schedule", "linear"), "'linear'"),
+        (("--optimizer", "lion"), "'lion'"),
+        (("--loss", "hinge"), "no loss 'hinge'"),
+        (("--lr-scale", "fc9.*=2"), "fc9.*"),
+        (("--lr-scale", "fc1.*"), "NAME=NUMBER"),
+        (("--class-weights", "teal=2"), "no class 'teal'"),
+        (("--decay-factor", "0.5"), "--schedule step"),
+        (("--warmup", "500"), "counts epochs"),
+        (("--freeze",), "--init"),
+        (("--loss", "bce", "-t", "normalize(0, 1), mixup"), "one class an image"),
         (("--weight-decay", "much"), "--weight-decay"),
         (("-t", "resise(4)"), "did you mean resize"),
         (("-t", "resize([4, 4])", "--val-transform", "resize([5, 5])"), "4x4"),
@@ -209,10 +308,16 @@ def test_bad_records_follow_on_error(pixmill, swatches, tmp_path):
 def test_force_replaces_only_a_run(pixmill, golden, swatches, tmp_path):
     before = files_under(golden)
     assert "--force" in pixmill("train", swatches, *QUICK, "--out", golden, status=1).stderr
-    pixmill("train", swatches, "--model", "mlp", "--lr", 1e9, "--out", golden, "--force", status=1)
+    pixmill("train", swatches, *DIVERGING, "--out", golden, "--force", status=1)
     assert files_under(golden) == before
     pixmill("train", swatches, *QUICK, "--out", golden, "--force")
-    assert files_under(golden) != before
+    assert sorted(files_under(golden)) == [
+        "last.safetensors",
+        "metrics.csv",
+        "metrics.html",
+        "run.json",
+    ]
+    assert "--val" in pixmill("eval", golden, swatches, "--checkpoint=best", status=1).stderr
 
     notes = write(tmp_path / "thesis" / "run.json", b"{}")
     for out in (notes, notes.parent):
@@ -227,34 +332,20 @@ def test_force_replaces_only_a_run(pixmill, golden, swatches, tmp_path):
     assert notes.exists() and inside.exists()
 
 
-def test_an_interrupted_or_failed_run_leaves_nothing(pixmill, swatches, tmp_path):
-    with pixmill.start(
-        "train", swatches, "--model", "mlp", "--epochs", 10**6, "--out", "run"
-    ) as process:
-        assert "epoch" in process.stderr.readline()
-        process.send_signal(signal.SIGTERM)
-        process.communicate()
-    assert process.returncode == -signal.SIGTERM
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-
-    full = pixmill("train", swatches, *QUICK, "--out", "run", preexec_fn=limit, status=1)
-    assert "too large" in full.stderr
-    assert not list(tmp_path.glob("run*"))
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"version": 2}, "later Pixmill"),
         ({"model": "vit"}, "no model 'vit'"),
-        ({"classes": ["a", "b"]}, "fc3.weight"),
+        ({"classes": ["a", "b"]}, "classes"),
         ({"classes": [1, 2, 3]}, "not a name"),
         ({"input": {"channels": 3, "height": -1, "width": 6}}, "impossible"),
         ({"transform": "resize([5, 5]), normalize(0, 1)"}, "6x4"),
-        ({"transform": "@run.json"}, "written out"),
-        ({"weights_xxh3": None}, "run.json"),
+        ({"model": "mlp"}, "fc1.weight"),
+        ({"model": "../golden/model.txt"}, "no model"),
+        ({"transform": "@run.json"}, "the name of a transform"),
+        ({"transform": "subtract_mean(swatches/red/0.png)"}, "did not come with"),
+        ({"kind": None}, "run.json"),
     ],
 )
 def test_a_wrong_description_is_refused(pixmill, golden, swatches, change, message):
@@ -264,16 +355,16 @@ def test_a_wrong_description_is_refused(pixmill, golden, swatches, change, messa
 
 def test_a_damaged_run_is_refused(pixmill, golden, swatches):
     assert "not a run folder" in pixmill("eval", swatches, swatches, status=1).stderr
-    weights = golden / "weights.safetensors"
+    weights = golden / "last.safetensors"
     contents = weights.read_bytes()
     for damaged in (contents[:-9] + bytes([contents[-9] ^ 1]) + contents[-8:], contents[:999], b""):
         weights.write_bytes(damaged)
-        assert "checksum" in pixmill("predict", golden, swatches, status=1).stderr
+        assert "last.safetensors" in pixmill("predict", golden, swatches, status=1).stderr
 
 
 def test_a_missing_module_is_an_error_only_for_models(pixmill, swatches, tmp_path):
-    assert [m["name"] for m in pixmill.json("models")["models"]] == ["mlp", "cnn"]
     assert " thread" in pixmill.json("devices")["devices"][0]["description"]
+    assert [m["name"] for m in pixmill.json("models")["models"]][:2] == ["mlp", "cnn"]
     env = {"PIXMILL_MODULES": str(tmp_path)}
     assert pixmill.json("devices", env=env)["devices"][0]["available"] is False
     refused = pixmill("train", swatches, *QUICK, "--out", "run", env=env, status=1)

@@ -12,12 +12,13 @@
 #include "lib/core/buffer.h"
 
 typedef enum cli_type {
-    CLI_FLAG,   /* bool */
-    CLI_TEXT,   /* const char * */
-    CLI_INT,    /* int, from `min` to `max` */
-    CLI_U64,    /* uint64_t */
-    CLI_REAL,   /* double, from `min` to `max` */
-    CLI_CHOICE, /* int: 1 for the first of the words in `value`, which are joined by | */
+    CLI_FLAG,         /* bool */
+    CLI_TEXT,         /* const char * */
+    CLI_INT,          /* int, from `min` to `max` */
+    CLI_U64,          /* uint64_t */
+    CLI_REAL,         /* double, from `min` to `max` */
+    CLI_REAL_OR_NONE, /* likewise, but 0 is stored as -1, to tell it from absent */
+    CLI_CHOICE,       /* int: 1 for the first of the words in `value`, which are joined by | */
 } cli_type;
 
 /* An option that is not given leaves its member zero. A list ends with {0}. */
@@ -88,6 +89,9 @@ typedef struct cli_command {
 
 /* Opens a source, passing on its warnings. --labels applies only if `path` is the first operand. */
 px_status cli_open_dataset(cli *run, const char *path, px_dataset **out, px_error *err);
+
+/* What cli_open_dataset() opens the first operand with. */
+px_dataset_options cli_source_options(const cli *run);
 
 /* Opens the first `count` operands as one. */
 px_status cli_open_datasets(cli *run, size_t count, px_dataset **out, px_error *err);

@@ -1,41 +1,126 @@
 #include <inttypes.h>
 
 #include "datasets/dataset.h"
+#include "lib/core/text.h"
 #include "tools/cli/model.h"
+#include "train/loop/json.h"
 
-static const cli_option options[] = {CLI_MODEL_OPTIONS("default 64"), {0}};
+static const cli_option options[] = {CLI_MODEL_OPTIONS("give the K likeliest classes of each"),
+                                     {0}};
+
+typedef struct guess {
+    float probability;
+    int64_t label;
+} guess;
 
 /* Rows are streamed, so that any number of them takes no memory. */
 typedef struct listing {
     cli *run;
     px_model *model;
+    size_t classes, top;
     const char *source;
     bool is_image; /* which is named as the user typed it */
     uint64_t rows;
-    px_buffer row;
+    px_buffer row, cell;
+    guess *guesses; /* the classes to give for this sample, the likeliest first */
+    size_t guess_count;
 } listing;
+
+static int likeliest_first(const void *a, const void *b) {
+    const guess *x = a, *y = b;
+    if (x->probability != y->probability) return x->probability > y->probability ? -1 : 1;
+    return x->label < y->label ? -1 : 1;
+}
+
+static bool gives_sets(const listing *list) {
+    return px_model_kind(list->model) == PX_TARGET_CLASSES && !list->top;
+}
+
+static void choose_guesses(listing *list, const px_prediction *prediction) {
+    list->guess_count = 0;
+    for (size_t c = 0; c < list->classes; c++)
+        if (list->top ||
+            (gives_sets(list) ? prediction->values[c] > 0.5 : (int64_t)c == prediction->label))
+            list->guesses[list->guess_count++] = (guess){prediction->values[c], (int64_t)c};
+    qsort(list->guesses, list->guess_count, sizeof(guess), likeliest_first);
+    if (list->top) list->guess_count = PX_MIN(list->guess_count, list->top);
+}
+
+static void set_guess(json_t **object, const listing *list, const guess *one) {
+    px_json_set(object, "label", json_integer(one->label));
+    px_json_set(object, "class", cli_json_text(px_model_class_name(list->model, one->label)));
+    px_json_set(object, "probability", json_real(one->probability));
+}
+
+static json_t *prediction_json(const listing *list, const char *name, const float *values) {
+    const px_target_kind kind = px_model_kind(list->model);
+    json_t *json =
+        json_pack("{so so}", "source", cli_json_text(list->source), "name", cli_json_text(name));
+    if (kind == PX_TARGET_CLASS) set_guess(&json, list, list->guesses);
+    if (kind == PX_TARGET_CLASS && !list->top) return json;
+    json_t *items = json_array();
+    for (size_t c = 0; kind == PX_TARGET_FLOATS && c < list->classes; c++)
+        px_json_append(&items, json_real(values[c]));
+    for (size_t i = 0; i < list->guess_count; i++) {
+        json_t *item = json_object();
+        set_guess(&item, list, &list->guesses[i]);
+        px_json_append(&items, item);
+    }
+    px_json_set(&json, list->top ? "top" : kind == PX_TARGET_FLOATS ? "values" : "classes", items);
+    return json;
+}
+
+static void append_floats(listing *list, const char *name, const float *values) {
+    px_buffer *row = &list->row;
+    for (size_t c = 0; !list->rows && c < list->classes; c++) {
+        px_buffer_printf(row, c ? "\t" : "name\t");
+        cli_append_cell(row, px_model_class_name(list->model, (int64_t)c));
+    }
+    if (!list->rows) px_buffer_printf(row, "\n");
+    cli_append_cell(row, name);
+    for (size_t c = 0; c < list->classes; c++) {
+        px_buffer_printf(row, "\t");
+        px_append_float(row, values[c]);
+    }
+    px_buffer_printf(row, "\n");
+}
+
+/* Several classes share a cell, as in the output of `ls`. */
+static void append_guesses(listing *list, const char *name, const guess *guesses, size_t count) {
+    px_buffer *row = &list->row, *cell = &list->cell;
+    cli_append_cell(row, name);
+    px_buffer_printf(row, "\t");
+    px_buffer_clear(cell);
+    for (size_t i = 0; i < count; i++) {
+        px_buffer_printf(row, "%s%" PRId64, i ? "|" : "", guesses[i].label);
+        px_buffer_printf(cell, "%s%s", i ? "|" : "",
+                         px_model_class_name(list->model, guesses[i].label));
+    }
+    px_buffer_printf(row, "\t");
+    cli_append_cell(row, px_buffer_text(cell));
+    row->failed |= cell->failed;
+    px_buffer_printf(row, "\t");
+    for (size_t i = 0; i < count; i++)
+        px_buffer_printf(row, "%s%.4f", i ? "|" : "", guesses[i].probability);
+    px_buffer_printf(row, "\n");
+}
 
 static px_status print_prediction(void *user, const px_prediction *prediction, px_error *err) {
     listing *list = user;
     px_buffer *row = &list->row;
     const char *name = list->is_image ? list->source : prediction->name;
-    const char *class = px_model_class_name(list->model, prediction->label);
-    double probability = prediction->probabilities[prediction->label];
     px_buffer_clear(row);
+    choose_guesses(list, prediction);
     if (list->run->json) {
         px_buffer_printf(row, list->rows ? ",\n" : "{\"predictions\": [\n");
-        PX_TRY(cli_append_json(row,
-                               json_pack("{so so sI so sf}", "source", cli_json_text(list->source),
-                                         "name", cli_json_text(name), "label",
-                                         (json_int_t)prediction->label, "class",
-                                         cli_json_text(class), "probability", probability),
-                               err));
+        PX_TRY(cli_append_json(row, prediction_json(list, name, prediction->values), err));
+    } else if (px_model_kind(list->model) == PX_TARGET_FLOATS) {
+        append_floats(list, name, prediction->values);
     } else {
         if (!list->rows) px_buffer_printf(row, "name\tlabel\tclass\tprobability\n");
-        cli_append_cell(row, name);
-        px_buffer_printf(row, "\t%" PRId64 "\t", prediction->label);
-        cli_append_cell(row, class);
-        px_buffer_printf(row, "\t%.4f\n", probability);
+        if (gives_sets(list)) append_guesses(list, name, list->guesses, list->guess_count);
+        for (size_t i = 0; !gives_sets(list) && i < list->guess_count; i++)
+            append_guesses(list, name, &list->guesses[i], 1);
     }
     list->rows++;
     PX_TRY(px_buffer_check(row, err));
@@ -46,7 +131,7 @@ static px_status predict_source(listing *list, px_error *err) {
     cli *run = list->run;
     px_dataset *dataset;
     uint64_t bad_before = run->bad_count;
-    px_status status = cli_open_dataset(run, list->source, &dataset, err);
+    px_status status = cli_open_for_model(run, list->model, list->source, &dataset, err);
     if (px_is_bad_record(status) && run->operand_count > 2 && run->on_error == PX_ON_ERROR_SKIP) {
         run->observer.bad_record(run, list->source, err);
         return PX_OK;
@@ -69,6 +154,10 @@ static px_status end_json(listing *list, px_error *err) {
 
 static px_status predict_all(listing *list, px_error *err) {
     cli *run = list->run;
+    if (list->top && px_model_kind(list->model) == PX_TARGET_FLOATS)
+        return px_fail(err, PX_EINVAL, "the model gives floats, and --top is for classes");
+    list->classes = px_model_class_count(list->model);
+    if (!(list->guesses = calloc(list->classes, sizeof(guess)))) return px_fail_memory(err);
     for (int i = 1; i < run->operand_count; i++) {
         list->source = run->operands[i];
         PX_TRY(predict_source(list, err));
@@ -81,19 +170,21 @@ static px_status run_predict(cli *run, const void *arguments, px_error *err) {
     /* With several operands, a bar would start afresh for each. */
     run->no_progress = !cli_output_is_file() || run->operand_count > 2;
     run->source.label_type = "none";
-    listing list = {.run = run};
+    listing list = {.run = run, .top = (size_t)((const cli_model_arguments *)arguments)->top};
     PX_TRY(cli_open_model(run, arguments, &list.model, err));
     px_status status = predict_all(&list, err);
     px_buffer_free(&list.row);
+    px_buffer_free(&list.cell);
+    free(list.guesses);
     px_model_close(list.model);
     return status;
 }
 
 const cli_command cli_predict = {
     .name = "predict",
-    .operands = "RUN_DIR IMAGE...|SRC",
+    .operands = "RUN_DIR|MODEL.onnx IMAGE...|SRC",
     .summary = "Classify images with a trained model",
-    .details = "Prints tab-separated values: name, label, class and probability.",
+    .details = "Prints tab-separated values: name, label, class and probability, or the floats.",
     .example = "pixmill predict run new/*.jpg",
     .min_operands = 2,
     .max_operands = -1,

@@ -1,107 +1,144 @@
 #include <math.h>
+#include <sys/resource.h>
 
-#include "lib/core/text.h"
-#include "tools/cli/model.h"
+#include "tools/cli/cli.h"
+#include "train/loop/options.h"
+#include "train/loop/run.h"
 
 typedef struct train_arguments {
-    cli_model_arguments common;
-    const char *val, *model, *out, *transform, *val_transform, *schedule;
-    int epochs;
-    double lr;
-    const char *weight_decay; /* text, to tell 0 from absent */
+    px_train_options options;
+    const char *out, *val, *val_labels;
+    bool profile_layers;
 } train_arguments;
 
 #define AT(member) offsetof(train_arguments, member)
+#define LETTER(member) (AT(options.member) == AT(options.transform) ? 't' : 0)
+#define OPTION(member, name, value, type, min, max, flags, help)                                   \
+    {name, value, CLI_##type, AT(options.member), help, min, max, LETTER(member)},
+#define SHARED(...)
 
 static const cli_option options[] = {
-    {"model", "NAME", CLI_TEXT, AT(model), .help = "required; see `pixmill models`"},
-    {"out", "RUN_DIR", CLI_TEXT, AT(out), .help = "required; the folder to create"},
+    {"out", "RUN_DIR", CLI_TEXT, AT(out),
+     .help = "required: the folder for the model and its metrics"},
     {"val", "SRC", CLI_TEXT, AT(val), .help = "to evaluate on after each epoch"},
-    {"epochs", "N", CLI_INT, AT(epochs), .help = "default 10", .min = 1, .max = 1000000},
-    {"lr", "X", CLI_REAL, AT(lr), .help = "the peak learning rate; default 0.05 x batch / 128",
-     .min = 1e-12, .max = 1e12},
-    {"schedule", "NAME", CLI_TEXT, AT(schedule), .help = "one-cycle (default), cosine or constant"},
-    {"weight-decay", "X", CLI_TEXT, AT(weight_decay), .help = "default 0.0005"},
-    {"transform", "PIPELINE", CLI_TEXT, AT(transform),
-     .help = "inline or @file; default: chosen from the data", .letter = 't'},
-    {"val-transform", "PIPELINE", CLI_TEXT, AT(val_transform),
-     .help = "also for eval and predict; default: derived from -t"},
-    CLI_MODEL_OPTIONS("default 128, or down to 16 for a small dataset"),
+    {"val-labels", "FILE", CLI_TEXT, AT(val_labels), .help = "as --labels, for that source"},
+#include "train/loop/options.def"
+    {"profile-layers", NULL, CLI_FLAG, AT(profile_layers),
+     .help = "as --profile, and per layer too"},
     {0},
 };
 
-static void report_epoch(void *user, const px_train_result *so_far) {
-    if (((const cli *)user)->quiet) return;
-    if (isnan(so_far->val_accuracy))
-        cli_say("epoch %d/%d: loss %.4f, %.0f images/s, %.0f%% waiting for data", so_far->epoch,
-                so_far->epochs, so_far->train_loss, so_far->images_per_second,
-                100 * so_far->data_wait);
+static void describe_validation(px_buffer *line, const px_train_result *result) {
+    if (result->kind == PX_TARGET_FLOATS)
+        px_buffer_printf(line, "MAE %.4g, RMSE %.4g", result->val_mae, result->val_rmse);
+    else if (result->kind == PX_TARGET_CLASSES)
+        px_buffer_printf(line, "F1 %.2f%%", 100 * result->val_f1);
     else
-        cli_say("epoch %d/%d: loss %.4f, validation loss %.4f, accuracy %.2f%%, %.0f images/s, "
-                "%.0f%% waiting for data",
-                so_far->epoch, so_far->epochs, so_far->train_loss, so_far->val_loss,
-                100 * so_far->val_accuracy, so_far->images_per_second, 100 * so_far->data_wait);
+        px_buffer_printf(line, "accuracy %.2f%%", 100 * result->val_accuracy);
 }
 
-static px_status make_options(cli *run, const train_arguments *given, px_train_options *out,
-                              px_error *err) {
-    if (!given->model) return px_fail(err, PX_EINVAL, "--model is required; try --model cnn");
-    if (!given->out) return px_fail(err, PX_EINVAL, "--out is required; try --out run");
-    *out = (px_train_options){
-        .size = sizeof *out,
-        .model = given->model,
-        .transform = given->transform,
-        .val_transform = given->val_transform,
-        .schedule = given->schedule,
-        .device = given->common.device,
-        .learning_rate = given->lr,
-        .seed = run->seed,
-        .epochs = given->epochs,
-        .batch_size = given->common.batch,
-        .threads = run->threads,
-        .channels = run->channels,
-        .precision = cli_precision(&given->common),
-        .on_error = run->on_error,
-        .force = run->force,
-        .observer = run->observer,
-        .epoch_done = report_epoch,
-    };
-    if (!given->weight_decay) return PX_OK;
-    double decay;
-    if (!px_parse_real(px_bytes_of_text(given->weight_decay), &decay) || decay < 0 || decay > 1)
-        return px_fail(err, PX_EINVAL, "--weight-decay takes a number from 0 to 1, not '%s'",
-                       given->weight_decay);
-    out->weight_decay = decay > 0 ? decay : -1;
-    return PX_OK;
+static void report_epoch(void *user, const px_train_result *so_far) {
+    if (((const cli *)user)->quiet) return;
+    px_buffer marks = {0};
+    if (so_far->best_epoch) {
+        px_buffer_printf(&marks, ", validation loss %.4f, ", so_far->val_loss);
+        describe_validation(&marks, so_far);
+    }
+    cli_say("epoch %d/%d: loss %.4f%s, %.0f images/s, %.0f%% waiting for data", so_far->epoch,
+            so_far->epochs, so_far->train_loss, px_buffer_text(&marks), so_far->images_per_second,
+            100 * so_far->data_wait);
+    px_buffer_free(&marks);
+}
+
+static void report_note(void *user, const char *message) {
+    if (!((const cli *)user)->quiet) cli_say("%s", message);
+}
+
+static void print_times(const json_t *profile, const char *key, const char *title) {
+    const double total = json_number_value(json_object_get(profile, "seconds"));
+    const double steps = json_number_value(json_object_get(profile, "steps"));
+    const json_t *rows = json_object_get(profile, key);
+    cli_print("%s", "");
+    cli_print("  ms/step   share  %s", title);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const double seconds = json_number_value(json_object_get(row, "seconds"));
+        const char *name = json_string_value(json_object_get(row, "name"));
+        cli_print("%9.3f %6.1f%%  %s", 1e3 * seconds / steps, 100 * seconds / total,
+                  name && *name ? name : "(none)");
+    }
+}
+
+static void print_profile(const json_t *profile, bool layers) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    print_times(profile, "ops", "op");
+    if (layers) print_times(profile, "layers", "layer");
+    cli_print("%s", "");
+    cli_print("Peak memory: %.1f MB for tensors on the device, %.1f MB for the whole process",
+              json_number_value(json_object_get(profile, "peak_memory")) / 1e6,
+              (double)usage.ru_maxrss * 1024 / 1e6);
+}
+
+static void print_summary(const train_arguments *given, const px_train_result *result) {
+    cli_print("Trained %s for %d epoch%s in %.1f s, to a loss of %.4f; saved in %s",
+              given->options.model, result->epochs, result->epochs == 1 ? "" : "s", result->seconds,
+              result->train_loss, given->out);
+    if (!result->best_epoch) return;
+    px_buffer marks = {0};
+    describe_validation(&marks, result);
+    if (result->kind == PX_TARGET_CLASS)
+        cli_print("Accuracy on %s: %.2f%%", given->val, 100 * result->val_accuracy);
+    else
+        cli_print("On %s: %s", given->val, px_buffer_text(&marks));
+    px_buffer_free(&marks);
+    if (result->best_epoch != result->epoch)
+        cli_print("Epoch %d did better; eval, predict and export take it with --checkpoint best",
+                  result->best_epoch);
 }
 
 static px_status report(cli *run, const train_arguments *given, const px_train_result *result,
                         px_error *err) {
-    if (run->json)
-        return cli_print_json(
-            run,
-            json_pack("{so si sf so so sf sf sf}", "run", cli_json_text(given->out), "epochs",
-                      result->epochs, "train_loss", result->train_loss, "val_loss",
-                      given->val ? json_real(result->val_loss) : json_null(), "val_accuracy",
-                      given->val ? json_real(result->val_accuracy) : json_null(),
-                      "images_per_second", result->images_per_second, "seconds", result->seconds,
-                      "data_wait", result->data_wait),
-            err);
-    cli_print("Trained %s for %d epoch%s in %.1f s, to a loss of %.4f; saved in %s", given->model,
-              result->epochs, result->epochs == 1 ? "" : "s", result->seconds, result->train_loss,
-              given->out);
-    if (given->val) cli_print("Accuracy on %s: %.2f%%", given->val, 100 * result->val_accuracy);
+    json_t *profile = NULL;
+    if (given->options.profile || given->profile_layers)
+        PX_TRY(px_run_read_json(given->out, PX_RUN_PROFILE, &profile, err));
+    if (run->json) {
+        json_t *json = px_train_summary_json(result);
+        px_json_set(&json, "run", cli_json_text(given->out));
+        if (profile) px_json_set(&json, "profile", profile);
+        return cli_print_json(run, json, err);
+    }
+    print_summary(given, result);
+    if (profile) print_profile(profile, given->profile_layers);
+    json_decref(profile);
     return PX_OK;
 }
 
 static px_status run_train(cli *run, const void *arguments, px_error *err) {
     const train_arguments *given = arguments;
-    px_train_options training;
+    if (!given->options.model)
+        return px_fail(err, PX_EINVAL, "--model is required; try --model cnn");
+    if (!given->out) return px_fail(err, PX_EINVAL, "--out is required; try --out run");
+    if (given->val_labels && !given->val)
+        return px_fail(err, PX_EINVAL, "--val-labels needs --val");
+    px_train_options training = given->options;
+    training.size = sizeof training;
+    training.profile |= given->profile_layers;
+    training.seed = run->seed;
+    training.threads = run->threads;
+    training.channels = run->channels;
+    training.on_error = run->on_error;
+    training.force = run->force;
+    training.observer = run->observer;
+    training.epoch_done = report_epoch;
+    training.note = report_note;
+    px_dataset_options reading = cli_source_options(run);
+    reading.labels = given->val_labels;
+
     px_train_result result = PX_INIT(px_train_result);
     px_dataset *dataset, *validation = NULL;
-    PX_TRY(make_options(run, given, &training, err));
     PX_TRY(cli_open_dataset(run, run->operands[0], &dataset, err));
-    px_status status = given->val ? cli_open_dataset(run, given->val, &validation, err) : PX_OK;
+    px_status status = given->val ? px_dataset_open(given->val, &reading, &validation, err) : PX_OK;
     if (!status) status = px_train(dataset, validation, given->out, &training, &result, err);
     px_dataset_close(validation);
     px_dataset_close(dataset);
@@ -111,10 +148,11 @@ static px_status run_train(cli *run, const void *arguments, px_error *err) {
 const cli_command cli_train = {
     .name = "train",
     .operands = "SRC",
-    .summary = "Train a classifier",
-    .details = "Without -t, small images of one size are used as they are, and others are cropped\n"
-               "and flipped at random. A pipeline without a normalize gets one that is measured\n"
-               "on the data. The run folder appears only when training has finished.",
+    .summary = "Train a model, or fine-tune one",
+    .details =
+        "The labels decide whether it learns one class, several, or floats. Without -t, small\n"
+        "images of one size are used as they are, and others are cropped and flipped at\n"
+        "random. After Ctrl-C or a kill, the same command with --resume goes on.",
     .example = "pixmill train train.lmdb --val test.lmdb --model cnn --epochs 2 --out run",
     .min_operands = 1,
     .max_operands = 1,

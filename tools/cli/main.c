@@ -23,6 +23,7 @@
     X(train)                                                                                       \
     X(eval)                                                                                        \
     X(predict)                                                                                     \
+    X(export)                                                                                      \
     X(models)                                                                                      \
     X(devices)                                                                                     \
     X(transforms)                                                                                  \
@@ -77,7 +78,7 @@ static void on_warning(void *user, const char *message) {
         cli_say("pixmill: warning: %s", message);
 }
 
-static px_dataset_options source_options(const cli *run) {
+px_dataset_options cli_source_options(const cli *run) {
     enum { RGB = 2 };
     px_dataset_options options = run->source;
     options.size = sizeof options;
@@ -88,13 +89,13 @@ static px_dataset_options source_options(const cli *run) {
 }
 
 px_status cli_open_dataset(cli *run, const char *path, px_dataset **out, px_error *err) {
-    px_dataset_options options = source_options(run);
+    px_dataset_options options = cli_source_options(run);
     if (path != run->operands[0]) options.labels = NULL;
     return px_dataset_open(path, &options, out, err);
 }
 
 px_status cli_open_datasets(cli *run, size_t count, px_dataset **out, px_error *err) {
-    px_dataset_options options = source_options(run);
+    px_dataset_options options = cli_source_options(run);
     if (count > 1 && options.labels)
         return px_fail(err, PX_EINVAL,
                        "--labels goes with one source; --append can add the others");

@@ -1,4 +1,4 @@
-/* What the commands that run a model share. */
+/* What the commands that use a trained model share. */
 #ifndef PX_CLI_MODEL_H
 #define PX_CLI_MODEL_H
 
@@ -6,25 +6,37 @@
 
 #include "tools/cli/cli.h"
 
-/* The first member of those commands' arguments. */
 typedef struct cli_model_arguments {
-    const char *device;
-    int precision, batch;
+    px_model_options options;
+    int top;
 } cli_model_arguments;
 
+#define CLI_MODEL_AT(member) offsetof(cli_model_arguments, member)
+
 /* clang-format off */
-#define CLI_MODEL_OPTIONS(batch_help)                                                              \
-    {"batch", "N", CLI_INT, offsetof(cli_model_arguments, batch), .help = (batch_help), .min = 1,  \
+#define CLI_DESCRIPTION_OPTIONS                                                                    \
+    {"checkpoint", "last|best", CLI_TEXT, CLI_MODEL_AT(options.checkpoint),                        \
+     .help = "of a run; default last"},                                                            \
+    {"transform", "PIPELINE", CLI_TEXT, CLI_MODEL_AT(options.transform),                           \
+     .help = "for an ONNX file from another tool", .letter = 't'},                                 \
+    {"classes", "FILE|SRC", CLI_TEXT, CLI_MODEL_AT(options.classes),                               \
+     .help = "likewise: a name a line, or a dataset with them"}
+#define CLI_MODEL_OPTIONS(top_help)                                                                \
+    {"top", "K", CLI_INT, CLI_MODEL_AT(top), .help = (top_help), .min = 1, .max = 100000},         \
+    CLI_DESCRIPTION_OPTIONS,                                                                       \
+    {"batch", "N", CLI_INT, CLI_MODEL_AT(options.batch_size), .help = "default 64", .min = 1,      \
      .max = 1 << 20},                                                                              \
-    {"device", "NAME", CLI_TEXT, offsetof(cli_model_arguments, device),                            \
+    {"device", "NAME", CLI_TEXT, CLI_MODEL_AT(options.device),                                     \
      .help = "default cpu; see `pixmill devices`"},                                                \
-    {"precision", "f32|bf16|f16", CLI_CHOICE, offsetof(cli_model_arguments, precision),            \
-     .help = "this build has only f32"}
+    {"precision", "NAME", CLI_TEXT, CLI_MODEL_AT(options.precision),                               \
+     .help = "f32 (default), tf32, bf16 or f16"}
 /* clang-format on */
 
-px_dtype cli_precision(const cli_model_arguments *arguments);
-/* Opens the run that the first operand names. */
+/* Opens what the first operand names. */
 px_status cli_open_model(cli *run, const cli_model_arguments *arguments, px_model **out,
                          px_error *err);
+/* Opens a source. Unless the user says otherwise, a table is read as the model's own was. */
+px_status cli_open_for_model(cli *run, const px_model *model, const char *path, px_dataset **out,
+                             px_error *err);
 
 #endif

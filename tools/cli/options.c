@@ -121,11 +121,12 @@ static px_status set_value(const cli_option *option, const char *text, void *mem
                            option->name, text);
         break;
     case CLI_REAL:
+    case CLI_REAL_OR_NONE:
         if (!px_parse_real(px_bytes_of_text(text), &real) || real < option->min ||
             real > option->max)
             return px_fail(err, PX_EINVAL, "--%s takes a number from %g to %g, not '%s'",
                            option->name, option->min, option->max, text);
-        *(double *)member = real;
+        *(double *)member = real == 0 && option->type == CLI_REAL_OR_NONE ? -1 : real;
         break;
     case CLI_CHOICE:
         *(int *)member = parse_choice(option->value, text);

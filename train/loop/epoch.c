@@ -5,7 +5,7 @@
 #include "lib/core/base.h"
 
 px_status px_epoch_run(const px_epoch *epoch, px_error *err) {
-    uint64_t seen = 0, total = px_dataset_count(epoch->dataset);
+    uint64_t seen = epoch->seen, total = px_dataset_count(epoch->dataset);
     if (epoch->enough) total = PX_MIN(total, epoch->enough);
     for (bool ended = false; !ended;) {
         PX_TRY(px_report_progress(epoch->observer, epoch->stage, seen, total, err));

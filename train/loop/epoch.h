@@ -8,10 +8,11 @@ typedef struct px_epoch {
     const px_dataset *dataset;
     px_loader *loader;
     const px_observer *observer;
-    const char *stage; /* for its progress */
-    uint64_t enough;   /* stop once this many samples have been seen; 0 for all */
+    const char *stage;                                                   /* for its progress */
     px_status (*take)(void *user, const px_batch *batch, px_error *err); /* never an empty one */
     void *user;
+    uint64_t seen;   /* already, if the loader is within an epoch */
+    uint64_t enough; /* stop once this many samples have been seen; 0 for all */
 } px_epoch;
 
 /* PX_ECORRUPT if every sample was bad. */

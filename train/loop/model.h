@@ -2,35 +2,42 @@
 #ifndef PX_TRAIN_LOOP_MODEL_H
 #define PX_TRAIN_LOOP_MODEL_H
 
-#include <pixmill/train.h>
-
-#include "train/loop/classes.h"
-#include "train/loop/standardize.h"
-#include "train/models/classifier.h"
+#include "train/formats/weights.h"
+#include "train/loop/definition.h"
+#include "train/loop/programs.h"
+#include "train/loop/tally.h"
 
 struct px_model {
-    px_model_options options;
+    px_model_options options;     /* its texts are not valid once it is open */
+    px_program_options computing; /* for evaluation */
     px_device *device;
-    px_classifier classifier;
-    px_model_classes classes;
-    px_pipeline *pipeline; /* for evaluation */
-    px_standardizer standardizer;
+    /* The device works apart from the host: it is sent 8-bit pixels, and seldom waited for. */
+    bool remote;
+    px_state *state;
+    px_programs programs;
+
+    px_definition definition;
+    px_description description;
+    px_pipeline *pipeline; /* the description's, parsed */
+    px_tally tally;
 };
 
-/* A model with only its options and its device. */
-px_status px_model_new(const px_model_options *options, px_model **out, px_error *err);
+/* A model with only its options, its device and an empty state. */
+px_status px_model_new(const px_model_options *options, uint64_t seed, px_model **out,
+                       px_error *err);
+/* `name` may be NULL. */
+px_status px_parse_precision(const char *name, px_program_options *out, px_error *err);
 
-/* A labelled dataset that has been checked against a model, ready for any number of passes. */
-typedef struct px_exam {
-    px_model *model;
-    px_label_map labels;
-    px_loader *loader;
-} px_exam;
+/* The input of a graph, in `dtype`. */
+px_value px_model_input(const px_model *model, px_graph *graph, px_dtype dtype, int batch);
+/* From f32 samples to scores, or to floats in the units of the labels. */
+px_value px_model_forward(const px_model *model, px_graph *graph, px_value samples);
+/* A value for each channel or class, shaped to follow axis 1 of a tensor of this rank. */
+px_value px_graph_row(px_graph *graph, const float *values, size_t count, int rank);
 
-/* Whatever the outcome, call px_exam_close(). */
-px_status px_exam_open(px_exam *exam, px_model *model, const px_dataset *dataset, px_error *err);
-px_status px_exam_run(const px_exam *exam, const char *stage, px_evaluation *out, px_error *err);
-/* Accepts a zeroed struct. */
-void px_exam_close(px_exam *exam);
+/* Once it has its definition and description: gives the state its tensors, as training starts. */
+px_status px_model_fill(px_model *model, px_error *err);
+/* Copies a weight of any real type, and of the right shape, into the stored tensor `name`. */
+px_status px_model_take(px_model *model, const char *name, const px_weight *weight, px_error *err);
 
 #endif

@@ -32,13 +32,16 @@ static px_status surround(px_pipeline **pipeline, const char *before, const char
     return status;
 }
 
-static px_status choose_training(px_preprocessing *self, const px_summary *summary, int photo_size,
-                                 px_error *err) {
-    char steps[96] = "";
-    if (!px_summary_has_one_size(summary) ||
-        PX_MAX(summary->max_width, summary->max_height) > LARGEST_KEPT_SIDE)
-        snprintf(steps, sizeof steps, "random_resized_crop(%d, scale=[0.35, 1]), hflip(0.5)",
-                 photo_size);
+static px_status choose_training(px_preprocessing *self, const px_summary *summary, px_error *err) {
+    const int width = self->width, height = self->height;
+    const bool small = px_summary_has_one_size(summary) &&
+                       PX_MAX(summary->max_width, summary->max_height) <= LARGEST_KEPT_SIDE;
+    const bool fits =
+        !self->size_is_fixed || (summary->max_width == width && summary->max_height == height);
+    char size[32], steps[96] = "";
+    snprintf(size, sizeof size, width == height ? "%d" : "[%d, %d]", height, width);
+    if (!small || !fits)
+        snprintf(steps, sizeof steps, "random_resized_crop(%s, scale=[0.35, 1]), hflip(0.5)", size);
     return surround(&self->training, steps, "", err);
 }
 
@@ -98,8 +101,8 @@ static px_status measure(const px_dataset *dataset, const px_pipeline *pipeline,
     loading.channels = options->channels;
     loading.on_error = options->on_error;
     loading.shuffle = true;
-    px_epoch epoch = {dataset,   NULL, &options->observer, "measuring", MEASURED_IMAGES,
-                      add_batch, out};
+    px_epoch epoch = {dataset,   NULL, &options->observer,       "measuring",
+                      add_batch, out,  .enough = MEASURED_IMAGES};
     PX_TRY(px_loader_open(dataset, pipeline, &loading, &epoch.loader, err));
     px_status status = px_epoch_run(&epoch, err);
     px_loader_close(epoch.loader);
@@ -121,24 +124,27 @@ static void write_normalize(const moments *total, int channels, px_buffer *out) 
     px_buffer_printf(out, "])");
 }
 
-static px_status add_normalize(px_preprocessing *self, const px_dataset *dataset,
-                               const px_summary *summary, const px_train_options *options,
-                               px_error *err) {
+static px_status measure_normalize(px_preprocessing *self, const px_dataset *dataset,
+                                   const px_summary *summary, const px_train_options *options,
+                                   px_error *err) {
     px_pipeline *plain = NULL;
     moments total = {0};
     px_status status = derive_evaluation(self, summary, &plain, err);
     if (!status) status = measure(dataset, plain, options, &total, err);
     px_pipeline_free(plain);
-    PX_TRY(status);
-    px_buffer step = {0};
-    write_normalize(&total, options->channels, &step);
-    const char *text = px_buffer_text(&step);
-    status = px_buffer_check(&step, err);
-    if (!status) status = surround(&self->training, "", text, err);
-    if (!status && self->evaluation) status = surround(&self->evaluation, "", text, err);
-    px_buffer_free(&step);
-    self->input.dtype = PX_F32;
+    if (!status) write_normalize(&total, options->channels, &self->normalize);
     return status;
+}
+
+static px_status add_normalize(px_preprocessing *self, const px_dataset *dataset,
+                               const px_summary *summary, const px_train_options *options,
+                               px_error *err) {
+    if (!self->normalize.size) PX_TRY(measure_normalize(self, dataset, summary, options, err));
+    const char *step = px_buffer_text(&self->normalize);
+    PX_TRY(px_buffer_check(&self->normalize, err));
+    self->input.dtype = PX_F32;
+    PX_TRY(surround(&self->training, "", step, err));
+    return self->evaluation ? surround(&self->evaluation, "", step, err) : PX_OK;
 }
 
 static px_status check_given_evaluation(const px_preprocessing *self, px_error *err) {
@@ -165,53 +171,37 @@ static px_status settle_for_numbers(px_preprocessing *self, const px_dataset *da
     return PX_OK;
 }
 
-px_status px_preprocessing_settle(px_preprocessing *self, const px_dataset *dataset,
-                                  const px_summary *summary, const px_train_options *options,
-                                  int photo_size, px_error *err) {
-    if (px_dataset_holds_numbers(dataset)) return settle_for_numbers(self, dataset, summary, err);
-    if (!self->training) PX_TRY(choose_training(self, summary, photo_size, err));
+static px_status settle_for_images(px_preprocessing *self, const px_dataset *dataset,
+                                   const px_summary *summary, const px_train_options *options,
+                                   px_error *err) {
     PX_TRY(find_input(self, dataset, summary, options->channels, err));
     if (self->evaluation) PX_TRY(check_given_evaluation(self, err));
     if (self->input.dtype != PX_F32) PX_TRY(add_normalize(self, dataset, summary, options, err));
     return self->evaluation ? PX_OK : derive_evaluation(self, summary, &self->evaluation, err);
 }
 
-static px_status check_numbers(const px_pipeline *pipeline, const px_output_spec *input,
-                               const px_dataset *dataset, int threads, const px_observer *observer,
-                               px_error *err) {
-    px_summary summary;
-    px_output_spec got;
-    PX_TRY(px_dataset_summary(dataset, threads, observer, &summary, err));
-    PX_TRY(px_batch_spec_of_numbers(dataset, &summary, pipeline, &got, err));
-    const int64_t has = (int64_t)got.channels * got.height * got.width,
-                  needs = (int64_t)input->channels * input->height * input->width;
-    if (has == needs) return PX_OK;
-    return px_fail(err, PX_EMISMATCH,
-                   "%s has %" PRId64 " numbers in a sample, and the model needs %" PRId64 "%s",
-                   px_dataset_path(dataset), has, needs,
-                   has == needs + 1 ? "; if one is a label, name it with --label-column" : "");
+px_status px_preprocessing_settle(px_preprocessing *self, const px_dataset *dataset,
+                                  const px_summary *summary, const px_train_options *options,
+                                  px_error *err) {
+    if (px_dataset_holds_numbers(dataset)) return settle_for_numbers(self, dataset, summary, err);
+    if (!self->training) PX_TRY(choose_training(self, summary, err));
+    /* Mixing stays last, so it steps aside while a normalize may be added. */
+    px_buffer each = {0}, mixing = {0};
+    px_pipeline_print_apart(&each, &mixing, self->training);
+    px_pipeline_free(self->training);
+    self->training = NULL;
+    const char *before = px_buffer_text(&each), *after = px_buffer_text(&mixing);
+    px_status status = each.failed || mixing.failed ? px_fail_memory(err)
+                                                    : surround(&self->training, before, "", err);
+    if (!status) status = settle_for_images(self, dataset, summary, options, err);
+    if (!status) status = surround(&self->training, "", after, err);
+    px_buffer_free(&each);
+    px_buffer_free(&mixing);
+    return status;
 }
 
-px_status px_preprocessing_check(const px_pipeline *pipeline, const px_output_spec *input,
-                                 bool numbers, const px_dataset *dataset, int threads,
-                                 const px_observer *observer, px_error *err) {
-    if (numbers != px_dataset_holds_numbers(dataset))
-        return px_fail(err, PX_EMISMATCH, "%s: the model needs %s", px_dataset_path(dataset),
-                       numbers ? "numbers, not images" : "images, not numbers");
-    if (numbers) return check_numbers(pipeline, input, dataset, threads, observer, err);
-    px_output_spec got;
-    PX_TRY(px_pipeline_output(pipeline, 0, 0, input->channels, &got, err));
-    if (!got.width) {
-        px_summary sizes;
-        PX_TRY(px_dataset_summary(dataset, threads, observer, &sizes, err));
-        if (px_summary_has_one_size(&sizes))
-            PX_TRY(px_pipeline_output(pipeline, sizes.max_width, sizes.max_height, input->channels,
-                                      &got, err));
-    }
-    if (got.width == input->width && got.height == input->height && got.dtype == input->dtype)
-        return PX_OK;
-    return px_fail(
-        err, PX_EMISMATCH,
-        "%s: the model needs normalised images of %dx%d, which '%s' does not make of these",
-        px_dataset_path(dataset), input->width, input->height, px_pipeline_text(pipeline));
+void px_preprocessing_free(px_preprocessing *self) {
+    px_pipeline_free(self->training);
+    px_pipeline_free(self->evaluation);
+    px_buffer_free(&self->normalize);
 }

@@ -7,21 +7,19 @@
 #include "datasets/summary.h"
 #include "transforms/runner.h"
 
+/* Starts as {0}. */
 typedef struct px_preprocessing {
-    px_pipeline *training,
-        *evaluation;      /* the user's, or NULL, until settled; the caller frees them */
-    px_output_spec input; /* what the model gets from either */
+    px_pipeline *training, *evaluation; /* the user's, or NULL, until settled */
+    int width, height;                  /* that large images go to by default */
+    bool size_is_fixed;                 /* and small ones too */
+    px_buffer normalize;  /* the step for pipelines that lack one; if empty, it is measured */
+    px_output_spec input; /* once settled: what the model gets from either pipeline */
 } px_preprocessing;
 
-/* `options` has its channels and threads set. Large images go to `photo_size` by default. */
+/* `options` has its channels and threads set. */
 px_status px_preprocessing_settle(px_preprocessing *self, const px_dataset *dataset,
                                   const px_summary *summary, const px_train_options *options,
-                                  int photo_size, px_error *err);
-
-/* PX_EMISMATCH unless `pipeline` gives `input` for all the samples of a dataset, and those are
- * numbers if and only if the model takes `numbers`. */
-px_status px_preprocessing_check(const px_pipeline *pipeline, const px_output_spec *input,
-                                 bool numbers, const px_dataset *dataset, int threads,
-                                 const px_observer *observer, px_error *err);
+                                  px_error *err);
+void px_preprocessing_free(px_preprocessing *self);
 
 #endif

@@ -1,230 +1,263 @@
 #include "train/loop/run.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
 #include <xxhash.h>
 
-#include "lib/core/base.h"
-#include "lib/core/file.h"
+#include "lib/core/staging.h"
 #include "lib/core/text.h"
 #include "train/formats/safetensors.h"
+#include "train/runtime/state.h"
 
-#define FORMAT "pixmill-run"
-#define DESCRIPTION_FILE "run.json"
-#define WEIGHTS_FILE "weights.safetensors"
+#define LOCK_FILE "run.lock" /* which also marks whatever a kill leaves as ours */
+#define PROGRESS_KEY "pixmill_progress"
+#define CHECKSUM_KEY "pixmill_xxh3"
+#define NO_CHECKSUM "################"
 
-enum { VERSION = 1, MAX_DESCRIPTION_SIZE = 64 << 20, MAX_SIDE = 65535 };
+enum { MAX_JSON_SIZE = 256 << 20, CHECKSUM_SIZE = sizeof NO_CHECKSUM - 1 };
 
-typedef struct checksum {
-    char hex[17];
-} checksum;
+/* In the order of removal, so that no checkpoint outlasts its description. */
+static const char *const own_files[] = {
+    PX_RUN_BEST,           PX_RUN_LAST,        PX_RUN_TABLE,
+    PX_RUN_PAGE,           PX_RUN_PROFILE,     PX_RUN_STEP,
+    PX_RUN_MODEL_FILE,     PX_RUN_ONNX_FILE,   (PX_RUN_ONNX_FILE ".data"),
+    "transform-[1-9].bin", PX_RUN_DESCRIPTION,
+};
 
-static checksum checksum_of(px_bytes bytes) {
-    checksum sum;
-    snprintf(sum.hex, sizeof sum.hex, "%016" PRIx64, (uint64_t)XXH3_64bits(bytes.data, bytes.size));
-    return sum;
+bool px_is_file_of_run(const char *name) {
+    for (size_t i = 0; i < PX_COUNT(own_files); i++)
+        if (fnmatch(own_files[i], name, 0) == 0) return true;
+    return false;
 }
 
-/* Takes `item`. On failure frees `array` too, and gives NULL. */
-static json_t *append(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) == 0) return array;
-    json_decref(array);
-    return NULL;
-}
-
-json_t *px_run_text(const char *text) {
-    json_t *value = text ? json_string(text) : json_null();
-    if (value || !text) return value;
-    for (value = json_array(); *text; text++) value = append(value, json_integer((uint8_t)*text));
-    return value;
-}
-
-static px_status write_file(const char *folder, const char *name, px_bytes bytes, px_error *err) {
+bool px_run_has(const char *folder, const char *name) {
     char *path = px_format("%s/%s", folder, name);
-    px_status status = path ? px_replace_file(path, bytes, err) : px_fail_memory(err);
+    const bool found = !path || access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
     free(path);
-    return status;
+    return found;
 }
 
-static px_status write_description(const char *folder, const px_model *model, checksum sum,
-                                   json_t *record, px_error *err) {
-    const px_classifier_spec *spec = &model->classifier.spec;
-    json_t *classes = json_array();
-    for (size_t i = 0; i < model->classes.count; i++)
-        classes = append(classes, px_run_text(model->classes.names[i]));
-    json_t *root =
-        json_pack("{ss si ss ss s{si si si} ss so ss}", "format", FORMAT, "version", VERSION,
-                  "written_by", PX_VERSION, "model", spec->architecture->name, "input", "channels",
-                  spec->channels, "height", spec->height, "width", spec->width, "transform",
-                  px_pipeline_text(model->pipeline), "classes", classes, "weights_xxh3", sum.hex);
-    bool failed =
-        model->standardizer.count &&
-        json_object_set_new(root, "standardize", px_standardizer_json(&model->standardizer));
-    char *json = failed || json_object_update(root, record)
-                     ? NULL
-                     : json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    char *text = json ? px_format("%s\n", json) : NULL;
-    px_status status = text ? write_file(folder, DESCRIPTION_FILE, px_bytes_of_text(text), err)
-                            : px_fail_memory(err);
-    free(text);
-    free(json);
-    json_decref(root);
-    return status;
-}
-
-px_status px_run_write(const char *folder, const px_model *model, json_t *record, px_error *err) {
-    if (mkdir(folder, 0777) != 0) return px_fail_errno(err, "%s", folder);
-    px_buffer weights = {0};
-    px_status status = px_safetensors_encode(model->classifier.state,
-                                             &(px_save_options){.model_only = true}, &weights, err);
-    if (!status) status = write_file(folder, WEIGHTS_FILE, px_buffer_bytes(&weights), err);
-    if (!status)
-        status =
-            write_description(folder, model, checksum_of(px_buffer_bytes(&weights)), record, err);
-    px_buffer_free(&weights);
-    return status;
-}
-
-static px_status parse_description(const char *path, json_t **out, px_error *err) {
-    px_buffer text = {0};
-    json_error_t cause;
-    px_status status = px_read_text_file(path, MAX_DESCRIPTION_SIZE, &text, err);
-    if (!status && !(*out = json_loads(px_buffer_text(&text), JSON_REJECT_DUPLICATES, &cause)))
-        status = px_fail(err, PX_ECORRUPT, "%s: line %d: %s", path, cause.line, cause.text);
-    px_buffer_free(&text);
-    PX_TRY(status);
-    const char *format = json_string_value(json_object_get(*out, "format"));
-    if (format && strcmp(format, FORMAT) == 0) return PX_OK;
-    return px_fail(err, PX_ECORRUPT, "%s does not describe a run of Pixmill", path);
-}
-
-/* Whatever the outcome, free `*out`. */
-static px_status read_description(const char *folder, json_t **out, px_error *err) {
+px_status px_run_read_json(const char *folder, const char *name, json_t **out, px_error *err) {
     *out = NULL;
-    struct stat info;
-    if (stat(folder, &info) != 0) return px_fail_errno(err, "%s", folder);
-    char *path = px_format("%s/" DESCRIPTION_FILE, folder);
+    if (!px_run_has(folder, PX_RUN_DESCRIPTION))
+        return px_fail(err, PX_ENOTFOUND, "%s is not a run folder: it has no " PX_RUN_DESCRIPTION,
+                       folder);
+    char *path = px_format("%s/%s", folder, name);
     if (!path) return px_fail_memory(err);
-    px_status status = stat(path, &info) != 0 && (errno == ENOENT || errno == ENOTDIR)
-                           ? px_fail(err, PX_ENOTFOUND,
-                                     "%s is not a run folder: it has no " DESCRIPTION_FILE, folder)
-                           : parse_description(path, out, err);
+    px_buffer text = {0};
+    px_status status = px_read_text_file(path, MAX_JSON_SIZE, &text, err);
+    if (!status && (status = px_json_parse(px_buffer_text(&text), out, err)))
+        px_error_prefix(err, "%s", path);
+    px_buffer_free(&text);
     free(path);
     return status;
 }
 
-px_status px_run_check_replaceable(const char *path, px_error *err) {
+static px_status check_is_ours(const char *path, px_error *err) {
     struct stat info;
-    if (lstat(path, &info) != 0 || px_is_empty_folder(path)) return PX_OK;
-    json_t *root;
-    px_status status = read_description(path, &root, NULL);
-    json_decref(root);
-    if (!status) return PX_OK;
+    if (lstat(path, &info) != 0 || px_is_empty_folder(path) || px_run_has(path, LOCK_FILE))
+        return PX_OK;
+    json_t *json;
+    const bool ours =
+        !px_run_read_json(path, PX_RUN_DESCRIPTION, &json, NULL) && px_is_description(json);
+    json_decref(json);
+    if (ours) return PX_OK;
     return px_fail(err, PX_EEXIST, "%s exists and is not a run, so even --force leaves it alone",
                    path);
 }
 
-/* The reverse of px_run_text(). */
-static px_status read_class(const json_t *value, char **out, px_error *err) {
-    size_t size = json_array_size(value);
-    *out = json_is_string(value) ? strdup(json_string_value(value)) : calloc(size + 1, 1);
-    if (!*out) return px_fail_memory(err);
-    bool valid = json_is_string(value) || size > 0;
-    for (size_t i = 0; i < size; i++) {
-        json_int_t byte = json_integer_value(json_array_get(value, i));
-        valid &= byte > 0 && byte <= UINT8_MAX;
-        (*out)[i] = (char)byte;
+/* Removes our files or, with a suffix, the drafts of them that a kill left. */
+static px_status remove_own(const px_run *self, const char *suffix, px_error *err) {
+    DIR *folder = opendir(self->path);
+    if (!folder) return px_fail_errno(err, "%s", self->path);
+    px_status status = PX_OK;
+    for (size_t i = 0; !status && i < PX_COUNT(own_files); i++, rewinddir(folder)) {
+        char pattern[64];
+        snprintf(pattern, sizeof pattern, "%s%s", own_files[i], suffix);
+        for (struct dirent *entry; !status && (entry = readdir(folder));)
+            if (fnmatch(pattern, entry->d_name, 0) == 0 &&
+                unlinkat(dirfd(folder), entry->d_name, 0))
+                status = px_fail_errno(err, "%s/%s: cannot remove it", self->path, entry->d_name);
     }
-    return valid ? PX_OK : px_fail(err, PX_ECORRUPT, "a class is not a name");
+    closedir(folder);
+    return status;
 }
 
-static px_status read_classes(const json_t *list, px_model_classes *out, px_error *err) {
-    size_t count = json_array_size(list);
-    if (count < 1 || count > PX_MAX_MODEL_CLASSES)
-        return px_fail(err, PX_ECORRUPT, "classes must be a list of 1 to %d names",
-                       PX_MAX_MODEL_CLASSES);
-    if (!(out->names = calloc(count, sizeof *out->names))) return px_fail_memory(err);
-    out->count = count;
-    for (size_t i = 0; i < count; i++)
-        PX_TRY(read_class(json_array_get(list, i), &out->names[i], err));
-    return PX_OK;
+static bool has_checkpoint(const char *folder) {
+    return px_run_has(folder, PX_RUN_LAST) || px_run_has(folder, PX_RUN_BEST);
 }
 
-static bool is_possible_input(json_int_t channels, json_int_t height, json_int_t width,
-                              bool numbers) {
-    if (PX_MIN(channels, PX_MIN(height, width)) < 1) return false;
-    if (numbers) return (double)channels * (double)height * (double)width <= INT32_MAX;
-    return channels != 2 && channels <= 4 && PX_MAX(height, width) <= MAX_SIDE;
+static px_status try_lock(px_run *self, const char *lock_path, px_error *err) {
+    PX_TRY(check_is_ours(self->path, err));
+    PX_TRY(px_make_parents(self->path, err));
+    if (mkdir(self->path, 0777) != 0 && errno != EEXIST)
+        return px_fail_errno(err, "%s: cannot create it", self->path);
+    return px_try_lock(lock_path, self->path, LOCK_EX, &self->lock, err);
 }
 
-static px_status build_model(json_t *root, px_model *model, const char **sum, px_error *err) {
-    json_int_t version = json_integer_value(json_object_get(root, "version")), channels, height,
-               width;
-    if (version > VERSION)
-        return px_fail(err, PX_EUNSUPPORTED, "version %lld needs a later Pixmill than %s",
-                       (long long)version, PX_VERSION);
-    const char *name, *transform;
-    json_t *classes;
-    json_error_t cause;
-    if (json_unpack_ex(root, &cause, 0, "{sI ss s{sI sI sI} ss so ss}", "version", &version,
-                       "model", &name, "input", "channels", &channels, "height", &height, "width",
-                       &width, "transform", &transform, "classes", &classes, "weights_xxh3", sum))
-        return px_fail(err, PX_ECORRUPT, "%s", cause.text);
-    const json_t *scales = json_object_get(root, "standardize");
-    if (!is_possible_input(channels, height, width, scales != NULL))
-        return px_fail(err, PX_ECORRUPT, "the input size is impossible");
-    if (scales)
-        PX_TRY(px_standardizer_read(&model->standardizer, scales,
-                                    (size_t)(channels * height * width), err));
-    /* A run may come from anyone, so it does not get to name files to read. */
-    if (*transform == '@') return px_fail(err, PX_ECORRUPT, "the transform must be written out");
-    PX_TRY(read_classes(classes, &model->classes, err));
-    PX_TRY(px_pipeline_parse(transform, &model->pipeline, err));
-    px_classifier_spec spec = {NULL, (int)channels, (int)height, (int)width,
-                               .classes = model->classes.count};
-    PX_TRY(px_architecture_find(name, &spec.architecture, err));
-    return px_classifier_open(&model->classifier, &spec, model->device, err);
-}
-
-static px_status load_weights(const char *path, const char *sum, px_model *model, px_error *err) {
-    px_mapping file;
-    PX_TRY(px_map_file(path, &file, err));
-    bool sound = strcmp(checksum_of(file.bytes).hex, sum) == 0;
-    px_unmap(&file);
-    if (sound) return px_state_load(model->classifier.state, path, NULL, err);
-    return px_fail(err, PX_ECORRUPT,
-                   "%s: it is damaged, cut off or from another run: its checksum is "
-                   "not the one in " DESCRIPTION_FILE,
-                   path);
-}
-
-static px_status load(const char *folder, json_t *root, px_model *model, px_error *err) {
-    const char *sum;
-    px_status status = build_model(root, model, &sum, err);
-    if (status == PX_EINVAL) { /* not the caller's mistake: a model or a transform that we lack */
-        status = PX_EUNSUPPORTED;
-        if (err) err->status = status;
+px_status px_run_claim(px_run *self, const char *path, px_error *err) {
+    enum { ATTEMPTS = 8 };
+    *self = (px_run){.path = path, .lock = -1, .created = access(path, F_OK) != 0};
+    char *lock_path = px_format("%s/" LOCK_FILE, path);
+    px_status status = lock_path ? PX_OK : px_fail_memory(err);
+    for (int i = 0; i < ATTEMPTS && !status && self->lock < 0; i++)
+        status = try_lock(self, lock_path, err);
+    if (self->lock < 0) {
+        free(lock_path);
+        return status ? status : px_fail(err, PX_EBUSY, "%s: cannot lock it", path);
     }
-    if (status) return px_fail_within(err, status, "%s/" DESCRIPTION_FILE, folder);
-    char *path = px_format("%s/" WEIGHTS_FILE, folder);
-    status = path ? load_weights(path, sum, model, err) : px_fail_memory(err);
+    self->lock_path = lock_path;
+    self->occupied = has_checkpoint(path);
+    return remove_own(self, ".[0-9]*-[0-9]*.tmp", err);
+}
+
+void px_run_release(px_run *self) {
+    if (!self->lock_path) return;
+    if (self->begun && !has_checkpoint(self->path)) remove_own(self, "", NULL);
+    unlink(self->lock_path);
+    if (self->created) rmdir(self->path);
+    close(self->lock);
+    free(self->lock_path);
+    *self = (px_run){0};
+}
+
+px_status px_run_write(const px_run *self, const char *name, px_bytes contents, px_error *err) {
+    char *path = px_format("%s/%s", self->path, name);
+    px_status status = path ? px_replace_file(path, contents, err) : px_fail_memory(err);
     free(path);
     return status;
 }
 
-px_status px_model_open(const char *run, const px_model_options *options, px_model **out,
+px_status px_run_write_json(const px_run *self, const char *name, json_t *json, px_error *err) {
+    px_buffer text = {0};
+    px_status status = px_json_write(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15), &text, err);
+    px_buffer_printf(&text, "\n");
+    if (!status) status = px_buffer_check(&text, err);
+    if (!status) status = px_run_write(self, name, px_buffer_bytes(&text), err);
+    px_buffer_free(&text);
+    return status;
+}
+
+static px_status begin(px_run *self, const px_model *model, json_t *record, px_error *err) {
+    PX_TRY(remove_own(self, "", err));
+    self->begun = true;
+    PX_TRY(px_definition_keep(&model->definition, self->path, err));
+    const px_bundle *transform = &model->description.transform;
+    for (size_t i = 0; i < transform->count; i++)
+        PX_TRY(px_run_write(self, px_bundled_name_of(i).text, px_buffer_bytes(&transform->files[i]),
+                            err));
+    json_t *json = px_description_json(&model->description), *value;
+    const char *key;
+    px_json_set(&json, "model", json_string(model->definition.name));
+    json_object_foreach(record, key, value) px_json_set(&json, key, json_incref(value));
+    PX_TRY(px_run_write_json(self, PX_RUN_DESCRIPTION, json, err));
+    return px_sync_parent(self->path, err);
+}
+
+/* The checksum's own digits are the first such in the file, and it covers all other bytes. */
+static uint8_t *find_checksum(px_bytes file, const char *digits, char sum[CHECKSUM_SIZE + 1]) {
+    uint8_t *at = memmem(file.data, file.size, digits, CHECKSUM_SIZE);
+    if (!at) return NULL;
+    const size_t before = (size_t)(at - file.data);
+    const px_bytes after = px_bytes_from(file, before + CHECKSUM_SIZE);
+    snprintf(
+        sum, CHECKSUM_SIZE + 1, "%016" PRIx64,
+        (uint64_t)XXH3_64bits_withSeed(after.data, after.size, XXH3_64bits(file.data, before)));
+    return at;
+}
+
+static px_status encode(const px_model *model, const char *progress, px_buffer *file,
                         px_error *err) {
-    px_model *model;
-    json_t *root;
-    *out = NULL;
-    PX_TRY(px_model_new(options, &model, err));
-    px_status status = read_description(run, &root, err);
-    if (!status) status = load(run, root, model, err);
-    json_decref(root);
-    if (status)
-        px_model_close(model);
-    else
-        *out = model;
+    px_buffer about = {0};
+    px_status status = px_json_write(px_description_json(&model->description),
+                                     JSON_COMPACT | JSON_REAL_PRECISION(9), &about, err);
+    const char *const metadata[] = {CHECKSUM_KEY,
+                                    NO_CHECKSUM,
+                                    PX_DESCRIPTION_KEY,
+                                    px_buffer_text(&about),
+                                    progress ? PROGRESS_KEY : NULL,
+                                    progress,
+                                    NULL};
+    const px_save_options options = {sizeof options, .model_only = !progress, .metadata = metadata};
+    if (!status) status = px_safetensors_encode(model->state, &options, file, err);
+    px_buffer_free(&about);
+    PX_TRY(status);
+    char sum[CHECKSUM_SIZE + 1];
+    uint8_t *place = find_checksum(px_buffer_bytes(file), NO_CHECKSUM, sum);
+    if (place) memcpy(place, sum, CHECKSUM_SIZE);
+    return PX_OK;
+}
+
+px_status px_run_save(px_run *self, const px_model *model, const char *progress, json_t *record,
+                      px_error *err) {
+    px_buffer file = {0};
+    px_status status = encode(model, progress, &file, err);
+    if (!status && !self->begun) status = begin(self, model, record, err);
+    if (!status) status = px_run_write(self, PX_RUN_LAST, px_buffer_bytes(&file), err);
+    px_buffer_free(&file);
+    return status;
+}
+
+px_status px_run_save_best(const px_run *self, const px_model *model, px_error *err) {
+    px_buffer file = {0};
+    px_status status = encode(model, NULL, &file, err);
+    if (!status) status = px_run_write(self, PX_RUN_BEST, px_buffer_bytes(&file), err);
+    px_buffer_free(&file);
+    return status;
+}
+
+px_status px_check_checkpoint(const px_weights *file, px_error *err) {
+    const char *digits = px_weights_metadata(file, CHECKSUM_KEY);
+    char sum[CHECKSUM_SIZE + 1];
+    if (!digits || (strlen(digits) == CHECKSUM_SIZE &&
+                    find_checksum(file->file.bytes, digits, sum) && strcmp(sum, digits) == 0))
+        return PX_OK;
+    return px_fail(err, PX_ECORRUPT, "it is damaged: its checksum does not match");
+}
+
+/* Checkpoints are easily copied from one run to another, where they might fit but mean otherwise.
+ */
+static px_status check_belongs(const px_weights *file, const px_description *model, px_error *err) {
+    const char *text = px_weights_metadata(file, PX_DESCRIPTION_KEY);
+    if (!text || !px_weights_metadata(file, CHECKSUM_KEY))
+        return px_fail(err, PX_ECORRUPT, "it is no checkpoint of Pixmill; --init takes such files");
+    PX_TRY(px_check_checkpoint(file, err));
+    px_description own = {0};
+    px_status status = px_description_parse(text, &own, err);
+    if (!status && (own.kind != model->kind || own.classes.count != model->classes.count))
+        status = px_fail(err, PX_ECORRUPT, "its classes are not those of " PX_RUN_DESCRIPTION);
+    px_description_free(&own);
+    return status;
+}
+
+static px_status load(const px_weights *file, px_model *model, json_t **progress, px_error *err) {
+    PX_TRY(check_belongs(file, &model->description, err));
+    for (size_t i = 0; i < model->state->count; i++) {
+        const px_stored *stored = &model->state->entries[i];
+        const px_weight *weight = px_weights_find(file, stored->name);
+        if (!weight || !px_shape_equal(&weight->shape, &stored->tensor.shape))
+            return px_fail(err, PX_ECORRUPT, "it lacks the model's tensor '%s' of %s", stored->name,
+                           PX_SHAPE_TEXT(&stored->tensor.shape));
+        PX_TRY(px_model_take(model, stored->name, weight, err));
+    }
+    if (!progress) return PX_OK;
+    const char *text = px_weights_metadata(file, PROGRESS_KEY);
+    return text ? px_json_parse(text, progress, err)
+                : px_fail(err, PX_ECORRUPT, "it does not say how far training had come");
+}
+
+px_status px_run_load(const char *folder, const char *name, px_model *model, json_t **progress,
+                      px_error *err) {
+    char *path = px_format("%s/%s", folder, name);
+    px_weights *file = NULL;
+    px_status status = path ? px_weights_open(path, &file, err) : px_fail_memory(err);
+    if (!status && (status = load(file, model, progress, err))) px_error_prefix(err, "%s", path);
+    px_weights_close(file);
+    free(path);
     return status;
 }

@@ -1,19 +1,54 @@
-/* The run folder: run.json describes a model, and weights.safetensors holds its tensors. */
+/* The run folder. Each file in it is replaced whole, and one process at a time writes there. */
 #ifndef PX_TRAIN_LOOP_RUN_H
 #define PX_TRAIN_LOOP_RUN_H
 
-#include <jansson.h>
-
 #include "train/loop/model.h"
 
-/* Creates `folder`, and waits until all is on the disk. `record` is an object that says how the
- * model was made; its members join run.json. */
-px_status px_run_write(const char *folder, const px_model *model, json_t *record, px_error *err);
+#define PX_RUN_DESCRIPTION "run.json"
+#define PX_RUN_LAST "last.safetensors"
+#define PX_RUN_BEST "best.safetensors"
+#define PX_RUN_TABLE "metrics.csv"
+#define PX_RUN_PAGE "metrics.html"
+#define PX_RUN_PROFILE "profile.json"
+#define PX_RUN_STEP "step.txt"
 
-/* PX_EEXIST if something is at `path` that is neither a run nor an empty folder. */
-px_status px_run_check_replaceable(const char *path, px_error *err);
+/* Starts as {0}. */
+typedef struct px_run {
+    const char *path;
+    char *lock_path; /* once it is locked */
+    int lock;
+    bool created;  /* the folder is of our making */
+    bool occupied; /* it came with a checkpoint */
+    bool begun;    /* it holds this run's description */
+} px_run;
 
-/* A JSON string, or an array of the bytes if they are not UTF-8. NULL gives null. */
-json_t *px_run_text(const char *text);
+/* Makes and locks the folder, and leaves what it holds. PX_EEXIST if that is no run. Whatever the
+ * outcome, call px_run_release(). */
+px_status px_run_claim(px_run *self, const char *path, px_error *err);
+/* A run that never got a checkpoint leaves nothing behind. */
+void px_run_release(px_run *self);
+
+px_status px_run_write(const px_run *self, const char *name, px_bytes contents, px_error *err);
+/* Frees `json`. */
+px_status px_run_write_json(const px_run *self, const char *name, json_t *json, px_error *err);
+
+/* Whether a run may keep a file of this name. */
+bool px_is_file_of_run(const char *name);
+bool px_run_has(const char *folder, const char *name);
+/* PX_ENOTFOUND says that the folder is no run, if it lacks run.json. */
+px_status px_run_read_json(const char *folder, const char *name, json_t **out, px_error *err);
+
+/* Writes the last checkpoint: all tensors, the description, `progress`, which is JSON, and a
+ * checksum. The first one replaces an earlier run and brings run.json, with the members of
+ * `record`. PX_ENUMERIC, and nothing changes, if a value is not finite. */
+px_status px_run_save(px_run *self, const px_model *model, const char *progress, json_t *record,
+                      px_error *err);
+/* Likewise, without the optimiser's tensors. */
+px_status px_run_save_best(const px_run *self, const px_model *model, px_error *err);
+/* Reads either into the tensors that the model has. `progress` may be NULL. */
+px_status px_run_load(const char *folder, const char *name, px_model *model, json_t **progress,
+                      px_error *err);
+/* PX_ECORRUPT if the file has a checksum of px_run_save(), and that is wrong. */
+px_status px_check_checkpoint(const px_weights *file, px_error *err);
 
 #endif

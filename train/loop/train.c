@@ -1,260 +1,220 @@
-/* px_train(): settles what the user left open, checks all that it can before the first step, runs
- * the epochs, and publishes the run. */
+/* px_train(): checks all that it can before the first step, and then runs the epochs. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "datasets/output.h"
-#include <pixmill/optimizer.h>
-
 #include "lib/core/api.h"
-#include "lib/core/base.h"
-#include "lib/core/staging.h"
 #include "train/loop/epoch.h"
-#include "train/loop/preprocessing.h"
-#include "train/loop/run.h"
+#include "train/loop/history.h"
+#include "train/loop/options.h"
+#include "train/loop/trainer.h"
 
-enum { DEFAULT_EPOCHS = 10, USUAL_BATCH = 128 };
-#define DEFAULT_WEIGHT_DECAY 5e-4
-
-typedef struct trainer {
-    px_train_options options;
-    const px_dataset *dataset, *validation;
-    const px_architecture *architecture;
-    px_schedule schedule;
-    px_preprocessing pipelines;
-    px_staging staging;
-    px_model *model;
-    px_loader *loader;
-    px_exam exam;
-
-    double loss_sum;               /* over this epoch's images */
-    uint64_t epoch_images, images; /* in this epoch, and in all */
-    px_train_result result;
-    json_t *history;
-} trainer;
-
-static px_status check_pipeline(const px_pipeline *pipeline, px_error *err) {
-    if (!pipeline) return PX_OK;
-    const char *mixing = px_pipeline_needs_batches(pipeline);
-    if (mixing)
-        return px_fail(err, PX_EINVAL, "%s gives soft labels, and train needs one class an image",
-                       mixing);
-    if (px_pipeline_variants(pipeline) == 1) return PX_OK;
-    return px_fail(err, PX_EINVAL,
-                   "the pipeline makes %d images of each, and train needs one; write them out with "
-                   "`augment` first",
-                   px_pipeline_variants(pipeline));
+static px_train_result result_so_far(const px_trainer *self) {
+    return px_history_result(
+        &(px_history){self->progress.history, self->options.epochs, px_model_kind(self->model)});
 }
 
-/* All that can be refused without looking at the data. */
-static px_status read_options(trainer *self, px_error *err) {
-    px_train_options *options = &self->options;
-    if (!options->model) return px_fail(err, PX_EINVAL, "no model was chosen");
-    PX_TRY(px_architecture_find(options->model, &self->architecture, err));
-    self->schedule = (px_schedule){.size = sizeof(px_schedule),
-                                   .name = options->schedule ? options->schedule : "one-cycle",
-                                   .rate = 1,
-                                   .momentum = 0.9,
-                                   .steps = 1};
-    PX_TRY(px_schedule_at(&self->schedule, 0, NULL, NULL, err));
-    if (options->epochs < 0 || options->batch_size < 0)
-        return px_fail(err, PX_EINVAL, "the epochs and the batch size must be positive");
-    if (!isfinite(options->learning_rate) || options->learning_rate < 0 ||
-        !isfinite(options->weight_decay))
-        return px_fail(err, PX_EINVAL,
-                       "the learning rate must be positive, and it and the weight decay finite");
-    if (options->transform)
-        PX_TRY(px_pipeline_parse(options->transform, &self->pipelines.training, err));
-    if (options->val_transform)
-        PX_TRY(px_pipeline_parse(options->val_transform, &self->pipelines.evaluation, err));
-    PX_TRY(check_pipeline(self->pipelines.training, err));
-    PX_TRY(check_pipeline(self->pipelines.evaluation, err));
+static uint64_t epochs_done(const px_trainer *self) {
+    return json_array_size(self->progress.history);
+}
 
-    px_model_options using = PX_INIT(px_model_options);
-    using.device = options->device;
-    using.threads = options->threads;
-    using.batch_size = options->batch_size;
-    using.precision = options->precision;
-    using.on_error = options->on_error;
-    using.observer = options->observer;
-    PX_TRY(px_model_new(&using, &self->model, err));
-    options->threads = self->model->options.threads;
+static void note(const px_trainer *self, const char *message) {
+    if (self->options.note && *message) self->options.note(self->options.observer.user, message);
+}
+
+/* The clock runs only for loading and steps. */
+static void start_clock(px_trainer *self) {
+    px_loader_stats loading = PX_INIT(px_loader_stats);
+    px_loader_get_stats(self->feed.loader, &loading);
+    self->waited = loading.waiting;
+    self->clock = px_now();
+}
+
+static void read_clock(px_trainer *self) {
+    const double clock = self->clock, waited = self->waited;
+    start_clock(self);
+    self->progress.seconds += self->clock - clock;
+    self->progress.waiting += self->waited - waited;
+}
+
+static px_status take_place(px_trainer *self, px_error *err) {
+    px_loader_state place;
+    PX_TRY(px_loader_save(self->feed.loader, &place, err));
+    self->progress.epoch = place.epoch;
+    self->progress.position = place.position;
     return PX_OK;
 }
 
-static px_status check_destination(const trainer *self, const char *run, px_error *err) {
-    PX_TRY(px_check_spares_dataset(run, self->dataset, err));
-    if (self->validation) PX_TRY(px_check_spares_dataset(run, self->validation, err));
-    return px_run_check_replaceable(run, err);
+/* Brings `progress` up to date between two steps. */
+static px_status pause_steps(px_trainer *self, px_error *err) {
+    PX_TRY(px_trainer_check_loss(self, false, err));
+    read_clock(self);
+    return take_place(self, err);
 }
 
-static void fill_defaults(trainer *self, const px_summary *summary) {
-    enum { LEAST_BATCH = 16, WANTED_STEPS = 32, LARGEST_SCALED_BATCH = 512 };
-    px_train_options *options = &self->options;
-    if (!options->epochs) options->epochs = DEFAULT_EPOCHS;
-    if (!options->channels) options->channels = summary->max_channels == 1 ? 1 : 3;
-    if (!options->batch_size) {
-        options->batch_size = USUAL_BATCH;
-        while (options->batch_size > LEAST_BATCH &&
-               summary->count / (uint64_t)options->batch_size < WANTED_STEPS)
-            options->batch_size /= 2;
-    }
-    if (options->learning_rate == 0)
-        options->learning_rate = self->architecture->learning_rate *
-                                 PX_MIN(options->batch_size, LARGEST_SCALED_BATCH) / USUAL_BATCH;
-    options->weight_decay =
-        options->weight_decay == 0 ? DEFAULT_WEIGHT_DECAY : fmax(options->weight_decay, 0);
-}
-
-static px_status build_model(trainer *self, px_error *err) {
-    const px_train_options *options = &self->options;
-    px_model *model = self->model;
-    px_summary summary;
-    PX_TRY(px_dataset_summary(self->dataset, options->threads, &options->observer, &summary, err));
-    PX_TRY(px_model_classes_of(self->dataset, &summary, &model->classes, err));
-    if (summary.min_label == summary.max_label)
-        return px_fail(err, PX_EMISMATCH,
-                       "%s: all its samples are of the class '%s', and training needs two",
-                       px_dataset_path(self->dataset), model->classes.names[summary.min_label]);
-    fill_defaults(self, &summary);
-    PX_TRY(px_preprocessing_settle(&self->pipelines, self->dataset, &summary, options,
-                                   self->architecture->photo_size, err));
-    model->pipeline = self->pipelines.evaluation;
-    self->pipelines.evaluation = NULL;
-    const px_output_spec *input = &self->pipelines.input;
-    if (px_dataset_holds_numbers(self->dataset) && strcmp(self->architecture->name, "mlp") != 0 &&
-        input->height * input->width == 1)
-        return px_fail(err, PX_EINVAL, "%s holds rows of numbers, not images; use --model mlp",
-                       px_dataset_path(self->dataset));
-    px_classifier_spec spec = {self->architecture,   input->channels,      input->height,
-                               input->width,         model->classes.count, options->seed,
-                               options->weight_decay};
-    return px_classifier_open(&model->classifier, &spec, model->device, err);
-}
-
-static px_status open_data(trainer *self, px_error *err) {
-    const px_train_options *options = &self->options;
-    px_loader_options loading = PX_INIT(px_loader_options);
-    loading.batch_size = options->batch_size;
-    loading.threads = options->threads;
-    loading.channels = options->channels;
-    loading.on_error = options->on_error;
-    loading.observer = options->observer;
-    if (px_dataset_holds_numbers(self->dataset))
-        PX_TRY(px_standardizer_fit(&self->model->standardizer, self->dataset,
-                                   self->pipelines.training, &loading, err));
-    if (self->validation) PX_TRY(px_exam_open(&self->exam, self->model, self->validation, err));
-    loading.shuffle = true;
-    loading.seed = options->seed;
-    return px_loader_open(self->dataset, self->pipelines.training, &loading, &self->loader, err);
+/* It follows from the place in the data, and so carries over to another number of ranks. */
+static uint64_t place_in_schedule(const px_trainer *self, const px_batch *batch) {
+    const uint64_t steps = px_loader_batches_per_epoch(self->feed.loader);
+    const uint64_t size = (uint64_t)self->options.batch_size;
+    const uint64_t reached =
+        batch->ends_epoch ? steps : (self->progress.position + size - 1) / size;
+    return batch->epoch * steps + reached - 1;
 }
 
 static px_status train_batch(void *user, const px_batch *batch, px_error *err) {
-    trainer *self = user;
-    px_classifier *classifier = &self->model->classifier;
-    self->schedule.steps = px_loader_batches_per_epoch(self->loader) * self->options.epochs;
-    double share, momentum;
-    PX_TRY(px_schedule_at(&self->schedule, classifier->steps, &share, &momentum, err));
-    float loss, rate = (float)(self->options.learning_rate * share);
-    px_standardizer_apply(&self->model->standardizer, batch);
-    PX_TRY(px_classifier_train(classifier, batch->images, batch->labels, batch->count, rate,
-                               (float)momentum, &loss, err));
-    if (!isfinite(loss))
-        return px_fail(err, PX_ENUMERIC, "the loss became %s at step %" PRIu64 ", in epoch %d",
-                       isnan(loss) ? "NaN" : "infinite", classifier->steps, self->result.epoch);
-    self->loss_sum += (double)loss * batch->count;
-    self->epoch_images += (uint64_t)batch->count;
+    px_trainer *self = user;
+    const px_train_options *options = &self->options;
+    /* One image has no statistics to speak of. The order differs, so it is another each epoch. */
+    if (batch->count == 1 && options->batch_size > 1 && self->has_statistics) return PX_OK;
+    PX_TRY(take_place(self, err));
+    PX_TRY(px_trainer_step(self, batch, place_in_schedule(self, batch), err));
+    const bool due = px_now() >= self->next_checkpoint ||
+                     (options->checkpoint_steps &&
+                      self->progress.steps % (uint64_t)options->checkpoint_steps == 0);
+    if (!due || batch->ends_epoch) return PX_OK;
+    PX_TRY(pause_steps(self, err));
+    PX_TRY(px_trainer_checkpoint(self, err));
+    start_clock(self);
     return PX_OK;
 }
 
-static json_t *real_or_null(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *metrics_json(const px_train_result *result) {
-    return json_pack("{si so so so so so}", "epoch", result->epoch, "train_loss",
-                     real_or_null(result->train_loss), "val_loss", real_or_null(result->val_loss),
-                     "val_accuracy", real_or_null(result->val_accuracy), "images_per_second",
-                     real_or_null(result->images_per_second), "seconds",
-                     real_or_null(result->seconds));
-}
-
-static px_status run_epoch(trainer *self, px_error *err) {
-    const px_train_options *options = &self->options;
-    px_train_result *result = &self->result;
+static px_status run_steps(px_trainer *self, px_error *err) {
     char stage[48];
-    snprintf(stage, sizeof stage, "epoch %d/%d", ++result->epoch, options->epochs);
-    self->loss_sum = 0;
-    self->epoch_images = 0;
-    double start = px_now();
-    px_epoch epoch = {self->dataset, self->loader, &options->observer, stage, 0, train_batch, self};
-    PX_TRY(px_epoch_run(&epoch, err));
-    self->images += self->epoch_images;
-    result->seconds += px_now() - start;
-    result->images_per_second = (double)self->images / result->seconds;
-    px_loader_stats loading = PX_INIT(px_loader_stats);
-    px_loader_get_stats(self->loader, &loading);
-    result->data_wait = loading.waiting / result->seconds;
-    result->train_loss = self->loss_sum / (double)self->epoch_images;
-
-    px_evaluation marks = {.loss = NAN, .accuracy = NAN};
-    if (self->validation) PX_TRY(px_exam_run(&self->exam, "validating", &marks, err));
-    result->val_loss = marks.loss;
-    result->val_accuracy = marks.accuracy;
-    if (options->epoch_done) options->epoch_done(options->observer.user, result);
-    return json_array_append_new(self->history, metrics_json(result)) ? px_fail_memory(err) : PX_OK;
-}
-
-static px_status write_run(const trainer *self, px_error *err) {
-    const px_train_options *options = &self->options;
-    char seed[24]; /* JSON readers lose the low bits of large numbers */
-    snprintf(seed, sizeof seed, "%" PRIu64, options->seed);
-    json_t *record = json_pack(
-        "{s{so so ss si si sf ss sf ss si} so sO}", "options", "source",
-        px_run_text(px_dataset_path(self->dataset)), "validation",
-        px_run_text(self->validation ? px_dataset_path(self->validation) : NULL), "transform",
-        px_pipeline_text(self->pipelines.training), "epochs", options->epochs, "batch_size",
-        options->batch_size, "learning_rate", options->learning_rate, "schedule",
-        self->schedule.name, "weight_decay", options->weight_decay, "seed", seed, "threads",
-        options->threads, "results", metrics_json(&self->result), "history", self->history);
-    px_status status =
-        record ? px_run_write(self->staging.draft, self->model, record, err) : px_fail_memory(err);
-    json_decref(record);
+    snprintf(stage, sizeof stage, "epoch %" PRIu64 "/%d", epochs_done(self) + 1,
+             self->options.epochs);
+    const px_epoch epoch = {self->dataset,
+                            self->feed.loader,
+                            &self->options.observer,
+                            stage,
+                            train_batch,
+                            self,
+                            .seen = self->progress.position};
+    start_clock(self);
+    const px_status status = px_epoch_run(&epoch, err);
+    if (!status || status == PX_ECANCELED) PX_TRY(pause_steps(self, err));
     return status;
 }
 
-static px_status train(trainer *self, const char *run, px_error *err) {
-    if (!run) return px_fail(err, PX_EINVAL, "no run folder was named");
-    PX_TRY(read_options(self, err));
-    PX_TRY(check_destination(self, run, err));
-    PX_TRY(px_staging_begin(&self->staging, run, self->options.force, err));
-    PX_TRY(build_model(self, err));
-    PX_TRY(open_data(self, err));
-    if (!(self->history = json_array())) return px_fail_memory(err);
-    self->result.epochs = self->options.epochs;
-    while (self->result.epoch < self->result.epochs) PX_TRY(run_epoch(self, err));
-    PX_TRY(write_run(self, err));
-    PX_TRY(check_destination(self, run, err)); /* again, for hours may have passed */
-    return px_staging_publish(&self->staging, err);
+static px_status finish_epoch(px_trainer *self, px_error *err) {
+    px_progress *at = &self->progress;
+    px_evaluation marks = {.loss = NAN, .accuracy = NAN, .f1 = NAN, .mae = NAN, .rmse = NAN};
+    if (self->validation) PX_TRY(px_exam_run(&self->exam, "validating", &marks, err));
+    PX_TRY(px_trainer_check_loss(self, true, err));
+    if (!at->epoch_images)
+        return px_fail(err, PX_EMISMATCH, "%s: no batch had two images that could be read",
+                       px_dataset_path(self->dataset));
+    const px_train_result row = {
+        .epoch = (int)at->epoch,
+        .train_loss = at->loss_sum / (double)at->epoch_images,
+        .val_loss = marks.loss,
+        .val_accuracy = marks.accuracy,
+        .val_f1 = marks.f1,
+        .val_mae = marks.mae,
+        .val_rmse = marks.rmse,
+        .learning_rate = at->rate,
+        .images_per_second = (double)at->images / at->seconds,
+        .seconds = at->seconds,
+        .data_wait = at->waiting / at->seconds,
+    };
+    if (json_array_append_new(at->history, px_train_result_json(&row))) return px_fail_memory(err);
+    at->loss_sum = 0;
+    at->epoch_images = 0;
+    PX_TRY(px_trainer_checkpoint(self, err));
+    PX_TRY(px_trainer_publish(self, err));
+    const px_train_result result = result_so_far(self);
+    if (self->options.epoch_done) self->options.epoch_done(self->options.observer.user, &result);
+    return PX_OK;
+}
+
+static px_status run_epochs(px_trainer *self, px_error *err) {
+    self->next_checkpoint = px_now() + 60 * self->options.checkpoint_minutes;
+    while (epochs_done(self) < (uint64_t)self->options.epochs) {
+        if (self->progress.epoch == epochs_done(self)) PX_TRY(run_steps(self, err));
+        PX_TRY(finish_epoch(self, err));
+    }
+    return px_trainer_write_insights(self, err);
+}
+
+/* The observer stops the work only between batches, so the model is whole. */
+static px_status stop(px_trainer *self, px_error *err) {
+    if (self->progress.steps == 0) return PX_ECANCELED;
+    PX_TRY(px_trainer_checkpoint(self, err));
+    PX_TRY(px_trainer_write_insights(self, err));
+    return px_fail(err, PX_ECANCELED, "stopped after step %" PRIu64 "; --resume goes on from %s",
+                   self->progress.steps, self->run.path);
+}
+
+static px_status start_afresh(px_trainer *self, px_error *err) {
+    const px_compiled *compiled;
+    px_buffer message = {0};
+    px_status status = px_pretrained_load(&self->pretrained, self->model, &message, err);
+    if (!status) note(self, px_buffer_text(&message));
+    px_buffer_free(&message);
+    return status ? status : px_trainer_compile(self, &compiled, err);
+}
+
+static px_status resume(px_trainer *self, px_error *err) {
+    const px_compiled *compiled;
+    PX_TRY(px_trainer_check_same(self, err));
+    PX_TRY(px_model_fill(self->model, err));
+    PX_TRY(px_trainer_compile(self, &compiled, err)); /* which adds the optimiser's tensors */
+    PX_TRY(px_trainer_restore(self, err));
+    char message[96] = "the run is complete already";
+    if (epochs_done(self) < (uint64_t)self->options.epochs)
+        snprintf(message, sizeof message, "resuming in epoch %" PRIu64 ", after step %" PRIu64,
+                 epochs_done(self) + 1, self->progress.steps);
+    note(self, message);
+    return px_trainer_publish(self, err);
+}
+
+static px_status claim(px_trainer *self, const char *run, bool *resuming, px_error *err) {
+    if (!run || !*run) return px_fail(err, PX_EINVAL, "no run folder was named");
+    PX_TRY(px_check_spares_dataset(run, self->dataset, err));
+    if (self->validation) PX_TRY(px_check_spares_dataset(run, self->validation, err));
+    PX_TRY(px_run_claim(&self->run, run, err));
+    *resuming = self->options.resume && px_run_has(run, PX_RUN_LAST);
+    if (!self->run.occupied || *resuming || self->options.force) return PX_OK;
+    return px_fail(err, PX_EEXIST, "%s holds a run already; %s--force replaces it", run,
+                   self->options.resume ? "it lacks " PX_RUN_LAST ", and "
+                                        : "--resume continues it, and ");
+}
+
+static px_status train(px_trainer *self, const char *run, px_error *err) {
+    bool resuming;
+    if (!(self->progress.history = json_array())) return px_fail_memory(err);
+    PX_TRY(px_trainer_read_options(self, err));
+    PX_TRY(claim(self, run, &resuming, err));
+    PX_TRY(px_trainer_set_up(self, err));
+    PX_TRY(resuming ? resume(self, err) : start_afresh(self, err));
+    px_pretrained_close(&self->pretrained);
+    const px_status status = run_epochs(self, err);
+    if (status == PX_ENUMERIC)
+        px_error_prefix(err, "training diverged, so try a learning rate below %g, or --clip-norm%s",
+                        self->options.learning_rate,
+                        self->run.begun ? " (the last good checkpoint is kept)" : "");
+    return status == PX_ECANCELED ? stop(self, err) : status;
 }
 
 px_status px_train(const px_dataset *dataset, const px_dataset *validation, const char *run,
                    const px_train_options *options, px_train_result *result, px_error *err) {
-    trainer self = {
-        .dataset = dataset, .validation = validation, .result = PX_INIT(px_train_result)};
+    px_trainer self = {.dataset = dataset, .validation = validation};
     PX_TRY(px_take_options(&self.options, sizeof self.options, options, err));
-    px_status status = train(&self, run, err);
-    if (status == PX_ENUMERIC)
-        px_error_prefix(err, "training diverged, so try a learning rate below %g",
-                        self.options.learning_rate);
-    if (!status) px_give_result(result, &self.result, sizeof self.result);
-    json_decref(self.history);
+    const px_status status = train(&self, run, err);
+    if (!status) {
+        const px_train_result own = result_so_far(&self);
+        px_give_result(result, &own, sizeof own);
+    }
     px_exam_close(&self.exam);
-    px_loader_close(self.loader);
+    px_feed_close(&self.feed);
+    px_targets_close(&self.targets);
+    px_recipe_free(&self.recipe);
+    px_preprocessing_free(&self.pipelines);
+    px_pretrained_close(&self.pretrained);
     px_model_close(self.model);
-    px_pipeline_free(self.pipelines.training);
-    px_pipeline_free(self.pipelines.evaluation);
-    px_staging_end(&self.staging);
+    px_buffer_free(&self.batch_targets);
+    json_decref(self.record);
+    json_decref(self.progress.history);
+    px_run_release(&self.run);
     return status;
 }

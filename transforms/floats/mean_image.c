@@ -5,7 +5,6 @@
 #include "lib/codec/decoder.h"
 #include "lib/codec/formats.h"
 #include "lib/core/base.h"
-#include "lib/core/file.h"
 #include "lib/record/wire.h"
 
 static px_status new_planes(px_planes shape, px_planes **out, px_error *err) {
@@ -99,20 +98,17 @@ static px_status from_blob(px_bytes file, px_buffer *floats, px_planes **out, px
     return PX_OK;
 }
 
-px_status px_mean_image_read(const char *path, px_planes **out, px_error *err) {
-    px_mapping file;
-    PX_TRY(px_map_file(path, &file, err));
+px_status px_mean_image_parse(px_bytes file, px_planes **out, px_error *err) {
     px_status status;
-    if (px_looks_like_image(file.bytes)) {
+    if (px_looks_like_image(file)) {
         px_decoder *decoder = NULL;
         status = px_decoder_new(&decoder, err);
-        if (status == PX_OK) status = decode(decoder, file.bytes, out, err);
+        if (status == PX_OK) status = decode(decoder, file, out, err);
         px_decoder_free(decoder);
     } else {
         px_buffer floats = {0};
-        status = from_blob(file.bytes, &floats, out, err);
+        status = from_blob(file, &floats, out, err);
         px_buffer_free(&floats);
     }
-    px_unmap(&file);
-    return status == PX_OK ? PX_OK : px_fail_within(err, status, "%s", path);
+    return status;
 }

@@ -33,7 +33,7 @@ px_status px_zca_new(int channels, int height, int width, px_zca **out, px_error
     return PX_OK;
 }
 
-static px_status parse(px_bytes file, px_zca **out, px_error *err) {
+px_status px_zca_parse(px_bytes file, px_zca **out, px_error *err) {
     if (!px_bytes_start_with(file, magic, sizeof magic) || file.size < HEADER_SIZE + CHECKSUM_SIZE)
         return px_fail(err, PX_EINVAL, "not a ZCA file; `pixmill stats SRC --zca FILE` makes one");
     uint32_t version = px_load_le32(file.data + 8);
@@ -51,14 +51,6 @@ static px_status parse(px_bytes file, px_zca **out, px_error *err) {
     PX_TRY(px_zca_new(shape.channels, shape.height, shape.width, out, err));
     memcpy((*out)->mean.values, file.data + HEADER_SIZE, size - HEADER_SIZE);
     return PX_OK;
-}
-
-px_status px_zca_read(const char *path, px_zca **out, px_error *err) {
-    px_mapping file;
-    PX_TRY(px_map_file(path, &file, err));
-    px_status status = parse(file.bytes, out, err);
-    px_unmap(&file);
-    return status == PX_OK ? PX_OK : px_fail_within(err, status, "%s", path);
 }
 
 px_status px_zca_write(const px_zca *zca, const char *path, px_error *err) {

@@ -26,7 +26,7 @@ px_status px_check_zca_size(int channels, int height, int width, px_error *err);
 
 /* Each gives one block for free(). The values of a new one are not set. */
 px_status px_zca_new(int channels, int height, int width, px_zca **out, px_error *err);
-px_status px_zca_read(const char *path, px_zca **out, px_error *err);
+px_status px_zca_parse(px_bytes file, px_zca **out, px_error *err);
 
 px_status px_zca_write(const px_zca *zca, const char *path, px_error *err);
 

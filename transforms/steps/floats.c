@@ -54,9 +54,9 @@ const px_transform px_transform_standardize = {
     .plan = plan_standardize,
 };
 
-static px_status load_mean(px_arg *args, px_error *err) {
+static px_status load_mean(px_arg *args, px_bytes file, px_error *err) {
     px_planes *mean;
-    PX_TRY(px_mean_image_read(args->path, &mean, err));
+    PX_TRY(px_mean_image_parse(file, &mean, err));
     args->loaded = mean;
     return PX_OK;
 }
@@ -114,9 +114,9 @@ const px_transform px_transform_subtract_mean = {
     .plan = plan_subtract_mean,
 };
 
-static px_status load_zca(px_arg *args, px_error *err) {
+static px_status load_zca(px_arg *args, px_bytes file, px_error *err) {
     px_zca *zca;
-    PX_TRY(px_zca_read(args->path, &zca, err));
+    PX_TRY(px_zca_parse(file, &zca, err));
     args->loaded = zca;
     return PX_OK;
 }

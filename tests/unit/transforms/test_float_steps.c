@@ -103,17 +103,21 @@ TEST(caffes_mean_is_read_blue_first) {
                 out = transformed(text, &in, (px_rng){0}, err);
         assert_memory_equal(out.values, ((float[]){14, 16, 18, 20}), 4 * sizeof(float));
         free(out.values);
-        while (blobs[i].size--)
-            require(px_mean_image_read(scratch_file("cut", blobs[i]), &mean, err) != PX_OK);
+        while (blobs[i].size--) require(px_mean_image_parse(blobs[i], &mean, err) != PX_OK);
     }
-    assert_ok(px_mean_image_read("tests/data/interop/mean.binaryproto", &mean, err));
+    px_buffer caffe = {0};
+    assert_ok(px_read_file("tests/data/interop/mean.binaryproto", 1 << 20, &caffe, err));
+    assert_ok(px_mean_image_parse(px_buffer_bytes(&caffe), &mean, err));
+    px_buffer_free(&caffe);
     assert_int_equal(mean->channels, 3);
     free(mean);
 }
 
 TEST(whitening_multiplies_by_the_matrix) {
     px_zca *zca;
-    assert_ok(px_zca_read(GOLDEN_ZCA, &zca, err));
+    px_buffer golden = {0}, written = {0};
+    assert_ok(px_read_file(GOLDEN_ZCA, 1 << 20, &golden, err));
+    assert_ok(px_zca_parse(px_buffer_bytes(&golden), &zca, err));
     picture in = noise_image(3, 2, 3),
             out = transformed("zca(" GOLDEN_ZCA ")", &in, (px_rng){0}, err);
     for (size_t i = 0; i < value_count(&in.spec); i++) {
@@ -123,18 +127,14 @@ TEST(whitening_multiplies_by_the_matrix) {
                    (level_of(&in, j) / 255 - zca->mean.values[j]);
         assert_float_equal(value_at(out.values, PX_F32, i), sum, 1e-4);
     }
-    px_buffer golden = {0}, written = {0};
     assert_ok(px_zca_write(zca, scratch_path("again.zca"), err));
     assert_ok(px_read_file(scratch_path("again.zca"), 1 << 20, &written, err));
-    assert_ok(px_read_file(GOLDEN_ZCA, 1 << 20, &golden, err));
     require(px_bytes_equal(px_buffer_bytes(&golden), px_buffer_bytes(&written)));
     free(zca);
     written.data[100] ^= 1;
-    assert_fails(px_zca_read(scratch_file("bad", px_buffer_bytes(&written)), &zca, err),
-                 PX_ECORRUPT, "checksum");
+    assert_fails(px_zca_parse(px_buffer_bytes(&written), &zca, err), PX_ECORRUPT, "checksum");
     written.data[8] = 2;
-    assert_fails(px_zca_read(scratch_file("new", px_buffer_bytes(&written)), &zca, err),
-                 PX_EUNSUPPORTED, "version 2");
+    assert_fails(px_zca_parse(px_buffer_bytes(&written), &zca, err), PX_EUNSUPPORTED, "version 2");
     px_buffer_free(&golden);
     px_buffer_free(&written);
     free(in.values);

@@ -1,0 +1,102 @@
+"""Models that give several classes, or floats."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from samples import encode, write
+
+TAGS = ["blue", "green", "red"]
+MLP = ("--model=mlp", "--epochs=8", "--batch=8", "--lr=0.01", "--threads=1", "--out=run")
+
+
+@pytest.fixture
+def lights(tmp_path):
+    """Images with each channel on or off, and what is on."""
+    truth = {}
+    for i in range(32):
+        on = [i >> bit & 1 for bit in range(3)]
+        image = Image.new("RGB", (4, 4), tuple(200 * lit + i for lit in on[::-1]))
+        write(tmp_path / f"images/{i}.png", encode(image, "PNG"))
+        truth[f"{i}.png"] = on
+    return truth
+
+
+def test_several_classes(pixmill, lights, tmp_path):
+    sets = {
+        name: [tag for tag, lit in zip(TAGS, on, strict=True) if lit] for name, on in lights.items()
+    }
+
+    def table(name, rows):
+        lines = "".join(f"{image},{'|'.join(tags)}\n" for image, tags in rows.items())
+        (tmp_path / name).write_text("image,tags\n" + lines)
+
+    table("tags.csv", sets)
+    labels = ("--labels=tags.csv", "--val=images", "--val-labels=tags.csv")
+    trained = pixmill.json("train", "images", *labels, *MLP, "--class-weights=balanced")
+    assert trained["val_f1"] == trained["val_accuracy"] == 1
+    loss = 0
+    for p in pixmill.json("predict", "run", "images")["predictions"]:
+        assert sorted(guess["class"] for guess in p["classes"]) == sets[p["name"]]
+    assert "\t0\tblue\t" in pixmill("predict", "run", "images/1.png").stdout
+
+    wrong = sets | {"0.png": ["red"], "7.png": ["red"]}  # one miss, and two false alarms
+    table("wrong.csv", wrong)
+    for p in pixmill.json("predict", "run", "images", "--top=3")["predictions"]:
+        for guess in p["top"]:
+            has = guess["class"] in sets[p["name"]]
+            loss -= np.log(guess["probability"] if has else 1 - guess["probability"]) / 96
+    assert trained["val_loss"] == pytest.approx(loss, abs=1e-5)
+    marks = pixmill.json("eval", "run", "images", "--labels=wrong.csv")
+    assert marks["correct"] == 30 and marks["f1"] == pytest.approx(2 * 46 / (47 + 48))
+    assert "F1 96.84%" in pixmill("eval", "run", "images", "--labels=wrong.csv").stdout
+
+
+def test_floats_come_in_their_own_units(pixmill, lights, tmp_path):
+    truth = {name: [5e4 + 1e3 * on[0] + 0.5, 1e-3 * (on[1] - on[2])] for name, on in lights.items()}
+    lines = "".join(f"images/{name},{a},{b}\n" for name, (a, b) in truth.items())
+    (tmp_path / "t.csv").write_text("image,mass,tilt\n" + lines)
+    trained = pixmill.json("train", "t.csv", "--val=t.csv", *MLP)
+    assert trained["val_accuracy"] is None
+    pixmill("export", "run", "m.onnx")
+    for model in ("run", "m.onnx"):
+        said = pixmill.json("predict", model, "images")["predictions"]
+        errors = np.array([np.subtract(p["values"], truth[p["name"]]) for p in said])
+        marks = pixmill.json("eval", model, "t.csv")
+        assert marks["mae"] == pytest.approx(np.abs(errors).mean(), rel=1e-3)
+        assert marks["rmse"] == pytest.approx(trained["val_rmse"], rel=1e-3)
+        r2 = 1 - (errors**2).mean(0) / np.var(list(truth.values()), 0)
+        assert [c["r2"] for c in marks["classes"]] == pytest.approx(r2, abs=1e-4)
+        assert min(r2) > 0.9
+    assert pixmill("predict", "run", "images").stdout.startswith("name\tmass\ttilt\n")
+    lines = "".join(f"images/{name},{b},{a}\n" for name, (a, b) in truth.items())
+    (tmp_path / "swapped.csv").write_text("image,tilt,mass\n" + lines)
+    assert pixmill.json("eval", "run", "swapped.csv")["loss"] == pytest.approx(
+        trained["val_loss"], rel=1e-3
+    )
+
+
+def test_a_tables_columns_go_by_name(pixmill, tmp_path):
+    rows = [{"a": i % 5, "b": i % 7 * 100, "price": i % 5 * 10 - i % 7} for i in range(35)]
+
+    def table(name, *columns):
+        lines = [",".join(str(row[column]) for column in columns) for row in rows]
+        (tmp_path / name).write_text("\n".join([",".join(columns), *lines]))
+        return name
+
+    source = (table("t.csv", "a", "b", "price"), "--label-column=price")
+    assert "--label-type floats" in pixmill("train", *source, "--loss=mse", *MLP, status=1).stderr
+    pixmill("train", *source, "--label-type=floats", *MLP)
+    pixmill("export", "run", "m.onnx")
+    marks = pixmill.json("eval", "run", "t.csv")
+    assert marks["classes"][0]["r2"] > 0.9
+    moved = table("moved.csv", "price", "b", "a")
+    assert pixmill.json("eval", "m.onnx", moved)["mae"] == pytest.approx(marks["mae"], rel=1e-3)
+    said = pixmill.json("predict", "run", table("new.csv", "b", "a"))["predictions"]
+    errors = [abs(p["values"][0] - row["price"]) for p, row in zip(said, rows, strict=True)]
+    assert np.mean(errors) == pytest.approx(marks["mae"], rel=1e-3)
+    lacking = table("lacking.csv", "price", "b")
+    assert "column of numbers 'a'" in pixmill("eval", "run", lacking, status=1).stderr
+    tuned = ("--label-type=floats", "--val=t.csv", *MLP, "--model=m.onnx", "--lr=1e-9", "--force")
+    assert pixmill.json("train", *source, *tuned)["val_mae"] == pytest.approx(
+        marks["mae"], rel=1e-3
+    )

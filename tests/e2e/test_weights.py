@@ -1,0 +1,125 @@
+"""export, ONNX files in eval and train, and starting from weights."""
+
+import shutil
+
+import numpy as np
+import pytest
+from runs import COLOURS, SMALL, description, make_swatches, read_safetensors, write_safetensors
+from samples import write
+
+OTHERS = {"dark": (45, 45, 45), "light": (210, 210, 210)}
+TRAIN = (*SMALL, "--epochs=3", "--batch=8", "--lr=0.1")
+
+
+@pytest.fixture
+def run(pixmill, swatches, tmp_path):
+    pixmill("train", swatches, *TRAIN, "-t", "normalize(0.5, 0.25)", "--out=run")
+    return tmp_path / "run"
+
+
+def weights_of(pixmill, run):
+    pixmill("export", run, run.parent / "out.safetensors", "--force")
+    return read_safetensors(run.parent / "out.safetensors")
+
+
+def assert_same_marks(a, b):
+    assert a["confusion"] == b["confusion"] and a["loss"] == pytest.approx(b["loss"], rel=1e-4)
+
+
+def test_a_run_and_its_onnx_stand_alone(pixmill, swatches, tmp_path):
+    shutil.copy(swatches / "green/0.png", tmp_path / "mean.png")
+    pipeline = "subtract_mean(mean.png), rescale(1/64)"
+    trained = pixmill.json("train", swatches, *TRAIN, "--val", swatches, "-t", pipeline, "--out=r")
+    for name in ("mean.png", "small.model"):
+        (tmp_path / name).unlink()
+    (tmp_path / "r").rename(tmp_path / "moved")
+    marks = pixmill.json("eval", "moved", swatches)
+    assert marks["loss"] == pytest.approx(trained["val_loss"], rel=1e-4)
+    pixmill("export", "moved", "m.onnx")
+    shutil.rmtree(tmp_path / "moved")
+    assert_same_marks(pixmill.json("eval", "m.onnx", swatches, "--batch=5"), marks)
+
+
+def test_export_refuses_what_would_lose_something(pixmill, run):
+    assert set(weights_of(pixmill, run)) == {
+        "stem.weight",
+        *(f"norm.{name}" for name in ("weight", "bias", "running_mean", "running_var")),
+        *(f"fc.{name}" for name in ("weight", "bias")),
+    }
+    assert "--force" in pixmill("export", run, "out.safetensors", status=1).stderr
+    assert ".onnx" in pixmill("export", run, "out.pt", status=2).stderr
+    assert "destroy" in pixmill("export", run, run / "last.safetensors", "--force", status=2).stderr
+
+
+def test_another_tools_onnx_needs_its_pipeline_and_classes(pixmill, run, swatches, tmp_path):
+    pixmill("export", run, "m.onnx")
+    ours = (tmp_path / "m.onnx").read_bytes()
+    write(tmp_path / "m.onnx", ours.replace(b"\x0a\x07pixmill\x12", b"\x0a\x07another\x12"))
+    assert "-t" in pixmill("predict", "m.onnx", swatches, status=2).stderr
+    options = ("m.onnx", swatches, "-t", "normalize(0.5, 0.25)")
+    assert pixmill.json("predict", *options)["predictions"][-1]["class"] == "2"
+    assert "--classes" in pixmill("eval", *options, status=1).stderr
+    write(tmp_path / "names.txt", "\ufeffblue\r\ngreen \r\nred\r\n\r\n".encode("utf-16-le"))
+    for names in ("names.txt", swatches):
+        marks = pixmill.json("eval", *options, "--classes", names)
+        assert_same_marks(marks, pixmill.json("eval", run, swatches))
+    write(tmp_path / "names.txt", b"blue\n")
+    assert "names 1 classes" in pixmill("eval", *options, "--classes=names.txt", status=1).stderr
+
+
+@pytest.mark.parametrize("source", ["run", "w.safetensors", "w.onnx", "w.bin"])
+def test_freezing_trains_only_a_new_head(pixmill, run, tmp_path, source):
+    if source != "run":
+        pixmill("export", run, source)
+    others = make_swatches(tmp_path / "others", OTHERS)
+    tuned = pixmill("train", others, *TRAIN, "--init", source, "--freeze", "--out=tuned")
+    assert "loaded 5 of 7" in tuned.stderr and "fc, is new" in tuned.stderr
+    assert "warning" not in tuned.stderr
+    before, after = weights_of(pixmill, run), weights_of(pixmill, tmp_path / "tuned")
+    assert after.pop("fc.weight").shape == (2, 6) and after.pop("fc.bias").shape == (2,)
+    for name, values in after.items():
+        np.testing.assert_array_equal(values, before[name])
+    if source != "w.bin":  # which has no place for it
+        assert description(tmp_path / "tuned")["transform"] == description(run)["transform"]
+
+
+def test_the_head_stays_only_for_the_same_classes(pixmill, run, swatches, tmp_path):
+    renamed = make_swatches(tmp_path / "renamed", {f"{n}ish": c for n, c in COLOURS.items()})
+    assert "is new" in pixmill("train", renamed, *TRAIN, "--init=run", "--out=a").stderr
+    assert "loaded 7 of 7" in pixmill("train", swatches, *TRAIN, "--init=run", "--out=b").stderr
+
+
+def test_an_onnx_model_trains_and_its_run_stands_alone(pixmill, run, tmp_path):
+    pixmill("export", run, "m.onnx")
+    others = make_swatches(tmp_path / "others", OTHERS)
+    command = ("train", others, *TRAIN, "--val", others, "--model=m.onnx", "--out=tuned")
+    trained = pixmill.json(*command, "--epochs=8")
+    assert pixmill.json(*command, "--epochs=8", "--resume") == trained
+    (tmp_path / "m.onnx").unlink()
+    pixmill("export", "tuned", "again.onnx")
+    for model in ("tuned", "again.onnx"):
+        marks = pixmill.json("eval", model, others)
+        assert marks["accuracy"] == 1
+        assert marks["loss"] == pytest.approx(trained["val_loss"], rel=1e-4)
+
+
+def test_weights_that_fit_in_part_are_reported_or_refused(pixmill, run, swatches, tmp_path):
+    weights = weights_of(pixmill, run)
+    some = {f"module.{name}": values for name, values in weights.items() if name != "norm.bias"}
+    write_safetensors(tmp_path / "some.safetensors", some | {"extra": np.zeros(2)}, "F16")
+    options = (*TRAIN, "--freeze", "--init=some.safetensors")
+    said = pixmill("train", swatches, *options, "--out=a").stderr
+    assert "start afresh: norm.bias" in said and ": extra" in said
+    loaded = weights_of(pixmill, tmp_path / "a")["stem.weight"]
+    np.testing.assert_array_equal(loaded, weights["stem.weight"].astype(np.float16))
+    refused = pixmill("train", swatches, "--model=mlp", "--init=run", "--out=b", status=1)
+    assert "another model" in refused.stderr and not (tmp_path / "b").exists()
+
+
+def test_published_weights_bring_imagenets_defaults(pixmill, run, tmp_path):
+    write_safetensors(tmp_path / "w.safetensors", weights_of(pixmill, run))
+    write(tmp_path / "big.model", b"input(224)" + (tmp_path / "small.model").read_bytes())
+    few = make_swatches(tmp_path / "few", OTHERS, 1)
+    pixmill("train", few, "--model=big.model", "--init=w.safetensors", "--epochs=1", "--out=a")
+    transform = description(tmp_path / "a")["transform"]
+    assert transform == "resize(256), center_crop(224), normalize(imagenet)"

@@ -1,0 +1,36 @@
+#include "lib/core/staging.h"
+#include "tools/cli/model.h"
+#include "train/loop/run.h"
+
+static const cli_option options[] = {CLI_DESCRIPTION_OPTIONS, {0}};
+
+static px_status run_export(cli *run, const void *arguments, px_error *err) {
+    const char *source = run->operands[0], *path = run->operands[1];
+    if (px_lies_within(path, source) &&
+        (!px_is_folder(source) || px_is_file_of_run(px_base_name(path))))
+        return px_fail(err, PX_EINVAL, "writing %s would destroy the model itself", path);
+    px_model *model;
+    PX_TRY(cli_open_model(run, arguments, &model, err));
+    px_status status = px_model_export(model, path, run->force, err);
+    px_model_close(model);
+    PX_TRY(status);
+    if (run->json)
+        return cli_print_json(run, json_pack("{so}", "output", cli_json_text(path)), err);
+    cli_print("Wrote %s", path);
+    return PX_OK;
+}
+
+const cli_command cli_export = {
+    .name = "export",
+    .operands = "RUN_DIR OUT.onnx|OUT.safetensors|OUT.bin",
+    .summary = "Write a trained model as ONNX, safetensors or a SINGA snapshot",
+    .details = "An ONNX file keeps the classes and the pipeline, so eval and predict take it.\n"
+               "The others hold the weights, under PyTorch's names.",
+    .example = "pixmill export run model.onnx",
+    .min_operands = 2,
+    .max_operands = 2,
+    .shared = CLI_FORCE | CLI_JSON,
+    .options = options,
+    .arguments_size = sizeof(cli_model_arguments),
+    .run = run_export,
+};

@@ -1,0 +1,166 @@
+/* last.safetensors alone says how far a run has come. The best checkpoint and the metrics follow
+ * from it and are written after it, and again on resuming, so a kill between them loses nothing. */
+#include "datasets/loading/identity.h"
+#include "train/loop/history.h"
+#include "train/loop/trainer.h"
+
+static json_t *progress_json(const px_progress *at) {
+    return json_pack("{sI sI sI sI sI sf sf sf sf sO}", "epoch", (json_int_t)at->epoch, "position",
+                     (json_int_t)at->position, "steps", (json_int_t)at->steps, "images",
+                     (json_int_t)at->images, "epoch_images", (json_int_t)at->epoch_images,
+                     "loss_sum", at->loss_sum, "seconds", at->seconds, "waiting", at->waiting,
+                     "rate", at->rate, "history", at->history);
+}
+
+static px_status read_progress(json_t *json, int epochs, px_progress *out, px_error *err) {
+    json_int_t epoch, position, steps, images, epoch_images;
+    json_t *history;
+    json_error_t cause;
+    if (json_unpack_ex(json, &cause, 0, "{sI sI sI sI sI sF sF sF sF so}", "epoch", &epoch,
+                       "position", &position, "steps", &steps, "images", &images, "epoch_images",
+                       &epoch_images, "loss_sum", &out->loss_sum, "seconds", &out->seconds,
+                       "waiting", &out->waiting, "rate", &out->rate, "history", &history))
+        return px_fail(err, PX_ECORRUPT, "%s", cause.text);
+    const json_int_t done = (json_int_t)json_array_size(history);
+    if (!json_is_array(history) || epoch > epochs || (epoch != done && epoch != done + 1))
+        return px_fail(err, PX_ECORRUPT, "its epochs do not suit the run");
+    out->epoch = (uint64_t)epoch, out->position = (uint64_t)position, out->steps = (uint64_t)steps;
+    out->images = (uint64_t)images, out->epoch_images = (uint64_t)epoch_images;
+    json_decref(out->history);
+    out->history = json_incref(history);
+    return PX_OK;
+}
+
+px_status px_trainer_checkpoint(px_trainer *self, px_error *err) {
+    px_buffer text = {0}; /* with all 17 digits, which give each double back exactly */
+    px_status status = px_json_write(progress_json(&self->progress), JSON_COMPACT, &text, err);
+    if (!status)
+        status = px_run_save(&self->run, self->model, px_buffer_text(&text), self->record, err);
+    px_buffer_free(&text);
+    self->next_checkpoint = px_now() + 60 * self->options.checkpoint_minutes;
+    return status;
+}
+
+px_status px_trainer_publish(const px_trainer *self, px_error *err) {
+    const px_progress *at = &self->progress;
+    const px_history history = {at->history, self->options.epochs, px_model_kind(self->model)};
+    const px_train_result latest = px_history_result(&history);
+    if (latest.epoch == 0) return PX_OK;
+    if (latest.best_epoch == latest.epoch && at->epoch == (uint64_t)latest.epoch &&
+        at->position == 0)
+        PX_TRY(px_run_save_best(&self->run, self->model, err));
+    px_buffer csv = {0}, html = {0};
+    px_history_table(&history, &csv);
+    px_history_page(&history, self->run.path, self->record, &html);
+    px_status status = csv.failed || html.failed ? px_fail_memory(err) : PX_OK;
+    if (!status) status = px_run_write(&self->run, PX_RUN_TABLE, px_buffer_bytes(&csv), err);
+    if (!status) status = px_run_write(&self->run, PX_RUN_PAGE, px_buffer_bytes(&html), err);
+    px_buffer_free(&csv);
+    px_buffer_free(&html);
+    return status;
+}
+
+static px_status write_dump(px_trainer *self, px_error *err) {
+    const px_compiled *compiled;
+    PX_TRY(px_trainer_compile(self, &compiled, err));
+    px_buffer text = {0};
+    px_status status = px_program_dump(compiled->program, &text, err);
+    if (!status) status = px_run_write(&self->run, PX_RUN_STEP, px_buffer_bytes(&text), err);
+    px_buffer_free(&text);
+    return status;
+}
+
+px_status px_trainer_write_insights(px_trainer *self, px_error *err) {
+    px_programs *programs = &self->model->programs;
+    if (self->options.dump_step) PX_TRY(write_dump(self, err));
+    if (!self->options.profile) return PX_OK;
+    px_programs_drop_all(programs);
+    return px_run_write_json(&self->run, PX_RUN_PROFILE,
+                             px_profile_json(&programs->profile, self->model->device), err);
+}
+
+static px_identity identity_in(const json_t *data) {
+    return (px_identity){px_json_read_hash(json_object_get(data, "probe")),
+                         px_json_read_hash(json_object_get(data, "digest"))};
+}
+
+static void compare_data(const char *key, const json_t *kept, const json_t *record,
+                         px_buffer *out) {
+    const json_t *then = json_object_get(kept, key), *now = json_object_get(record, key);
+    if (json_is_null(then) != json_is_null(now)) {
+        px_buffer_printf(out, "; it had %s --val", json_is_null(then) ? "no" : "a");
+    } else if (!px_identities_match(identity_in(then), identity_in(now))) {
+        px_buffer_printf(out, "; its %s data was ", key);
+        px_json_read_text(json_object_get(then, "path"), out);
+        px_buffer_printf(out, " with %lld samples, and these %lld differ",
+                         (long long)json_integer_value(json_object_get(then, "samples")),
+                         (long long)json_integer_value(json_object_get(now, "samples")));
+    }
+}
+
+/* Values are compared as run.json has them, with 15 digits. */
+static void compare_value(const char *dashes, const char *key, json_t *kept, json_t *record,
+                          px_buffer *out) {
+    px_buffer texts[2] = {0};
+    json_t *values[] = {json_object_get(kept, key), json_object_get(record, key)};
+    for (size_t i = 0; i < 2; i++)
+        out->failed |= px_json_write(values[i] ? json_incref(values[i]) : json_null(),
+                                     JSON_REAL_PRECISION(15), &texts[i], NULL) != PX_OK;
+    const char *then = px_buffer_text(&texts[0]), *now = px_buffer_text(&texts[1]);
+    if (strcmp(then, now) != 0)
+        px_buffer_printf(out, "; %s%s was %.200s, not %.200s", dashes, key, then, now);
+    px_buffer_free(&texts[0]);
+    px_buffer_free(&texts[1]);
+}
+
+/* Other data changes the defaults too, so the options are compared only if it is the same. */
+static void compare(const px_trainer *self, json_t *kept, px_buffer *out) {
+    compare_data("training", kept, self->record, out);
+    compare_data("validation", kept, self->record, out);
+    if (out->size) return;
+    json_t *options = json_object_get(self->record, "options"), *value;
+    const char *key;
+    json_object_foreach(options, key, value)
+        compare_value("--", key, json_object_get(kept, "options"), options, out);
+    static const char *const facts[] = {"classes", "columns", "standardize", "target_scales"};
+    json_t *about = px_description_json(&self->model->description);
+    out->failed |= !about;
+    for (size_t i = 0; !out->size && i < PX_COUNT(facts); i++)
+        compare_value("the data's ", facts[i], kept, about, out);
+    json_decref(about);
+}
+
+px_status px_trainer_check_same(const px_trainer *self, px_error *err) {
+    json_t *kept;
+    PX_TRY(px_run_read_json(self->run.path, PX_RUN_DESCRIPTION, &kept, err));
+    px_description about = {0};
+    px_buffer differences = {0};
+    px_status status = px_description_read(kept, &about, err);
+    if (status) px_error_prefix(err, "%s/" PX_RUN_DESCRIPTION, self->run.path);
+    if (!status) compare(self, kept, &differences);
+    const char *text = px_buffer_text(&differences);
+    if (!status) status = px_buffer_check(&differences, err);
+    if (!status && *text)
+        status = px_fail(err, PX_EMISMATCH,
+                         "%s cannot be resumed: %s. For a new run from its weights, use --init",
+                         self->run.path, text + strlen("; "));
+    px_buffer_free(&differences);
+    px_description_free(&about);
+    json_decref(kept);
+    return status;
+}
+
+px_status px_trainer_restore(px_trainer *self, px_error *err) {
+    json_t *json = NULL;
+    px_status status = px_run_load(self->run.path, PX_RUN_LAST, self->model, &json, err);
+    if (!status && (status = read_progress(json, self->options.epochs, &self->progress, err)))
+        px_error_prefix(err, "%s/" PX_RUN_LAST, self->run.path);
+    json_decref(json);
+    PX_TRY(status);
+    self->run.begun = true;
+    px_loader_state place;
+    PX_TRY(px_loader_save(self->feed.loader, &place, err));
+    place.epoch = self->progress.epoch;
+    place.position = self->progress.position;
+    return px_loader_restore(self->feed.loader, &place, err);
+}

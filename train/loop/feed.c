@@ -1,0 +1,124 @@
+#include "train/loop/feed.h"
+
+#include <inttypes.h>
+
+#include "datasets/loading/job.h"
+#include "train/loop/targets.h"
+#include "train/ops/parts.h"
+#include "train/runtime/device.h"
+#include "transforms/evaluation.h"
+
+static px_status match_columns(px_feed *self, const px_classes *titles, px_error *err) {
+    const px_classes *wanted = &self->model->description.columns;
+    if (px_same_names(wanted, titles)) return PX_OK;
+    PX_TRY(px_match_names(wanted, titles, &self->columns, err));
+    for (size_t i = 0; i < wanted->count; i++)
+        if (self->columns[i] < 0)
+            return px_fail(err, PX_EMISMATCH,
+                           "%s has no column of numbers '%s', which the model was trained on",
+                           self->dataset->path, wanted->names[i]);
+    return PX_OK;
+}
+
+static px_status check_numbers(px_feed *self, const px_pipeline *pipeline, px_error *err) {
+    const px_model *model = self->model;
+    const px_classes *titles = px_dataset_value_titles(self->dataset);
+    if (titles->count && model->description.columns.count) return match_columns(self, titles, err);
+    px_summary summary;
+    px_output_spec got;
+    PX_TRY(px_dataset_summary(self->dataset, model->options.threads, &model->options.observer,
+                              &summary, err));
+    PX_TRY(px_batch_spec_of_numbers(self->dataset, &summary, pipeline, &got, err));
+    const size_t has = px_input_count(&got), needs = px_input_count(&model->description.input);
+    if (has == needs) return PX_OK;
+    return px_fail(err, PX_EMISMATCH, "%s has %zu numbers in a sample, and the model needs %zu%s",
+                   self->dataset->path, has, needs,
+                   has == needs + 1 ? "; if one is a label, name it with --label-column" : "");
+}
+
+static px_status check_images(const px_feed *self, const px_pipeline *pipeline, px_error *err) {
+    const px_model_options *options = &self->model->options;
+    const px_output_spec *input = &self->model->description.input;
+    px_output_spec got;
+    PX_TRY(px_pipeline_output(pipeline, 0, 0, input->channels, &got, err));
+    if (!got.width) {
+        px_summary sizes;
+        PX_TRY(
+            px_dataset_summary(self->dataset, options->threads, &options->observer, &sizes, err));
+        if (px_summary_has_one_size(&sizes))
+            PX_TRY(px_pipeline_output(pipeline, sizes.max_width, sizes.max_height, input->channels,
+                                      &got, err));
+    }
+    if (got.width == input->width && got.height == input->height && got.dtype == input->dtype)
+        return PX_OK;
+    return px_fail(
+        err, PX_EMISMATCH,
+        "%s: the model needs normalised images of %dx%d, which '%s' does not make of these",
+        self->dataset->path, input->width, input->height, px_pipeline_text(pipeline));
+}
+
+static void *allocate_pinned(void *user, size_t size) {
+    const px_device *device = user;
+    void *memory;
+    return device->backend->alloc_pinned(device->context, size, &memory, NULL) ? NULL : memory;
+}
+
+static void release_pinned(void *user, void *memory) {
+    const px_device *device = user;
+    device->backend->release_pinned(device->context, memory);
+}
+
+px_status px_feed_open(px_feed *self, const px_model *model, const px_dataset *dataset,
+                       const px_pipeline *pipeline, px_loader_options loading, px_error *err) {
+    *self = (px_feed){.model = model, .dataset = dataset};
+    const px_description *about = &model->description;
+    const bool numbers = about->input_scales.count > 0;
+    if (numbers != px_dataset_holds_numbers(dataset))
+        return px_fail(err, PX_EMISMATCH, "%s: the model needs %s", dataset->path,
+                       numbers ? "numbers, not images" : "images, not numbers");
+    PX_TRY(numbers ? check_numbers(self, pipeline, err) : check_images(self, pipeline, err));
+    if (model->remote && !numbers)
+        PX_TRY(px_pipeline_split_normalize(pipeline, about->input.channels, &self->levels,
+                                           self->scale, self->bias, err));
+    if (model->device->backend->alloc_pinned)
+        loading.allocator = (px_allocator){model->device, allocate_pinned, release_pinned};
+    loading.threads = (int)PX_MIN((uint64_t)model->options.threads, px_dataset_count(dataset));
+    loading.channels = about->input.channels;
+    loading.class_count = (int)about->classes.count;
+    loading.on_error = model->options.on_error;
+    loading.observer = model->options.observer;
+    return px_loader_open(dataset, self->levels ? self->levels : pipeline, &loading, &self->loader,
+                          err);
+}
+
+void px_feed_close(px_feed *self) {
+    px_loader_close(self->loader);
+    px_pipeline_free(self->levels);
+    free(self->columns);
+    px_buffer_free(&self->gathered);
+    *self = (px_feed){0};
+}
+
+px_value px_feed_append(const px_feed *self, px_compiled *into) {
+    px_graph *graph = into->graph;
+    into->images = px_model_input(self->model, graph, self->levels ? PX_U8 : PX_F32, into->batch);
+    if (!self->levels) return into->images;
+    const size_t channels = (size_t)self->model->description.input.channels;
+    px_graph_layer(graph, "normalize");
+    px_value x = px_cast(graph, into->images, PX_F32);
+    x = PX_OP(graph, "Mul", NULL, x, px_graph_row(graph, self->scale, channels, 4));
+    return PX_OP(graph, "Add", NULL, x, px_graph_row(graph, self->bias, channels, 4));
+}
+
+px_status px_feed_write(px_feed *self, const px_batch *batch, const px_compiled *to,
+                        px_error *err) {
+    const size_t width = px_input_count(&self->model->description.input);
+    const size_t size = (size_t)batch->count * width * px_dtype_size(batch->dtype);
+    if (!self->columns) return px_program_write(to->program, to->images, batch->images, size, err);
+    float *value = (float *)px_buffer_reset(&self->gathered, size);
+    if (!value) return px_fail_memory(err);
+    const float *row = batch->images;
+    for (int sample = 0; sample < batch->count; sample++, row += batch->channels)
+        for (size_t i = 0; i < width; i++) *value++ = row[self->columns[i]];
+    return px_program_write(to->program, to->images, self->gathered.data, size, err);
+}

@@ -1,0 +1,172 @@
+/* px_model_open(): a model from a run, from an ONNX file of ours, or from another tool's. */
+#include <unistd.h>
+
+#include "datasets/dataset.h"
+#include "lib/core/text.h"
+#include "train/loop/export.h"
+#include "train/loop/run.h"
+#include "train/loop/targets.h"
+
+/* What a file of ours asks for and this build lacks is not the caller's mistake. */
+static px_status blame_file(px_status status, const char *path, const char *within, px_error *err) {
+    if (!status) return PX_OK;
+    if (status == PX_EINVAL) status = PX_EUNSUPPORTED;
+    if (err) err->status = status;
+    return px_fail_within(err, status, "%s%s", path, within);
+}
+
+/* A run may come from anyone, so it does not get to name files to read. */
+static px_status open_definition(px_model *model, const char *folder, const char *name,
+                                 px_error *err) {
+    if (!name) return px_fail(err, PX_ECORRUPT, "it names no model");
+    const px_architecture *built_in;
+    if (strcmp(name, PX_RUN_MODEL_FILE) != 0 && strcmp(name, PX_RUN_ONNX_FILE) != 0) {
+        PX_TRY(px_architecture_find(name, &built_in, err));
+        return px_definition_open(&model->definition, name, err);
+    }
+    char *path = px_format("%s/%s", folder, name);
+    px_status status =
+        path ? px_definition_open(&model->definition, path, err) : px_fail_memory(err);
+    free(path);
+    return status;
+}
+
+static px_status describe_run(px_model *model, const char *folder, json_t *json, px_error *err) {
+    PX_TRY(px_description_read(json, &model->description, err));
+    px_bundle *transform = &model->description.transform;
+    for (size_t i = 0; i < transform->count; i++) {
+        char *path = px_format("%s/%s", folder, px_bundled_name_of(i).text);
+        px_status status = path ? px_read_file(path, PX_MAX_BUNDLED_SIZE, &transform->files[i], err)
+                                : px_fail_memory(err);
+        free(path);
+        PX_TRY(status);
+    }
+    PX_TRY(px_bundle_parse(transform, &model->pipeline, err));
+    PX_TRY(open_definition(model, folder, json_string_value(json_object_get(json, "model")), err));
+    return px_model_fill(model, err);
+}
+
+static px_status open_run(px_model *model, const char *folder, px_error *err) {
+    const char *checkpoint = model->options.checkpoint ? model->options.checkpoint : "last";
+    const bool best = strcmp(checkpoint, "best") == 0;
+    if (!best && strcmp(checkpoint, "last") != 0)
+        return px_fail(err, PX_EINVAL, "the checkpoint is last or best, not '%s'", checkpoint);
+    json_t *json;
+    PX_TRY(px_run_read_json(folder, PX_RUN_DESCRIPTION, &json, err));
+    px_status status = describe_run(model, folder, json, err);
+    json_decref(json);
+    PX_TRY(blame_file(status, folder, "/" PX_RUN_DESCRIPTION, err));
+    if (best && !px_run_has(folder, PX_RUN_BEST))
+        return px_fail(err, PX_ENOTFOUND,
+                       "%s has no best checkpoint, which takes an epoch with --val", folder);
+    return px_run_load(folder, best ? PX_RUN_BEST : PX_RUN_LAST, model, NULL, err);
+}
+
+static px_status replace_pipeline(px_model *model, px_error *err) {
+    px_description *about = &model->description;
+    px_pipeline_free(model->pipeline);
+    PX_TRY(px_pipeline_parse(model->options.transform, &model->pipeline, err));
+    if (px_pipeline_needs_batches(model->pipeline) || px_pipeline_variants(model->pipeline) > 1)
+        return px_fail(err, PX_EINVAL, "the pipeline must make one image of each, by itself");
+    px_bundle_free(&about->transform);
+    return px_bundle_make(model->pipeline, &about->transform, err);
+}
+
+static px_status describe_foreign(px_model *model, const char *path, px_error *err) {
+    const px_onnx_architecture *onnx = model->definition.onnx;
+    px_description *about = &model->description;
+    if (!model->options.transform)
+        return px_fail(
+            err, PX_EINVAL,
+            "%s does not say how to prepare images, so give that with -t, such as "
+            "-t 'resize(256), center_crop(224), normalize(imagenet)'; --classes can name "
+            "its outputs",
+            path);
+    if (onnx->outputs < 1 || onnx->outputs > PX_MAX_MODEL_CLASSES)
+        return px_fail(err, PX_ELIMIT, "%s must have 1 to %d outputs", path, PX_MAX_MODEL_CLASSES);
+    PX_TRY(replace_pipeline(model, err));
+    PX_TRY(px_pipeline_output(model->pipeline, 0, 0, onnx->channels ? onnx->channels : 3,
+                              &about->input, err));
+    if (about->input.dtype != PX_F32)
+        return px_fail(err, PX_EINVAL, "the model takes floats, so the pipeline needs a normalize");
+    if (onnx->width) about->input.width = onnx->width;
+    if (onnx->height) about->input.height = onnx->height;
+    if (!about->input.width || !about->input.height)
+        return px_fail(err, PX_EINVAL, "the pipeline must give one size, as center_crop(224) does");
+    about->kind = PX_TARGET_CLASS;
+    return px_number_classes(&about->classes, (size_t)onnx->outputs, err);
+}
+
+static px_status describe_ours(px_model *model, px_error *err) {
+    const px_onnx_architecture *onnx = model->definition.onnx;
+    PX_TRY(px_description_of_onnx(onnx->model, &model->description, err));
+    if (px_model_class_count(model) != (size_t)onnx->outputs)
+        return px_fail(err, PX_ECORRUPT, "its classes do not suit its outputs");
+    return px_bundle_parse(&model->description.transform, &model->pipeline, err);
+}
+
+static px_status open_onnx(px_model *model, const char *path, px_error *err) {
+    if (!px_ends_with(path, ".onnx") && !px_is_onnx_file(path))
+        return px_fail(err, PX_EUNSUPPORTED, "%s is neither a run folder nor an ONNX model", path);
+    if (model->options.checkpoint)
+        return px_fail(err, PX_EINVAL, "%s is not a run, so it has no checkpoints", path);
+    px_definition *definition = &model->definition;
+    PX_TRY(px_onnx_architecture_open(path, &definition->onnx, err));
+    definition->architecture = &definition->onnx->base;
+    PX_TRY(px_onnx_metadata(definition->onnx->model, PX_DESCRIPTION_KEY)
+               ? blame_file(describe_ours(model, err), path, ": its metadata", err)
+               : describe_foreign(model, path, err));
+    PX_TRY(px_onnx_architecture_load(definition->onnx, true, model->state, err));
+    return px_model_fill(model, err);
+}
+
+static px_status read_class_file(const char *path, px_classes *out, px_error *err) {
+    px_buffer text = {0};
+    px_status status = px_read_text_file(path, 64 << 20, &text, err);
+    for (px_bytes rest = px_trim(px_buffer_bytes(&text)); !status && rest.size;) {
+        const px_bytes name = px_trim(px_take_until(&rest, '\n'));
+        if (name.size) status = px_classes_add(out, name, err);
+    }
+    px_buffer_free(&text);
+    return status;
+}
+
+static px_status read_classes(const char *path, px_classes *out, px_error *err) {
+    if (!px_is_folder(path) && !px_ends_with(path, ".bin") && !px_ends_with(path, ".lmdb"))
+        return read_class_file(path, out, err);
+    px_dataset *dataset;
+    PX_TRY(px_dataset_open(path, NULL, &dataset, err));
+    px_status status = px_classes_copy(out, dataset->facts.classes, err);
+    px_dataset_close(dataset);
+    return status;
+}
+
+static px_status replace_classes(px_model *model, px_error *err) {
+    px_classes *classes = &model->description.classes;
+    const size_t count = classes->count;
+    px_classes_free(classes);
+    PX_TRY(read_classes(model->options.classes, classes, err));
+    if (classes->count == count) return PX_OK;
+    return px_fail(err, PX_EMISMATCH, "%s names %zu classes, and the model has %zu",
+                   model->options.classes, classes->count, count);
+}
+
+static px_status open_model(px_model *model, const char *path, px_error *err) {
+    if (access(path, F_OK) != 0) return px_fail_errno(err, "%s", path);
+    PX_TRY(px_is_folder(path) ? open_run(model, path, err) : open_onnx(model, path, err));
+    if (model->options.transform) PX_TRY(replace_pipeline(model, err));
+    return model->options.classes ? replace_classes(model, err) : PX_OK;
+}
+
+px_status px_model_open(const char *path, const px_model_options *options, px_model **out,
+                        px_error *err) {
+    px_model *model;
+    *out = NULL;
+    PX_TRY(px_model_new(options, 0, &model, err));
+    px_status status = open_model(model, path, err);
+    if (status)
+        px_model_close(model);
+    else
+        *out = model;
+    return status;
+}

@@ -1,0 +1,187 @@
+#include "train/loop/pretrained.h"
+
+#include "lib/core/api.h"
+#include "train/loop/run.h"
+#include "train/loop/targets.h"
+#include "train/runtime/state.h"
+#include "transforms/evaluation.h"
+
+enum { IMAGENET_SIDE = 224, NAMED_TENSORS = 4 };
+
+static px_status open_file(px_pretrained *self, const char *init, px_error *err) {
+    const bool run = px_is_folder(init);
+    if (run && !px_run_has(init, PX_RUN_LAST))
+        return px_fail(err, PX_ENOTFOUND, "%s is a folder, but not a run with a checkpoint", init);
+    char *path = px_format(run ? "%s/" PX_RUN_LAST : "%s", init);
+    px_status status = path ? px_weights_open(path, &self->file, err) : px_fail_memory(err);
+    if (!status && (status = px_check_checkpoint(self->file, err)))
+        px_error_prefix(err, "%s", path);
+    free(path);
+    return status;
+}
+
+px_status px_pretrained_open(px_pretrained *self, const px_definition *layers, const char *init,
+                             px_error *err) {
+    self->present = init || layers->onnx;
+    if (!self->present) return PX_OK;
+    if (init) PX_TRY(open_file(self, init, err));
+    const char *text = init ? px_weights_metadata(self->file, PX_DESCRIPTION_KEY)
+                            : px_onnx_metadata(layers->onnx->model, PX_DESCRIPTION_KEY);
+    px_status status = text ? px_description_parse(text, &self->about, err) : PX_OK;
+    if (!status) return PX_OK;
+    return px_fail_within(err, status, "%s: its metadata",
+                          init ? init : layers->architecture->name);
+}
+
+void px_pretrained_close(px_pretrained *self) {
+    px_weights_close(self->file);
+    px_description_free(&self->about);
+    *self = (px_pretrained){0};
+}
+
+static void advise_as_before(const px_description *about, int *channels,
+                             px_preprocessing *pipelines) {
+    if (!*channels) *channels = about->input.channels;
+    pipelines->width = about->input.width;
+    pipelines->height = about->input.height;
+    pipelines->size_is_fixed = true;
+    px_pipeline
+        *pipeline; /* which does not parse if it needs files, and then is not plain either */
+    if (*channels != about->input.channels || px_bundle_parse(&about->transform, &pipeline, NULL))
+        return;
+    px_pipeline_print_normalize(&pipelines->normalize, pipeline);
+    px_pipeline_free(pipeline);
+}
+
+void px_pretrained_advise(const px_pretrained *self, const px_definition *layers, int *channels,
+                          px_preprocessing *pipelines) {
+    const px_onnx_architecture *onnx = layers->onnx;
+    pipelines->width = pipelines->height = layers->architecture->photo_size;
+    if (self->about.kind && !self->about.input_scales.count) {
+        advise_as_before(&self->about, channels, pipelines);
+        return;
+    }
+    if (onnx && !*channels) *channels = onnx->channels;
+    if (onnx && onnx->width && onnx->height) {
+        pipelines->width = onnx->width;
+        pipelines->height = onnx->height;
+        pipelines->size_is_fixed = true;
+    }
+    /* Published weights for photographs are nearly all trained in ImageNet's way. */
+    if (!self->present || pipelines->width < IMAGENET_SIDE || (*channels && *channels != 3)) return;
+    *channels = 3;
+    pipelines->size_is_fixed = true;
+    px_buffer_printf(&pipelines->normalize, "normalize(imagenet)");
+}
+
+/* Some of a set of tensors, for a message. */
+typedef struct roll {
+    px_buffer names;
+    size_t count;
+} roll;
+
+static void enrol(roll *self, const char *name, const px_shape *has, const px_shape *needs) {
+    if (self->count++ > NAMED_TENSORS) return;
+    px_buffer_printf(&self->names, "%s%s", self->count > 1 ? ", " : "",
+                     self->count > NAMED_TENSORS ? "..." : name);
+    if (has && self->count <= NAMED_TENSORS)
+        px_buffer_printf(&self->names, " (%s there, not %s)", PX_SHAPE_TEXT(has),
+                         PX_SHAPE_TEXT(needs));
+}
+
+typedef struct matching {
+    const px_weights *file;
+    px_model *model;
+    bool *used; /* for each of the file's tensors */
+    bool same_classes, new_head;
+    size_t loaded;
+    roll missing, unused;
+    px_buffer name;
+} matching;
+
+/* PyTorch's wrappers put these before every name. */
+static const px_weight *find_weight(matching *self, const char *name) {
+    static const char *const prefixes[] = {"", "module.", "_orig_mod.", "model."};
+    const px_weight *weight = NULL;
+    for (size_t i = 0; !weight && i < PX_COUNT(prefixes); i++) {
+        px_buffer_clear(&self->name);
+        px_buffer_printf(&self->name, "%s%s", prefixes[i], name);
+        weight = px_weights_find(self->file, px_buffer_text(&self->name));
+    }
+    return weight;
+}
+
+static px_status match_tensor(matching *self, const px_stored *stored, px_error *err) {
+    const px_weight *weight = find_weight(self, stored->name);
+    const bool fits = weight && px_shape_equal(&weight->shape, &stored->tensor.shape);
+    if (weight) self->used[weight - self->file->items] = true;
+    if (px_is_of_head(&self->model->definition, stored->name) && !(fits && self->same_classes)) {
+        self->new_head = true;
+        return PX_OK;
+    }
+    if (!fits) {
+        enrol(&self->missing, stored->name, weight ? &weight->shape : NULL, &stored->tensor.shape);
+        return PX_OK;
+    }
+    self->loaded++;
+    return px_model_take(self->model, stored->name, weight, err);
+}
+
+static px_status match_all(matching *self, px_error *err) {
+    const px_weights *file = self->file;
+    const px_state *state = self->model->state;
+    for (size_t i = 0; i < state->count; i++) PX_TRY(match_tensor(self, &state->entries[i], err));
+    for (size_t i = 0; i < file->count; i++)
+        if (!self->used[i] && file->items[i].role != PX_ROLE_OPTIMIZER)
+            enrol(&self->unused, file->items[i].name, NULL, NULL);
+    const char *missing = px_buffer_text(&self->missing.names);
+    const char *unused = px_buffer_text(&self->unused.names);
+    if (self->loaded == 0 || self->loaded < 2 * self->missing.count)
+        return px_fail(err, PX_EMISMATCH,
+                       "%s fits only %zu of the %zu tensors of %s, so it is for another model. It "
+                       "lacks %s%s%s",
+                       file->path, self->loaded, state->count,
+                       self->model->definition.architecture->name, *missing ? missing : "its head",
+                       *unused ? "; it has " : "", unused);
+    const px_observer *observer = &self->model->options.observer;
+    if (self->missing.count)
+        px_report_warning(observer, "%s lacks %zu of the model's tensors, which start afresh: %s",
+                          file->path, self->missing.count, missing);
+    if (self->unused.count)
+        px_report_warning(observer, "the model has no place for %zu of the tensors of %s: %s",
+                          self->unused.count, file->path, unused);
+    return PX_OK;
+}
+
+px_status px_pretrained_load(const px_pretrained *self, px_model *model, px_buffer *note,
+                             px_error *err) {
+    const px_description *own = &model->description;
+    const px_onnx_architecture *onnx = model->definition.onnx;
+    matching match = {self->file, model,
+                      .same_classes = !self->about.kind ||
+                                      (self->about.kind == own->kind &&
+                                       px_same_names(&self->about.classes, &own->classes))};
+    if (onnx) {
+        const bool with_head = match.same_classes && (size_t)onnx->outputs == own->classes.count;
+        match.new_head = !with_head && !self->file;
+        PX_TRY(px_onnx_architecture_load(onnx, with_head, model->state, err));
+    }
+    PX_TRY(px_model_fill(model, err));
+    px_status status = PX_OK;
+    if (self->file) {
+        match.used = calloc(self->file->count, sizeof *match.used);
+        status = match.used ? match_all(&match, err) : px_fail_memory(err);
+        px_buffer_printf(note, "loaded %zu of %zu tensors from %s", match.loaded,
+                         model->state->count, self->file->path);
+    } else if (onnx) {
+        px_buffer_printf(note, "starting from the weights in %s", onnx->base.name);
+    }
+    if (match.new_head)
+        px_buffer_printf(note, "; the last layer, %s, is new, for %zu outputs",
+                         model->definition.architecture->head, own->classes.count);
+    free(match.used);
+    px_buffer_free(&match.name);
+    px_buffer_free(&match.missing.names);
+    px_buffer_free(&match.unused.names);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Starting from weights that were trained before: those of --init, or of an ONNX model. */
+#ifndef PX_TRAIN_LOOP_PRETRAINED_H
+#define PX_TRAIN_LOOP_PRETRAINED_H
+
+#include "train/loop/model.h"
+#include "train/loop/preprocessing.h"
+
+/* Starts as {0}. */
+typedef struct px_pretrained {
+    bool present;
+    px_weights *file;     /* of --init */
+    px_description about; /* if they come from Pixmill; otherwise its kind is 0 */
+} px_pretrained;
+
+/* `init` may be NULL. Whatever the outcome, call px_pretrained_close(). */
+px_status px_pretrained_open(px_pretrained *self, const px_definition *layers, const char *init,
+                             px_error *err);
+void px_pretrained_close(px_pretrained *self);
+
+/* Sets the defaults for images to what the layers and weights expect. `*channels` is set only if it
+ * is 0, and may stay so. */
+void px_pretrained_advise(const px_pretrained *self, const px_definition *layers, int *channels,
+                          px_preprocessing *pipelines);
+
+/* Fills the model's state, and puts into it the weights that fit. It says in `note` what happened,
+ * and warns of what did not fit. PX_EMISMATCH if that is most. */
+px_status px_pretrained_load(const px_pretrained *self, px_model *model, px_buffer *note,
+                             px_error *err);
+
+#endif

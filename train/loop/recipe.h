@@ -1,0 +1,37 @@
+/* How a model learns: its loss, its optimiser and its schedule. */
+#ifndef PX_TRAIN_LOOP_RECIPE_H
+#define PX_TRAIN_LOOP_RECIPE_H
+
+#include <pixmill/optimizer.h>
+
+#include "train/loop/targets.h"
+
+/* Starts as {0}. */
+typedef struct px_recipe {
+    px_program_options computing;
+    px_optimizer_options optimizer;
+    bool has_momentum;
+    px_schedule schedule;
+    float *class_weights; /* may be NULL */
+    px_parameter_group *groups;
+    px_classes patterns; /* that those point to */
+} px_recipe;
+
+/* The kind of model that the loss, which may be NULL, trains on such labels. */
+px_status px_recipe_kind(const char *loss, const px_summary *labels, px_target_kind *out,
+                         px_error *err);
+/* Fills in the defaults of the epochs, the batch size, the loss, the optimiser and the schedule.
+ * `model_rate` is the architecture's. */
+void px_recipe_defaults(px_train_options *options, px_target_kind kind, uint64_t samples,
+                        double model_rate, bool pretrained);
+
+/* From options with their defaults. Whatever the outcome, call px_recipe_free(). */
+px_status px_recipe_make(px_recipe *self, const px_train_options *options,
+                         const px_description *model, const px_targets *targets,
+                         uint64_t steps_per_epoch, px_error *err);
+void px_recipe_free(px_recipe *self);
+
+/* Whether the targets must have been read beforehand. */
+bool px_recipe_counts_classes(const px_train_options *options);
+
+#endif

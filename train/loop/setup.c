@@ -1,0 +1,212 @@
+/* From the user's options and the data to all that training needs. Resuming comes the same way, and
+ * then compares the outcome with what the run has kept. */
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "datasets/loading/identity.h"
+#include "train/loop/epoch.h"
+#include "train/loop/options.h"
+#include "train/loop/trainer.h"
+
+static px_status read_pipeline(const char *text, bool may_mix, px_pipeline **out, px_error *err) {
+    if (!text) return PX_OK;
+    PX_TRY(px_pipeline_parse(text, out, err));
+    if (!may_mix && px_pipeline_needs_batches(*out))
+        return px_fail(err, PX_EINVAL, "%s is for training, not for --val-transform",
+                       px_pipeline_needs_batches(*out));
+    if (px_pipeline_variants(*out) == 1) return PX_OK;
+    return px_fail(err, PX_EINVAL,
+                   "the pipeline makes %d images of each, and train needs one; write them out with "
+                   "`augment` first",
+                   px_pipeline_variants(*out));
+}
+
+px_status px_trainer_read_options(px_trainer *self, px_error *err) {
+    px_train_options *options = &self->options;
+    if (!options->model) return px_fail(err, PX_EINVAL, "no model was chosen");
+    PX_TRY(px_train_options_check(options, err));
+    PX_TRY(px_parse_precision(options->precision, &self->recipe.computing, err));
+    PX_TRY(read_pipeline(options->transform, true, &self->pipelines.training, err));
+    PX_TRY(read_pipeline(options->val_transform, false, &self->pipelines.evaluation, err));
+
+    const px_model_options using = {sizeof using, .device = options->device,
+                                    .threads = options->threads, .on_error = options->on_error,
+                                    .observer = options->observer};
+    PX_TRY(px_model_new(&using, options->seed, &self->model, err));
+    options->threads = self->model->options.threads;
+    px_definition *layers = &self->model->definition;
+    PX_TRY(px_definition_open(layers, options->model, err));
+    PX_TRY(px_pretrained_open(&self->pretrained, layers, options->init, err));
+    if (options->freeze && !self->pretrained.present)
+        return px_fail(err, PX_EINVAL,
+                       "--freeze keeps weights that were trained before; add --init");
+    if (options->freeze && !layers->architecture->head)
+        return px_fail(err, PX_EINVAL, "%s ends in no layer that --freeze could train",
+                       options->model);
+    return PX_OK;
+}
+
+static px_status describe_output(px_trainer *self, const px_summary *summary, px_error *err) {
+    px_description *about = &self->model->description;
+    PX_TRY(px_recipe_kind(self->options.loss, summary, &about->kind, err));
+    PX_TRY(px_classes_of(self->dataset, summary, about->kind, &about->classes, err));
+    if (about->kind != PX_TARGET_CLASS || summary->min_label < summary->max_label) return PX_OK;
+    return px_fail(err, PX_EMISMATCH,
+                   "%s: all its samples are of the class '%s', and training needs two",
+                   self->dataset->path, about->classes.names[summary->min_label]);
+}
+
+static px_status describe_input(px_trainer *self, const px_summary *summary, px_error *err) {
+    px_train_options *options = &self->options;
+    px_model *model = self->model;
+    px_pretrained_advise(&self->pretrained, &model->definition, &options->channels,
+                         &self->pipelines);
+    if (!options->channels) options->channels = summary->max_channels == 1 ? 1 : 3;
+    PX_TRY(px_preprocessing_settle(&self->pipelines, self->dataset, summary, options, err));
+    const char *mixing = px_pipeline_needs_batches(self->pipelines.training);
+    if (mixing && model->description.kind != PX_TARGET_CLASS)
+        return px_fail(err, PX_EINVAL, "%s needs one class an image, and the cross-entropy loss",
+                       mixing);
+    model->description.input = self->pipelines.input;
+    PX_TRY(px_bundle_make(self->pipelines.evaluation, &model->description.transform, err));
+    return px_bundle_parse(&model->description.transform, &model->pipeline, err);
+}
+
+typedef struct measuring {
+    const px_dataset *dataset;
+    px_moments_of_rows total;
+} measuring;
+
+static px_status measure_batch(void *user, const px_batch *batch, px_error *err) {
+    measuring *self = user;
+    const float *row = batch->images;
+    for (int i = 0; i < batch->count; i++, row += self->total.count) {
+        px_status status = px_moments_add_row(&self->total, row, err);
+        if (status)
+            return px_fail_within(err, status, "%s: record %" PRIu64, self->dataset->path,
+                                  batch->indices[i]);
+    }
+    return PX_OK;
+}
+
+static px_status describe_numbers(px_trainer *self, px_error *err) {
+    const px_train_options *options = &self->options;
+    const px_definition *layers = &self->model->definition;
+    px_description *about = &self->model->description;
+    if (!layers->parsed && !layers->onnx && strcmp(layers->name, "mlp") != 0 &&
+        about->input.height * about->input.width == 1)
+        return px_fail(err, PX_EINVAL, "%s holds rows of numbers, not images; use --model mlp",
+                       self->dataset->path);
+    PX_TRY(px_classes_copy(&about->columns, px_dataset_value_titles(self->dataset), err));
+    PX_TRY(px_classes_copy(&about->label_columns, px_dataset_label_titles(self->dataset), err));
+
+    /* Bad records are for the training pass to report. */
+    const px_loader_options loading = {sizeof loading, .threads = options->threads,
+                                       .on_error = options->on_error};
+    measuring sums = {self->dataset, {.count = px_input_count(&about->input)}};
+    px_epoch epoch = {self->dataset, NULL,          &options->observer,
+                      "measuring",   measure_batch, .user = &sums};
+    PX_TRY(px_loader_open(self->dataset, self->pipelines.training, &loading, &epoch.loader, err));
+    px_status status = px_epoch_run(&epoch, err);
+    if (!status) status = px_scales_of(&sums.total, &about->input_scales, err);
+    px_loader_close(epoch.loader);
+    free(sums.total.means);
+    return status;
+}
+
+static void exchange(px_scales *a, px_scales *b) {
+    const px_scales kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* A model that we exported applies the scales of its own time, so those must stay. */
+static px_status keep_inner_scales(px_trainer *self, px_error *err) {
+    px_description *now = &self->model->description, *then = &self->pretrained.about;
+    if (!then->scales_inside || self->pretrained.file) return PX_OK;
+    if (now->input_scales.count != then->input_scales.count ||
+        now->target_scales.count != then->target_scales.count ||
+        !px_same_names(&now->columns, &then->columns))
+        return px_fail(err, PX_EMISMATCH, "%s was trained on other columns than those of %s",
+                       self->options.model, self->dataset->path);
+    exchange(&now->input_scales, &then->input_scales);
+    exchange(&now->target_scales, &then->target_scales);
+    now->scales_inside = true;
+    return PX_OK;
+}
+
+static px_status open_data(px_trainer *self, px_error *err) {
+    const px_train_options *options = &self->options;
+    px_model *model = self->model;
+    px_description *about = &model->description;
+    if (px_dataset_holds_numbers(self->dataset)) PX_TRY(describe_numbers(self, err));
+    PX_TRY(px_targets_open(&self->targets, about, self->dataset, px_recipe_counts_classes(options),
+                           &model->options, err));
+    if (about->kind == PX_TARGET_FLOATS)
+        PX_TRY(px_targets_measure(&self->targets, &about->target_scales, err));
+    PX_TRY(keep_inner_scales(self, err));
+    model->options.batch_size = options->batch_size;
+    if (self->validation) PX_TRY(px_exam_open(&self->exam, model, self->validation, err));
+    const px_loader_options loading = {sizeof loading, .batch_size = options->batch_size,
+                                       .shuffle = true, .seed = options->seed};
+    return px_feed_open(&self->feed, model, self->dataset, self->pipelines.training, loading, err);
+}
+
+static px_status record_data(json_t **record, const char *key, const px_dataset *dataset,
+                             px_error *err) {
+    px_identity identity = {0};
+    if (dataset) PX_TRY(px_identity_of(dataset, &identity, err));
+    px_json_set(record, key,
+                !dataset ? json_null()
+                         : json_pack("{so sI so so}", "path", px_json_text(dataset->path),
+                                     "samples", (json_int_t)px_dataset_count(dataset), "probe",
+                                     px_json_hash(identity.samples), "digest",
+                                     px_json_hash(identity.fingerprint)));
+    return PX_OK;
+}
+
+/* Files count by their contents, not by their paths. */
+static void record_pipeline(json_t **options, const char *key, const px_bundle *bundle) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < bundle->count; i++)
+        hash = XXH3_64bits_withSeed(bundle->files[i].data, bundle->files[i].size, hash);
+    px_json_set(options, key,
+                bundle->count ? json_sprintf("%s  # files %016" PRIx64, bundle->text, hash)
+                              : json_string(bundle->text));
+}
+
+static px_status make_record(px_trainer *self, px_error *err) {
+    const px_definition *layers = &self->model->definition;
+    uint64_t hash;
+    PX_TRY(px_definition_hash(layers, self->options.model, &hash, err));
+    json_t *options = px_train_options_json(&self->options);
+    px_json_set(&options, "model",
+                hash ? json_sprintf("a file, %016" PRIx64, hash) : json_string(layers->name));
+    px_json_set(&options, "init", json_boolean(self->options.init != NULL));
+    px_bundle training;
+    px_status status = px_bundle_make(self->pipelines.training, &training, err);
+    if (!status) record_pipeline(&options, "transform", &training);
+    record_pipeline(&options, "val-transform", &self->model->description.transform);
+    px_bundle_free(&training);
+    self->record =
+        json_pack("{so so}", "options", options, "init", px_json_text(self->options.init));
+    PX_TRY(status);
+    PX_TRY(record_data(&self->record, "training", self->dataset, err));
+    PX_TRY(record_data(&self->record, "validation", self->validation, err));
+    return self->record ? PX_OK : px_fail_memory(err);
+}
+
+px_status px_trainer_set_up(px_trainer *self, px_error *err) {
+    px_train_options *options = &self->options;
+    const px_model *model = self->model;
+    px_summary summary;
+    PX_TRY(px_dataset_summary(self->dataset, options->threads, &options->observer, &summary, err));
+    PX_TRY(describe_output(self, &summary, err));
+    px_recipe_defaults(options, model->description.kind, summary.count,
+                       model->definition.architecture->learning_rate, self->pretrained.present);
+    PX_TRY(describe_input(self, &summary, err));
+    PX_TRY(open_data(self, err));
+    PX_TRY(px_recipe_make(&self->recipe, options, &model->description, &self->targets,
+                          px_loader_batches_per_epoch(self->feed.loader), err));
+    return make_record(self, err);
+}

@@ -1,0 +1,250 @@
+#include "train/loop/targets.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "datasets/scan.h"
+#include "lib/core/base.h"
+#include "lib/core/name_table.h"
+
+enum { VALUE_SIZE = 4 }; /* of a label, and of a float */
+
+px_target_kind px_target_kind_of(const px_summary *summary) {
+    if (summary->multi_labelled) return PX_TARGET_CLASSES;
+    const bool floats = summary->max_targets && summary->labelled < summary->count;
+    return floats ? PX_TARGET_FLOATS : PX_TARGET_CLASS;
+}
+
+static px_status check_labels(const px_dataset *dataset, const px_summary *summary,
+                              px_target_kind kind, px_error *err) {
+    const char *path = px_dataset_path(dataset);
+    if (summary->labelled == 0 && !summary->max_targets)
+        return px_fail(err, PX_EMISMATCH, "%s has no labels; %s", path,
+                       px_dataset_holds_numbers(dataset) ? "name their column with --label-column"
+                                                         : "put each class in a folder of its own");
+    if (kind == PX_TARGET_FLOATS)
+        return summary->max_targets
+                   ? PX_OK
+                   : px_fail(err, PX_EMISMATCH,
+                             "%s: its labels are classes, and the model gives floats; if they are "
+                             "amounts, add --label-type floats",
+                             path);
+    if (summary->labelled == 0)
+        return px_fail(err, PX_EMISMATCH, "%s: its labels are floats, and the model gives classes",
+                       path);
+    if (kind == PX_TARGET_CLASSES) return PX_OK;
+    if (summary->multi_labelled)
+        return px_fail(err, PX_EMISMATCH,
+                       "%s: %" PRIu64
+                       " of its samples have several classes, and the model gives one",
+                       path, summary->multi_labelled);
+    if (summary->labelled == summary->count) return PX_OK;
+    return px_fail(err, PX_EMISMATCH, "%s: %" PRIu64 " of its %" PRIu64 " samples have no label",
+                   path, summary->count - summary->labelled, summary->count);
+}
+
+px_status px_number_classes(px_classes *classes, size_t count, px_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        char digits[24];
+        snprintf(digits, sizeof digits, "%zu", i);
+        PX_TRY(px_classes_add(classes, px_bytes_of_text(digits), err));
+    }
+    return PX_OK;
+}
+
+px_status px_classes_of(const px_dataset *dataset, const px_summary *summary, px_target_kind kind,
+                        px_classes *out, px_error *err) {
+    PX_TRY(check_labels(dataset, summary, kind, err));
+    const bool floats = kind == PX_TARGET_FLOATS;
+    const px_classes *names = floats ? px_dataset_label_titles(dataset) : dataset->facts.classes;
+    const size_t known = floats ? summary->max_targets : names->count;
+    if (known > PX_MAX_MODEL_CLASSES)
+        return px_fail(err, PX_ELIMIT, "%s has %zu classes, and a model may have %d", dataset->path,
+                       known, PX_MAX_MODEL_CLASSES);
+    const int64_t end = known ? (int64_t)known : PX_MAX_MODEL_CLASSES;
+    if (!floats && (summary->min_label < 0 || summary->max_label >= end))
+        return px_fail(err, PX_EMISMATCH,
+                       "%s has the label %" PRId64 ", but labels must be 0 to %" PRId64,
+                       dataset->path,
+                       summary->min_label < 0 ? summary->min_label : summary->max_label, end - 1);
+    if (known && names->count == known) return px_classes_copy(out, names, err);
+    return px_number_classes(out, known ? known : (size_t)summary->max_label + 1, err);
+}
+
+bool px_same_names(const px_classes *a, const px_classes *b) {
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (strcmp(a->names[i], b->names[i]) != 0) return false;
+    return a->count == b->count;
+}
+
+px_status px_match_names(const px_classes *names, const px_classes *among, int64_t **out,
+                         px_error *err) {
+    if (!(*out = calloc(names->count + 1, sizeof **out))) return px_fail_memory(err);
+    const bool same = px_same_names(names, among); /* which settles names that occur twice */
+    px_name_table places = {0};
+    px_status status = PX_OK;
+    for (size_t i = 0; !same && !status && i < among->count; i++)
+        status = px_name_table_add(&places, px_bytes_of_text(among->names[i]), i, err);
+    for (size_t i = 0; i < names->count; i++) {
+        size_t place = same ? i : px_name_table_find(&places, px_bytes_of_text(names->names[i]));
+        (*out)[i] = place == PX_NO_NAME ? -1 : (int64_t)place;
+    }
+    px_name_table_free(&places);
+    return status;
+}
+
+static px_status check_classes(const px_targets *self, const px_classes *own,
+                               const px_classes *model, const px_summary *summary, px_error *err) {
+    /* Of plain integers, only the lowest and the highest are known to occur. */
+    const bool named = px_dataset_class_count(self->dataset) > 0;
+    for (int64_t label = summary->min_label; label <= summary->max_label; label++)
+        if (self->map[label] < 0 &&
+            (named || label == summary->min_label || label == summary->max_label))
+            return px_fail(err, PX_EMISMATCH,
+                           "%s has the %s '%s', which is not one of the model's %zu classes ('%s' "
+                           "to '%s'); classes are matched by name%s",
+                           self->dataset->path, named ? "class" : "plain label", own->names[label],
+                           model->count, model->names[0], model->names[model->count - 1],
+                           named && strcmp(model->names[0], "0") == 0
+                               ? ", and in eval --classes names the model's"
+                               : "");
+    return PX_OK;
+}
+
+/* Floats go by their titles if both sides have them, and else by position. */
+static px_status check_floats(px_targets *self, const px_classes *own, const px_classes *model,
+                              px_error *err) {
+    if (own->count != model->count)
+        return px_fail(err, PX_EMISMATCH, "%s has %zu floats in a label, and the model gives %zu",
+                       self->dataset->path, own->count, model->count);
+    const bool titled = strcmp(own->names[0], "0") != 0 && strcmp(model->names[0], "0") != 0;
+    for (size_t i = 0; i < own->count; i++) {
+        if (!titled) self->map[i] = (int64_t)i;
+        if (self->map[i] < 0)
+            return px_fail(err, PX_EMISMATCH, "%s has the label column '%s', which the model lacks",
+                           self->dataset->path, own->names[i]);
+    }
+    return PX_OK;
+}
+
+static px_status copy_values(const void *user, px_scan_worker *worker, px_error *err) {
+    (void)err;
+    const px_sample_info *info = &worker->reader->info;
+    if (((const px_targets *)user)->kind == PX_TARGET_FLOATS)
+        px_buffer_append(worker->result, info->targets, info->target_count * VALUE_SIZE);
+    else
+        px_buffer_append(worker->result, info->labels, info->label_count * VALUE_SIZE);
+    return PX_OK;
+}
+
+static px_status check_value(const px_targets *self, uint64_t index, const uint8_t *value,
+                             px_error *err) {
+    float real;
+    memcpy(&real, value, sizeof real);
+    const uint32_t label = px_load_le32(value);
+    const bool floats = self->kind == PX_TARGET_FLOATS;
+    if (floats ? isfinite(real) : label < self->map_count && self->map[label] >= 0) return PX_OK;
+    return px_fail(err, PX_EMISMATCH, "%s: record %" PRIu64 " has a label that is %s",
+                   self->dataset->path, index,
+                   floats ? "not finite" : "not one of the model's classes");
+}
+
+static void fill_starts(px_targets *self, uint64_t last) {
+    while (self->filled <= last) self->starts[self->filled++] = self->values.size / VALUE_SIZE;
+}
+
+static px_status check_width(const px_targets *self, uint64_t index, size_t count, px_error *err) {
+    if (self->kind != PX_TARGET_FLOATS || count == self->classes) return PX_OK;
+    return px_fail(err, PX_EMISMATCH, "%s: record %" PRIu64 " has %zu floats as its label, not %zu",
+                   self->dataset->path, index, count, self->classes);
+}
+
+static px_status keep_values(void *user, uint64_t index, px_bytes values, px_error *err) {
+    px_targets *self = user;
+    PX_TRY(check_width(self, index, values.size / VALUE_SIZE, err));
+    for (size_t at = 0; at < values.size; at += VALUE_SIZE)
+        PX_TRY(check_value(self, index, values.data + at, err));
+    fill_starts(self, index);
+    px_buffer_append(&self->values, values.data, values.size);
+    return px_buffer_check(&self->values, err);
+}
+
+static px_status read_values(px_targets *self, const px_model_options *options, px_error *err) {
+    const uint64_t count = px_dataset_count(self->dataset);
+    if (!(self->starts = calloc(count + 1, sizeof *self->starts))) return px_fail_memory(err);
+    px_observer quiet = options->observer; /* bad records are for the loader to report */
+    quiet.bad_record = NULL;
+    px_scan scan = {self->dataset, options->threads, PX_ON_ERROR_SKIP,   &quiet, "reading labels",
+                    self,          copy_values,      .take = keep_values};
+    PX_TRY(px_scan_run(&scan, err));
+    fill_starts(self, count);
+    return PX_OK;
+}
+
+px_status px_targets_open(px_targets *self, const px_description *model, const px_dataset *dataset,
+                          bool read_all, const px_model_options *options, px_error *err) {
+    *self = (px_targets){dataset, model->kind, .classes = model->classes.count};
+    px_summary summary;
+    PX_TRY(px_dataset_summary(dataset, options->threads, &options->observer, &summary, err));
+    px_classes own = {0};
+    px_status status = px_classes_of(dataset, &summary, model->kind, &own, err);
+    self->map_count = own.count;
+    if (!status) status = px_match_names(&own, &model->classes, &self->map, err);
+    if (!status)
+        status = model->kind == PX_TARGET_FLOATS
+                     ? check_floats(self, &own, &model->classes, err)
+                     : check_classes(self, &own, &model->classes, &summary, err);
+    px_classes_free(&own);
+    PX_TRY(status);
+    return read_all || model->kind != PX_TARGET_CLASS ? read_values(self, options, err) : PX_OK;
+}
+
+void px_targets_close(px_targets *self) {
+    free(self->map);
+    free(self->starts);
+    px_buffer_free(&self->values);
+    *self = (px_targets){0};
+}
+
+px_status px_targets_label(const px_targets *self, const px_batch *batch, int sample, int64_t *out,
+                           px_error *err) {
+    const int64_t label = batch->labels[sample];
+    *out = (uint64_t)label < self->map_count ? self->map[label] : -1;
+    if (*out >= 0) return PX_OK;
+    return px_fail(err, PX_EMISMATCH,
+                   "%s: record %" PRIu64 " has the label %" PRId64
+                   ", which is not one of the model's classes",
+                   self->dataset->path, batch->indices[sample], label);
+}
+
+px_status px_targets_row(const px_targets *self, const px_batch *batch, int sample, float *row,
+                         px_error *err) {
+    const uint64_t index = batch->indices[sample];
+    const uint64_t first = self->starts[index], count = self->starts[index + 1] - first;
+    PX_TRY(check_width(self, index, count, err));
+    memset(row, 0, self->classes * sizeof *row);
+    for (uint64_t i = 0; i < count; i++) {
+        const uint8_t *value = self->values.data + (first + i) * VALUE_SIZE;
+        if (self->kind == PX_TARGET_FLOATS)
+            memcpy(&row[self->map[i]], value, VALUE_SIZE);
+        else
+            row[self->map[px_load_le32(value)]] = 1;
+    }
+    return PX_OK;
+}
+
+void px_targets_count(const px_targets *self, double *samples_by_class) {
+    for (size_t at = 0; at < self->values.size; at += VALUE_SIZE)
+        samples_by_class[self->map[px_load_le32(self->values.data + at)]]++;
+}
+
+px_status px_targets_measure(const px_targets *self, px_scales *out, px_error *err) {
+    px_moments_of_rows total = {.count = self->classes};
+    px_status status = PX_OK;
+    for (size_t at = 0; !status && at < self->values.size; at += self->classes * VALUE_SIZE)
+        status = px_moments_add_row(&total, (const float *)(self->values.data + at), err);
+    if (!status) status = px_scales_of(&total, out, err);
+    free(total.means);
+    return status;
+}
