@@ -159,8 +159,9 @@ TEST(special_kernels_move_16_bytes_and_stay_in_registers) {
         px_buffer source = {0};
         px_kernel_source(&variants[i], &source);
         char *ptx = compile_with_nvrtc(&source, "-arch=compute_90");
-        if (!strstr(ptx, "ld.global.v4") || strstr(ptx, ".local") || strstr(ptx, "ld.global.u16"))
-            fail_msg("%s has narrow loads, or uses the stack", px_kernel_name(variants[i].kernel));
+        if (!strstr(ptx, "ld.global.v4") || strstr(ptx, ".local") || strstr(ptx, ".f64") ||
+            strstr(ptx, "ld.global.u16"))
+            fail_msg("%s has narrow loads, f64 or a stack", px_kernel_name(variants[i].kernel));
         free(ptx);
     }
 }

@@ -64,6 +64,75 @@ TEST(every_op_matches_in_f16) {
     check_cases(PX_F16, true, 3e-3, err);
 }
 
+typedef struct extra_case {
+    const char *op;
+    px_op_case data;
+} extra_case;
+
+static void check_extra(const extra_case *extra, const op_setting *setting, px_error *err) {
+    px_op op = *px_op_find(extra->op);
+    op.cases = &extra->data;
+    assert_ok(check_op_on_device(&op, 0, setting, err));
+}
+
+#define VECTORS(size) PX_DATA(size), PX_DATA(size), PX_CONSTANT(size), PX_CONSTANT(size)
+#define TRAINING PX_ATTRS(PX_INTS("training_mode", 1))
+#define PADDED PX_INTS("pads", 1, 1, 1, 1)
+#define HALVING PX_INTS("strides", 2, 2)
+
+/* Sizes at which plans change: several groups and parts, packs, squares, and rounds of samples. */
+static const extra_case large_cases[] = {
+    {"BatchNormRelu", {TRAINING, {PX_DATA(9, 24, 17, 19), VECTORS(24), PX_DATA(9, 24, 17, 19)}}},
+    {"BatchNormalization", {TRAINING, {PX_DATA(37, 328, 3), VECTORS(328)}}},
+    {"BatchNormalization", {TRAINING, {PX_RANGE(100, 104, 3, 5, 41, 43), VECTORS(5)}}},
+    {"ReduceSum", {NULL, {PX_RANGE(0, 1, 70001)}}},
+    {"ReduceL2", {NULL, {PX_DATA(3, 1001, 16), PX_GIVEN(PX_I64, 1)}}},
+    {"ReduceMean", {NULL, {PX_DATA(5, 40, 9, 33), PX_GIVEN(PX_I64, 0, 2, 3)}}},
+    {"ReduceMin", {NULL, {PX_DATA(700, 9), PX_GIVEN(PX_I64, 1)}}},
+    {"GlobalAveragePool", {NULL, {PX_DATA(3, 264, 7, 7)}}},
+    {"Softmax", {NULL, {PX_DATA(150, 1000)}}},
+    {"SoftmaxCrossEntropyLoss", {NULL, {PX_DATA(2, 21, 30, 31), PX_INDICES(2, 30, 31)}}},
+    {"Mul", {NULL, {PX_DATA(3, 16, 5, 8), PX_DATA(3, 16, 1, 1)}}},
+    {"Add", {NULL, {PX_INDICES(5, 16), PX_INDICES(5, 1)}}},
+    {"Transpose", {PX_ATTRS(PX_INTS("perm", 0, 2, 1)), {PX_DATA(3, 45, 70)}}},
+    {"Concat", {PX_ATTRS(PX_INTS("axis", 1)), {PX_DATA(2, 16, 3, 4), PX_DATA(2, 8, 3, 4)}}},
+    {"Dropout", {NULL, {PX_DATA(3, 16, 5), PX_INDICES(2)}}},
+    {"AveragePool",
+     {PX_ATTRS(PX_INTS("kernel_shape", 3, 3), PADDED, HALVING), {PX_DATA(2, 16, 9, 8)}}},
+    {"Conv",
+     {PX_ATTRS(PADDED, HALVING, PX_INTS("group", 24)),
+      {PX_DATA(5, 24, 21, 23), PX_DATA(24, 1, 3, 3), PX_DATA(24)}}},
+    {"Conv", {PX_ATTRS(PADDED, PX_INTS("group", 2)), {PX_DATA(2, 16, 5, 5), PX_DATA(6, 8, 3, 3)}}},
+    {"Conv", {PX_ATTRS(HALVING), {PX_DATA(2, 16, 5, 6), PX_DATA(8, 16, 1, 1)}}},
+    {"MatMul", {NULL, {PX_DATA(35, 4, 6), PX_DATA(35, 6, 5)}}},
+};
+
+static const extra_case in_rounds = {"Conv",
+                                     {NULL, {PX_DATA(5, 8, 102, 102), PX_DATA(1, 8, 7, 7)}}};
+
+TEST(larger_tensors_match_too) {
+    need_device();
+    op_setting plain = {device, {.precision = PX_F32}, false, 5e-5};
+    op_setting inside = {device, {.precision = PX_BF16}, true, 2e-2};
+    for (size_t i = 0; i < PX_COUNT(large_cases); i++) {
+        check_extra(&large_cases[i], &plain, err);
+        check_extra(&large_cases[i], &inside, err);
+    }
+    check_extra(&in_rounds, &plain, err);
+}
+
+/* On PoCL the others run general kernels with narrow indices. Each of these must be compiled, so
+ * they are few; PIXMILL_GPU_KERNELS=special or wide runs the whole program so. */
+TEST(special_kernels_and_wide_indices_match_too) {
+    need_device();
+    op_setting setting = {NULL, {.precision = PX_BF16}, true, 2e-2};
+    setenv("PIXMILL_GPU_KERNELS", "wide", 1);
+    assert_ok(px_device_open("opencl", 0, &setting.device, err));
+    unsetenv("PIXMILL_GPU_KERNELS");
+    assert_ok(check_op_on_device(px_op_find("MaxPoolTaps"), 0, &setting, err));
+    px_device_close(setting.device);
+}
+
 /* A graph on a device. */
 typedef struct trial {
     px_graph *graph;
@@ -245,10 +314,12 @@ int main(void) {
         cmocka_unit_test(every_op_matches_the_reference),
         cmocka_unit_test(every_op_matches_in_bf16),
         cmocka_unit_test(every_op_matches_in_f16),
+        cmocka_unit_test(larger_tensors_match_too),
         cmocka_unit_test(the_cnn_trains_as_on_the_cpu),
         cmocka_unit_test(steps_that_overflow_f16_are_skipped),
         cmocka_unit_test(bad_labels_and_indices_are_reported),
         cmocka_unit_test(what_cannot_run_is_refused_by_name),
+        cmocka_unit_test(special_kernels_and_wide_indices_match_too),
     };
     int failed = cmocka_run_group_tests_name("opencl", tests, NULL, NULL);
     px_device_close(device);

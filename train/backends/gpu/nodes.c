@@ -8,7 +8,8 @@
  *   f  the graph's type
  *   p  the program's precision
  *   h  for an input, the type at hand; for a result, 16 bits if such an input has
- *   =  an input just as it is at hand */
+ *   =  for an input, just as it is at hand; for a result, as h, and with the channels last if
+ *      such an input has */
 typedef struct rule {
     const char *op, *inputs, *results;
     void (*plan)(px_plan *plan);
@@ -22,6 +23,7 @@ static const rule rules[] = {
     {"BatchNormReluGrad", "HHffffH", "HffH", px_plan_batch_norm_grad},
     {"BatchNormalization", "Hf", "Hf", px_plan_batch_norm},
     {"BatchNormalizationGrad", "HHf", "Hf", px_plan_batch_norm_grad},
+    {"Concat", "=", "=", px_plan_pieces},
     {"Conv", "PPf", "P", px_plan_conv},
     {"ConvGradInput", "P", "P", px_plan_conv_grad_input},
     {"ConvGradWeights", "P", "F", px_plan_conv_grad_weights},
@@ -42,6 +44,7 @@ static const rule rules[] = {
     {"SoftmaxCrossEntropyLoss", "hf", "f", px_plan_cross_entropy},
     {"SoftmaxCrossEntropyLossGrad", "f", "f", px_plan_cross_entropy_grad},
     {"SoftmaxGrad", "h", "h", px_plan_softmax_grad},
+    {"Split", "=", "=", px_plan_pieces},
     {"TopK", "h", "h", px_plan_top_k},
 };
 
@@ -115,15 +118,20 @@ static void follow_inputs(const px_tensor *at_hand, const px_call *call) {
 static void follow_rule(const rule *forms, px_dtype precision, const px_tensor *at_hand,
                         const px_call *call) {
     px_dtype held = PX_F32;
+    bool channels_last = false;
     for (size_t i = 0; i < call->in_count; i++) {
         char letter = letter_at(forms->inputs, i);
         px_dtype own = call->in[i].dtype;
         set_form(&call->in[i], letter, precision, at_hand[i].dtype);
         if (letter == '=') call->in[i].channels_last = at_hand[i].channels_last;
+        channels_last |= call->in[i].channels_last;
         if (call->in[i].dtype != own) held = call->in[i].dtype;
     }
-    for (size_t i = 0; i < call->out_count; i++)
-        set_form(&call->out[i], letter_at(forms->results, i), precision, held);
+    for (size_t i = 0; i < call->out_count; i++) {
+        char letter = letter_at(forms->results, i);
+        set_form(&call->out[i], letter, precision, held);
+        if (letter == '=') call->out[i].channels_last = channels_last;
+    }
 }
 
 void px_gpu_choose_forms(void *context, const px_program_options *options, const px_tensor *at_hand,

@@ -5,7 +5,6 @@
 #include "train/backends/gpu/plan.h"
 #include "train/ops/axis.h"
 #include "train/ops/network/window.h"
-#include "train/ops/walk.h"
 
 /* With the shared kernels and the driver's products alone. */
 void px_plan_node(px_plan *plan);
@@ -15,8 +14,6 @@ void px_plan_node(px_plan *plan);
  * in all lanes. */
 px_kernel_call px_loop_over(px_plan *plan, const px_shape *shape, const px_view *views,
                             size_t count, px_loops *loops);
-px_shape px_walk_shape(const px_walk *walk);
-px_view px_track_view(px_operand data, const px_walk *walk, int track);
 /* Fills in the geometry. The call has the first four choices, with lanes that divide `run`. */
 px_kernel_call px_slide_over(const px_window *window, size_t run, px_window_args *args);
 
@@ -62,6 +59,7 @@ void px_plan_global_average_pool_grad(px_plan *plan);
 void px_plan_max_pool(px_plan *plan);
 void px_plan_max_pool_grad(px_plan *plan);
 void px_plan_max_pool_taps_grad(px_plan *plan);
+void px_plan_pieces(px_plan *plan);
 void px_plan_recurrent(px_plan *plan);
 void px_plan_softmax(px_plan *plan);
 void px_plan_softmax_grad(px_plan *plan);

@@ -41,8 +41,8 @@ enum { LANE_PITCH = PX_GPU_GROUP + 8, SHARED_FLOATS = PX_GPU_LANES * LANE_PITCH 
 
 #define FOR_EACH(i, count)                                                                         \
     for (px_index i = GROUP * PX_GPU_GROUP + THREAD; i < (count); i += GROUPS * PX_GPU_GROUP)
-#define UNROLLED _Pragma("unroll")
-#define EACH_LANE(l) UNROLLED for (int l = 0; l < PX_GPU_LANES; l++)
+#define UNROLL(i, first, end) _Pragma("unroll") for (int i = (first); i < (end); i++)
+#define EACH_LANE(l) UNROLL(l, 0, PX_GPU_LANES)
 #define ITEMS(type, t) ((GLOBAL type *)(t).data)
 
 FUNCTION px_index lesser(px_index a, px_index b) {

@@ -25,7 +25,7 @@ FUNCTION void store_sums(const launch *self, const px_tiling *tiling, tile t, te
 /* The two totals of the thread's channel, in the first two lanes. */
 FUNCTION pack total_sums(const launch *self, const px_tiling *tiling, tile t, tensor sums) {
     pack totals = pack_of(0);
-    _Pragma("unroll 4") EACH_ROW(part, t) {
+    STREAM_ROWS(part, t) {
         totals.at[0] += ITEMS(float, sums)[2 * part * tiling->columns + t.column];
         totals.at[1] += ITEMS(float, sums)[(2 * part + 1) * tiling->columns + t.column];
     }
@@ -49,7 +49,7 @@ KERNEL(norm_sums, px_norm_args) {
     tile t = tile_of(&a->tiling, lanes);
     pack origin = norm_origin(x, a->count, channels, t.column, lanes);
     pack sum = pack_of(0), squares = pack_of(0);
-    _Pragma("unroll 4") EACH_ROW(row, t) {
+    STREAM_ROWS(row, t) {
         pack value = load_pack(x, row * channels + t.column, lanes);
         EACH_LANE(l) {
             float distance = value.at[l] - origin.at[l];
@@ -104,13 +104,13 @@ KERNEL(norm_apply, px_norm_args) {
     for (px_index row = t.first; row < t.end; row += 2 * t.step) {
         px_index at[2];
         pack value[2], more[2];
-        UNROLLED for (int i = 0; i < 2; i++) {
+        UNROLL(i, 0, 2) {
             px_index next = row + i * t.step;
             at[i] = (next < t.end ? next : row) * a->tiling.columns + t.column;
             value[i] = load_pack(x, at[i], lanes);
             more[i] = residual.type ? load_pack(residual, at[i], lanes) : pack_of(0);
         }
-        UNROLLED for (int i = 0; i < 2; i++) {
+        UNROLL(i, 0, 2) {
             EACH_LANE(l) {
                 float v = normalized(value[i].at[l], line.mean.at[l], line.slope.at[l],
                                      line.offset.at[l]);
@@ -146,7 +146,7 @@ KERNEL(norm_grad_sums, px_norm_args) {
     tile t = tile_of(&a->tiling, lanes);
     norm_line line = norm_line_of(self, 2, t.column, a->epsilon);
     pack sum = pack_of(0), product = pack_of(0);
-    _Pragma("unroll 2") EACH_ROW(row, t) {
+    EACH_ROW(row, t) {
         px_index at = row * a->tiling.columns + t.column;
         pack value = load_pack(x, at, lanes), g = norm_arriving(self, &line, value, at);
         EACH_LANE(l) {

@@ -25,15 +25,15 @@ KERNEL(transpose, px_transpose_args) {
     px_index left = GROUP % across * SIDE, top = GROUP / across % down * SIDE;
     px_index start = GROUP / across / down * a->rows * a->columns;
     int near = THREAD % SIDE;
-    UNROLLED for (int i = 0; i < SIDE; i += STEP) {
-        int far = i + THREAD / SIDE;
+    UNROLL(i, 0, SIDE / STEP) {
+        int far = i * STEP + THREAD / SIDE;
         if (top + far < a->rows && left + near < a->columns)
             self->shared[far * (SIDE + 1) + near] =
                 load(from, start + (top + far) * a->columns + left + near);
     }
     BARRIER();
-    UNROLLED for (int i = 0; i < SIDE; i += STEP) {
-        int far = i + THREAD / SIDE;
+    UNROLL(i, 0, SIDE / STEP) {
+        int far = i * STEP + THREAD / SIDE;
         if (left + far < a->columns && top + near < a->rows)
             store(to, start + (left + far) * a->rows + top + near,
                   self->shared[near * (SIDE + 1) + far]);

@@ -6,8 +6,7 @@ enum { ITEM_TRACK, DATA_TRACK, INDEX_TRACK, TRACKS, TABLE_WIDTH = 1 + TRACKS };
 
 FUNCTION void add_turn(const GLOBAL int64_t *row, px_index rank, px_index turn, px_index *at) {
     for (; rank > 0; rank--, turn /= (px_index)row[0], row += TABLE_WIDTH)
-        UNROLLED for (int k = 0; k < TRACKS; k++) at[k] +=
-            turn % (px_index)row[0] * (px_index)row[1 + k];
+        UNROLL(k, 0, TRACKS) at[k] += turn % (px_index)row[0] * (px_index)row[1 + k];
 }
 
 /* False, once it is reported, if an index is out of range. */

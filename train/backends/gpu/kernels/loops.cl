@@ -2,12 +2,11 @@
 
 /* Where each operand has the first lane of item `i`. */
 FUNCTION void locate(const px_loops *loops, int rank, px_index i, px_index *at) {
-    UNROLLED for (int k = 0; k < PX_LOOP_OPERANDS; k++) at[k] = 0;
+    UNROLL(k, 0, PX_LOOP_OPERANDS) at[k] = 0;
     for (int d = 0; d < rank; d++) {
         px_index along = d == rank - 1 ? i : i % loops->axes[d].extent;
         i /= loops->axes[d].extent;
-        UNROLLED for (int k = 0; k < PX_LOOP_OPERANDS; k++) at[k] +=
-            along * loops->axes[d].strides[k].step;
+        UNROLL(k, 0, PX_LOOP_OPERANDS) at[k] += along * loops->axes[d].strides[k].step;
     }
 }
 

@@ -6,8 +6,7 @@ KERNEL(map, px_loops) {
         px_index at[PX_LOOP_OPERANDS];
         locate(a, CHOICE(1), i, at);
         pack in[PX_LOOP_OPERANDS], out = pack_of(0);
-        UNROLLED for (int k = 1; k < PX_LOOP_OPERANDS; k++) in[k] =
-            load_located(self, k, at[k], lanes, CHOICE(2));
+        UNROLL(k, 1, PX_LOOP_OPERANDS) in[k] = load_located(self, k, at[k], lanes, CHOICE(2));
         EACH_LANE(l) {
             if (l < lanes)
                 out.at[l] = real_formula(CHOICE(3), in[1].at[l], in[2].at[l], in[3].at[l],
@@ -23,8 +22,8 @@ KERNEL(map_integers, px_loops) {
         locate(a, CHOICE(1), i, at);
         for (int l = 0; l < CHOICE(0); l++) {
             int64_t in[PX_LOOP_OPERANDS];
-            UNROLLED for (int k = 1; k < PX_LOOP_OPERANDS; k++) in[k] =
-                load_integer(OPERAND(k), at[k] + (CHOICE(2) >> k & 1 ? 0 : l));
+            UNROLL(k, 1, PX_LOOP_OPERANDS)
+                in[k] = load_integer(OPERAND(k), at[k] + (CHOICE(2) >> k & 1 ? 0 : l));
             store_integer(OPERAND(0), at[0] + l,
                           integer_formula(CHOICE(3), in[1], in[2], in[3], in[4], a->p, a->q));
         }

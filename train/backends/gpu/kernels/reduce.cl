@@ -8,7 +8,7 @@ KERNEL(reduce, px_reduce_args) {
     const px_tiling *tiling = &a->tiling;
     tile t = tile_of(tiling, lanes);
     pack total = pack_of(fold_start(how));
-    _Pragma("unroll 4") EACH_ROW(row, t) {
+    STREAM_ROWS(row, t) {
         pack value = load_pack(x, tile_index(tiling, t, row), lanes);
         EACH_LANE(l) {
             float v = value.at[l];

@@ -28,6 +28,8 @@ FUNCTION tile tile_of(const px_tiling *tiling, int lanes) {
 }
 
 #define EACH_ROW(r, t) for (px_index r = (t).first; r < (t).end; r += (t).step)
+/* For a short body, so that the loads of several rows are under way at once. */
+#define STREAM_ROWS(r, t) _Pragma("unroll 4") EACH_ROW(r, t)
 
 FUNCTION px_index tile_index(const px_tiling *tiling, tile t, px_index row) {
     return (t.line * tiling->rows + row) * tiling->columns + t.column;

@@ -60,8 +60,8 @@ FUNCTION spot tap_spot(const window *w, px_index tap) {
     spot k;                                                                                        \
     px_index tap = 0;                                                                              \
     for (k.z = 0; k.z < (w).z.size; k.z++)                                                         \
-        for (k.y = 0; k.y < (w).y.size; k.y++)                                                     \
-            for (k.x = 0; k.x < (w).x.size; k.x++, tap++)
+    _Pragma("unroll") for (k.y = 0; k.y < (w).y.size; k.y++) for (k.x = 0; k.x < (w).x.size;       \
+                                                                  k.x++, tap++)
 
 FUNCTION px_index source_along(axis along, px_index out, px_index k) {
     return out * along.stride + k * along.dilation - along.pad;

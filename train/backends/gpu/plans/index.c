@@ -1,15 +1,15 @@
-/* Ops that move elements, in the plain layout: strided copies, gathers and scatters. */
+/* Ops that move elements: strided copies, gathers and scatters. */
 #include "train/backends/gpu/planners.h"
 #include "train/ops/index/copy.h"
 #include "train/ops/index/lookup.h"
 
-px_view px_track_view(px_operand data, const px_walk *walk, int track) {
+static px_view track_view(px_operand data, const px_walk *walk, int track) {
     px_view view = {.data = px_skip(data, walk->first[track])};
     memcpy(view.strides, walk->steps[track], sizeof view.strides);
     return view;
 }
 
-px_shape px_walk_shape(const px_walk *walk) {
+static px_shape walk_shape(const px_walk *walk) {
     px_shape shape = {.rank = walk->rank};
     memcpy(shape.dims, walk->dims, sizeof shape.dims);
     return shape;
@@ -20,12 +20,29 @@ void px_plan_copies(px_plan *plan) {
     px_copy copy;
     for (size_t index = 0; px_copy_of(call, index, &copy); index++) {
         if (copy.walk.count == 0) continue;
-        px_shape shape = px_walk_shape(&copy.walk);
+        px_shape shape = walk_shape(&copy.walk);
         px_operand to = px_result(plan, (size_t)(copy.to - call->out));
         px_operand from =
             copy.from ? px_input(plan, (size_t)(copy.from - call->in)) : PX_NO_OPERAND;
-        px_plan_copy(plan, &shape, px_track_view(to, &copy.walk, PX_COPY_TO),
-                     px_track_view(from, &copy.walk, PX_COPY_FROM));
+        px_plan_copy(plan, &shape, track_view(to, &copy.walk, PX_COPY_TO),
+                     track_view(from, &copy.walk, PX_COPY_FROM));
+    }
+}
+
+/* Concat and Split occur inside networks, so they take any layouts. */
+void px_plan_pieces(px_plan *plan) {
+    const px_call *call = plan->call;
+    bool joins = strcmp(call->op->name, "Concat") == 0;
+    const px_tensor *whole = joins ? call->out : call->in, *pieces = joins ? call->in : call->out;
+    int axis;
+    if (px_attr_axis(call, whole->shape.rank, &axis, &plan->error)) return;
+    px_view part = px_view_of(joins ? px_result(plan, 0) : px_input(plan, 0), whole, &whole->shape);
+    for (size_t i = 0; i < (joins ? call->in_count : call->out_count); i++) {
+        const px_shape *shape = &pieces[i].shape;
+        px_view piece =
+            px_view_of(joins ? px_input(plan, i) : px_result(plan, i), &pieces[i], shape);
+        px_plan_copy(plan, shape, joins ? part : piece, joins ? piece : part);
+        part.data = px_skip(part.data, shape->dims[axis] * part.strides[axis]);
     }
 }
 
