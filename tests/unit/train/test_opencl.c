@@ -8,7 +8,7 @@
 
 #include "lib/core/rng.h"
 #include "tests/support/op_harness.h"
-#include "train/models/model.h"
+#include "train/models/net.h"
 
 static px_device *device;
 
@@ -182,10 +182,8 @@ static void draw_batch(uint64_t step, uint8_t images[BATCH][3][SIDE][SIDE], int6
 }
 
 /* Gives the loss scale at the end, which starts at `scale`. */
-static float train_cnn(px_device *on, px_dtype precision, double scale, float losses[STEPS],
-                       px_error *err) {
-    const px_architecture *cnn;
-    assert_ok(px_architecture_find("cnn", &cnn, err));
+static float train(const px_architecture *model, px_device *on, px_dtype precision, double scale,
+                   float losses[STEPS], px_error *err) {
     trial t = begin(on, err);
     px_graph *g = t.graph;
     px_graph_training(g, PX_I64S(g, 1, 2));
@@ -196,7 +194,7 @@ static float train_cnn(px_device *on, px_dtype precision, double scale, float lo
               px_graph_constant(g, PX_F32, 3, (int64_t[]){3, 1, 1}, (float[]){.01f, .02f, .015f}));
     x = PX_OP(g, "Add", NULL, x, px_graph_scalar(g, PX_F32, -1));
     px_value loss =
-        PX_OP(g, "SoftmaxCrossEntropyLoss", NULL, cnn->build(cnn, g, x, CLASSES), labels);
+        PX_OP(g, "SoftmaxCrossEntropyLoss", NULL, model->build(model, g, x, CLASSES), labels);
     px_optimizer_options options = {sizeof options, .weight_decay = 1e-3,
                                     .loss_scale = px_graph_loss_scale(g, scale)};
     px_graph_backward(g, loss, options.loss_scale);
@@ -227,29 +225,54 @@ static void check_losses(const float *got, const float *expected, double toleran
             fail_msg("step %d has the loss %g, not %g", step, got[step], expected[step]);
 }
 
-TEST(the_cnn_trains_as_on_the_cpu) {
+static const px_architecture *find_cnn(px_error *err) {
+    const px_architecture *cnn;
+    assert_ok(px_architecture_find("cnn", &cnn, err));
+    return cnn;
+}
+
+/* Two blocks, so that the first one's gradient arrives in two parts. */
+static px_value build_residual(const px_architecture *self, px_graph *g, px_value x,
+                               int64_t classes) {
+    for (int i = 0; i < 3; i++) {
+        px_value branch = px_net(g, x, PX_NAME("conv%d", i), "conv(16, bias=false)");
+        branch = px_net(g, branch, PX_NAME("norm%d", i), "batch_norm");
+        x = px_net_relu(g, i ? PX_OP(g, "Add", NULL, branch, x) : branch);
+    }
+    return px_net_dense(g, px_net_halve(g, x), self->head, classes, "default");
+}
+
+static void check_training(const px_architecture *model, px_error *err) {
     need_device();
     px_device *cpu;
     float expected[STEPS], got[STEPS], again[STEPS];
     assert_ok(px_device_open("cpu", 1, &cpu, err));
-    train_cnn(cpu, PX_F32, 1, expected, err);
+    train(model, cpu, PX_F32, 1, expected, err);
     px_device_close(cpu);
     assert_true(expected[STEPS - 1] < expected[0] / 3);
 
-    train_cnn(device, PX_F32, 1, got, err);
+    train(model, device, PX_F32, 1, got, err);
     check_losses(got, expected, 1e-3);
-    train_cnn(device, PX_BF16, 1, got, err);
+    train(model, device, PX_BF16, 1, got, err);
     check_losses(got, expected, 3e-2);
-    train_cnn(device, PX_BF16, 1, again, err);
+    train(model, device, PX_BF16, 1, again, err);
     assert_memory_equal(got, again, sizeof got);
-    assert_true(train_cnn(device, PX_F16, 1024, got, err) == 1024);
+    assert_true(train(model, device, PX_F16, 1024, got, err) == 1024);
     check_losses(got, expected, 1e-2);
+}
+
+TEST(the_cnn_trains_as_on_the_cpu) {
+    check_training(find_cnn(err), err);
+}
+
+TEST(residual_blocks_train_as_on_the_cpu) {
+    check_training(&(px_architecture){.head = "fc", .build = build_residual}, err);
 }
 
 TEST(steps_that_overflow_f16_are_skipped) {
     need_device();
     float losses[STEPS];
-    float scale = train_cnn(device, PX_F16, 0x1p22, losses, err);
+    float scale = train(find_cnn(err), device, PX_F16, 0x1p22, losses, err);
     assert_true(scale < 0x1p22 && scale > 0x1p22 / (1 << STEPS));
     for (int step = 0; step < STEPS; step++) assert_true(isfinite(losses[step]));
 }
@@ -316,6 +339,7 @@ int main(void) {
         cmocka_unit_test(every_op_matches_in_f16),
         cmocka_unit_test(larger_tensors_match_too),
         cmocka_unit_test(the_cnn_trains_as_on_the_cpu),
+        cmocka_unit_test(residual_blocks_train_as_on_the_cpu),
         cmocka_unit_test(steps_that_overflow_f16_are_skipped),
         cmocka_unit_test(bad_labels_and_indices_are_reported),
         cmocka_unit_test(what_cannot_run_is_refused_by_name),

@@ -15,7 +15,8 @@ static norm norm_of(const px_plan *plan) {
         .args = {.count = (px_size)whole.extent, .epsilon = {(float)px_attr_real(call, "epsilon")}},
         .lanes = px_lanes_for(channels)};
     made.summing = px_tile(plan, whole, (px_tiling_wish){made.lanes, PX_SUMMING_GROUPS, 0});
-    made.applying = px_tile(plan, whole, (px_tiling_wish){made.lanes, 2 * PX_SUMMING_GROUPS, 0});
+    made.applying =
+        px_tile(plan, whole, (px_tiling_wish){made.lanes, (size_t)2 * PX_SUMMING_GROUPS, 0});
     /* Few channels a group, since this short kernel waits for memory rather than fills it. */
     made.totalling = px_tile(plan, (px_axis){1, (size_t)made.summing.parts, channels},
                              (px_tiling_wish){.lanes = 1, .across = 4});

@@ -53,7 +53,7 @@ static void plan_samples(px_plan *plan, const convolution *c, size_t first, size
     else
         px_plan_gemm(plan,
                      (px_gemm){filters, span, rows, groups, of_y, of_columns, of_w, .alpha = 1,
-                               .beta = first > 0},
+                               .beta = first ? 1.f : 0.f},
                      y, columns, c->w);
     if (c->find == FIND_X) px_plan_kernel(plan, PX_KERNEL_roll_up, &args, sizeof args, &call);
 }
