@@ -311,6 +311,16 @@ px_status check_op_on_device(const px_op *op, size_t index, const op_setting *se
     return name_case(op, index, status, err);
 }
 
+px_status use_op_case(const px_op *op, size_t index, op_case_user *use, void *user, px_error *err) {
+    trial t;
+    px_value outputs[MOST_RESULTS + 1] = {0};
+    px_status status = start(&t, op, index, (op_setting){0}, false, err);
+    memcpy(outputs, t.out, sizeof t.out);
+    if (!status) status = use(user, t.graph, t.program, outputs, err);
+    finish(&t);
+    return status;
+}
+
 px_status mark_ops_of_case(const px_op *op, size_t index, bool *seen, px_error *err) {
     trial t = {.data = &op->cases[index]};
     px_status status = build(&t, op, true, err);

@@ -24,6 +24,12 @@ px_status check_op_on_device(const px_op *op, size_t index, const op_setting *se
 /* Whether it has a gradient rule, or a case that expands into ops that have. */
 bool op_has_gradient(const px_op *op);
 
+/* A graph that has been run. `outputs` ends with PX_NO_VALUE. */
+typedef px_status op_case_user(void *user, const px_graph *graph, const px_program *program,
+                               const px_value *outputs, px_error *err);
+/* Runs a case forward on the reference kernels, and hands it over. */
+px_status use_op_case(const px_op *op, size_t index, op_case_user *use, void *user, px_error *err);
+
 /* Sets seen[i] if the case or its gradient runs px_ops[i]. */
 px_status mark_ops_of_case(const px_op *op, size_t index, bool *seen, px_error *err);
 

@@ -257,6 +257,7 @@ px_status px_onnx_export(const px_graph *graph, const px_value *outputs, size_t 
         .base.graph = graph, .state = state, .outputs = outputs, .output_count = output_count};
     PX_TRY(px_graph_status(graph, err));
     PX_TRY(px_take_options(&self.options, sizeof self.options, options, err));
+    if (graph->eager) return px_fail(err, PX_EINVAL, "%s: an eager graph cannot be exported", path);
     if (!output_count) return px_fail(err, PX_EINVAL, "%s: there is no output to export", path);
     self.base.values = px_keep_zeros(&self.base.memory, graph->value_count, sizeof(px_exported));
     self.output_names = px_keep_zeros(&self.base.memory, output_count, sizeof(char *));

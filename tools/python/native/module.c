@@ -9,24 +9,20 @@ static const struct {
     const char *name;
     long value;
 } constants[] = {
-    CONSTANT(EINVAL),        CONSTANT(ENOMEM),
-    CONSTANT(EIO),           CONSTANT(ENOTFOUND),
-    CONSTANT(EEXIST),        CONSTANT(EBUSY),
-    CONSTANT(ECORRUPT),      CONSTANT(EUNSUPPORTED),
-    CONSTANT(ELIMIT),        CONSTANT(ERANGE),
-    CONSTANT(EMISMATCH),     CONSTANT(U8),
-    CONSTANT(F32),           CONSTANT(F16),
-    CONSTANT(BF16),          CONSTANT(NCHW),
-    CONSTANT(NHWC),          CONSTANT(ON_ERROR_FAIL),
-    CONSTANT(ON_ERROR_SKIP), CONSTANT(ON_ERROR_REPLACE),
+    CONSTANT(EINVAL),        CONSTANT(ENOMEM),        CONSTANT(EIO),
+    CONSTANT(ENOTFOUND),     CONSTANT(EEXIST),        CONSTANT(EBUSY),
+    CONSTANT(ECORRUPT),      CONSTANT(EUNSUPPORTED),  CONSTANT(ELIMIT),
+    CONSTANT(ERANGE),        CONSTANT(EMISMATCH),     CONSTANT(U8),
+    CONSTANT(F32),           CONSTANT(F16),           CONSTANT(BF16),
+    CONSTANT(F64),           CONSTANT(I32),           CONSTANT(I64),
+    CONSTANT(BOOL),          CONSTANT(NCHW),          CONSTANT(NHWC),
+    CONSTANT(ON_ERROR_FAIL), CONSTANT(ON_ERROR_SKIP), CONSTANT(ON_ERROR_REPLACE),
     CONSTANT(NO_LABEL),
 };
 
 static PyMethodDef *const functions[] = {
-    px_py_dataset_functions,
-    px_py_loader_functions,
-    px_py_pipeline_functions,
-    px_py_writing_functions,
+    px_py_dataset_functions,  px_py_loader_functions,  px_py_model_functions,
+    px_py_pipeline_functions, px_py_writing_functions,
 };
 
 static bool fill(PyObject *module) {

@@ -3,6 +3,7 @@
 from . import _native
 from ._dataset import NO_LABEL, Dataset, SampleInfo
 from ._loader import Loader
+from ._model import Model, Port
 from ._pipeline import Pipeline
 from ._reports import BadRecordWarning, DataError, DataWarning
 from ._writing import Writer, pack
@@ -15,7 +16,9 @@ __all__ = [
     "DataWarning",
     "Dataset",
     "Loader",
+    "Model",
     "Pipeline",
+    "Port",
     "SampleInfo",
     "Writer",
     "pack",

@@ -20,6 +20,10 @@ U8: int
 F32: int
 F16: int
 BF16: int
+F64: int
+I32: int
+I64: int
+BOOL: int
 NCHW: int
 NHWC: int
 ON_ERROR_FAIL: int
@@ -29,6 +33,7 @@ ON_ERROR_REPLACE: int
 _Dataset = NewType("_Dataset", object)
 _Pipeline = NewType("_Pipeline", object)
 _Loader = NewType("_Loader", object)
+_Model = NewType("_Model", object)
 _Packer = NewType("_Packer", object)
 _Options: TypeAlias = dict[str, int | bytes | None]
 _Image: TypeAlias = tuple[bytes, int, int, int]  # pixels, height, width, channels
@@ -71,6 +76,17 @@ def loader_next(
 def loader_save(loader: _Loader, /) -> dict[str, int]: ...
 def loader_restore(loader: _Loader, state: dict[str, int], /) -> None: ...
 def loader_set_epoch(loader: _Loader, state: dict[str, int], /) -> None: ...
+def model_open(path: bytes, options: _Options, /) -> _Model: ...
+def model_close(model: _Model, /) -> None: ...
+def model_ports(model: _Model, outputs: bool, /) -> list[tuple[bytes, int, _Shape | None, None]]:
+    """Each one's name, type and shape."""
+
+def model_metadata(model: _Model, key: bytes, /) -> bytes | None: ...
+def model_run(
+    model: _Model, inputs: tuple[tuple[bytes, int, bytes, int], ...], /
+) -> list[tuple[bytes, int, _Shape, bytearray]]:
+    """From names, types, int64 shapes and addresses to names, types, shapes and contents."""
+
 def pack(
     source: _Dataset,
     destination: bytes,

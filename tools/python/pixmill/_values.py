@@ -18,6 +18,10 @@ DTYPES: dict[int, np.dtype[Any]] = {
     _native.F32: np.dtype(np.float32),
     _native.F16: np.dtype(np.float16),
     _native.BF16: np.dtype(np.int16),
+    _native.F64: np.dtype(np.float64),
+    _native.I32: np.dtype(np.int32),
+    _native.I64: np.dtype(np.int64),
+    _native.BOOL: np.dtype(np.bool_),
 }
 
 

@@ -1,0 +1,114 @@
+import os
+import threading
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._values import DTYPES, Path, absolute, choose, decoded, encoded
+
+PRECISIONS = {"f32": _native.F32, "bf16": _native.BF16, "f16": _native.F16}
+
+
+class Port(NamedTuple):
+    """An input or an output of a model. None stands for what the file leaves open."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...] | None
+
+
+def _port(name: bytes, dtype: int, shape: tuple[int, ...] | None) -> Port:
+    extents = None if shape is None else tuple(None if n < 0 else n for n in shape)
+    return Port(decoded(name), DTYPES[dtype], extents)
+
+
+def _converted(name: str, values: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Only within a kind: uint8 pixels given for floats have usually missed their pipeline."""
+    given = np.asarray(values)
+    typed_in = isinstance(values, int | list | tuple) and given.dtype.kind == "i"
+    if given.dtype.kind != dtype.kind and given.size and not typed_in:
+        raise TypeError(f"the input {name!r} must be {dtype}, not {given.dtype}")
+    array = np.require(given, dtype, ["C", "A"])
+    if dtype.kind != "f" and given.dtype != dtype and (array != given).any():
+        raise ValueError(f"the input {name!r} has values that {dtype} cannot hold")
+    return array
+
+
+class Model:
+    """An ONNX model on a device. Threads may share it, and then take turns."""
+
+    def __init__(
+        self, path: Path, *, device: str = "cpu", threads: int | None = None, precision: str = "f32"
+    ) -> None:
+        options: _native._Options = {
+            "device": encoded(device),
+            "threads": threads,
+            "precision": choose("precision", precision, PRECISIONS),
+        }
+        self._path = absolute(path)
+        self._handle = _native.model_open(self._path, options)
+        self._locks = {os.getpid(): threading.Lock()}
+        inputs, outputs = (_native.model_ports(self._handle, side) for side in (False, True))
+        self.inputs = [_port(*port[:3]) for port in inputs]
+        self.outputs = [_port(*port[:3]) for port in outputs]
+        self._types = {decoded(name): dtype for name, dtype, _, _ in inputs}
+
+    @classmethod
+    def load(
+        cls, path: Path, *, device: str = "cpu", threads: int | None = None, precision: str = "f32"
+    ) -> "Model":
+        return cls(path, device=device, threads=threads, precision=precision)
+
+    @property
+    def input_names(self) -> list[str]:
+        return [port.name for port in self.inputs]
+
+    @property
+    def output_names(self) -> list[str]:
+        return [port.name for port in self.outputs]
+
+    def _turn(self) -> threading.Lock:
+        # A forked child is refused by the extension, and must not wait for its parent's lock.
+        return self._locks.setdefault(os.getpid(), threading.Lock())
+
+    def metadata(self, key: str) -> str | None:
+        with self._turn():
+            value = _native.model_metadata(self._handle, encoded(key))
+        return None if value is None else decoded(value)
+
+    def run(self, inputs: Mapping[str, ArrayLike]) -> list[NDArray[Any]]:
+        """The outputs, in the order of `output_names`. New shapes are compiled for on first use."""
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"inputs must be a dict with the keys {self.input_names}")
+        arrays = {}
+        for name, values in inputs.items():
+            if name not in self._types:
+                raise ValueError(f"the model has no input {name!r}; it takes {self.input_names}")
+            arrays[name] = _converted(name, values, DTYPES[self._types[name]])
+        given = tuple(
+            (encoded(name), self._types[name], np.array(a.shape, np.int64).tobytes(), a.ctypes.data)
+            for name, a in arrays.items()
+        )
+        with self._turn():
+            outputs = _native.model_run(self._handle, given)
+        return [
+            np.frombuffer(contents, DTYPES[dtype]).reshape(shape)
+            for _, dtype, shape, contents in outputs
+        ]
+
+    def close(self) -> None:
+        """Frees the device's memory and threads now, rather than when the model is collected."""
+        with self._turn():
+            _native.model_close(self._handle)
+
+    def __enter__(self) -> "Model":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Model({os.fsdecode(self._path)!r})"
