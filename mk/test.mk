@@ -32,9 +32,11 @@ $(BUILD)/examples/%: docs/examples/%.c $(BUILD)/libpixmill.so
 	$(call say,CC)$(CC) -Iinclude $(PX_CFLAGS) $< -L$(BUILD) -lpixmill -Wl,-rpath,'$$ORIGIN/..' \
 	    $(PX_LDFLAGS) -o $@
 
-# ONNX's own test cases, on any device. It needs no test framework.
-$(BUILD)/onnx_cases: $(call objects,tests/onnx/run_cases.c) $(BUILD)/libpixmill.a
-	$(call say,LD)$(CC) $(PX_LDFLAGS) $(filter %.o %.a,$^) $(PX_LIBS) -o $@
+# The first runs ONNX's test cases on any device, and the second exports ours. They need no cmocka.
+$(BUILD)/onnx_cases: $(call objects,tests/onnx/run_cases.c)
+$(BUILD)/onnx_exports: $(call objects,tests/onnx/write_cases.c tests/support/op_harness.c)
+$(BUILD)/onnx_cases $(BUILD)/onnx_exports: $(BUILD)/libpixmill.a
+	$(call say,LD)$(CC) $(PX_LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(PX_LIBS) -o $@
 
 $(BUILD)/op_reference: $(call objects,tests/docs/op_reference.c tests/support/op_harness.c) \
     $(BUILD)/libpixmill.a
@@ -45,7 +47,7 @@ $(BUILD)/op_reference: $(call objects,tests/docs/op_reference.c tests/support/op
 COMPILING_TESTS := gpu_kernels opencl
 unit: $(addprefix unit-,$(filter-out $(if $(SANITIZE),$(COMPILING_TESTS)),$(UNIT_NAMES)))
 
-e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(BUILD)/op_reference $(VENV)/ready
+e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(BUILD)/onnx_exports $(BUILD)/op_reference $(VENV)/ready
 	PIXMILL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_ARGS)
 
 test-asan: $(VENV)/ready
@@ -63,6 +65,9 @@ test: | $(AFTER_SETUP)
 
 # Each tests/fuzz/NAME.c is a libFuzzer target. Its corpus stays in the build folder between runs.
 FUZZ_SECONDS ?= 60
+FUZZ_SEEDS ?= tests/data/interop/expected
+FUZZ_SEEDS_onnx := tests/data/onnx
+FUZZ_SEEDS_weights := tests/data/onnx tests/data/golden tests/data/interop
 FUZZ_NAMES := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libpixmill.a
@@ -73,6 +78,6 @@ $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libpixmill.a
 fuzz:
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=address CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
 	    $(addprefix $(BUILD)/fuzz/fuzzers/,$(FUZZ_NAMES))
-	@for fuzzer in $(addprefix $(BUILD)/fuzz/fuzzers/,$(FUZZ_NAMES)); do \
+	@$(foreach name,$(FUZZ_NAMES),fuzzer=$(BUILD)/fuzz/fuzzers/$(name) && \
 	    $$fuzzer -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$$fuzzer. $$fuzzer.corpus \
-	        tests/data/interop/expected || exit; done
+	        $(or $(FUZZ_SEEDS_$(name)),$(FUZZ_SEEDS)) &&) truee

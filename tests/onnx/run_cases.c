@@ -31,14 +31,15 @@ static px_status read_tensor(px_onnx *model, const char *set, const char *side, 
     return status || aligned ? status : px_fail_memory(err);
 }
 
-static bool is_close(const px_onnx_tensor *got, const px_onnx_tensor *wanted, size_t i) {
+static bool is_close(const px_onnx_tensor *got, const px_onnx_tensor *wanted, size_t i,
+                     double largest) {
     if (!px_is_real(got->dtype))
         return px_load_integer(got->dtype, got->data, i) ==
                px_load_integer(got->dtype, wanted->data, i);
     double a = px_load_real(got->dtype, got->data, i),
            b = px_load_real(got->dtype, wanted->data, i);
     if (!isfinite(b)) return a == b || (isnan(a) && isnan(b));
-    return fabs(a - b) <= 1e-5 + (got->dtype == PX_BF16 ? 1e-2 : 1e-3) * fabs(b);
+    return fabs(a - b) <= 1e-7 + 1e-5 * largest + (got->dtype == PX_BF16 ? 1e-2 : 1e-3) * fabs(b);
 }
 
 /* PX_ENUMERIC stands for a wrong answer. */
@@ -50,8 +51,13 @@ static px_status compare(const px_onnx_tensor *got, const px_onnx_tensor *wanted
         return px_fail(err, PX_ENUMERIC, "'%s' is %s %s, not %s %s", got->name,
                        px_dtype_name(got->dtype), PX_SHAPE_TEXT(&ours),
                        px_dtype_name(wanted->dtype), PX_SHAPE_TEXT(&theirs));
+    double largest = 0;
+    for (size_t i = 0; i < px_shape_count(&ours); i++) {
+        double value = fabs(px_load_real(wanted->dtype, wanted->data, i));
+        if (isfinite(value)) largest = fmax(largest, value);
+    }
     for (size_t i = 0; i < px_shape_count(&ours); i++)
-        if (!is_close(got, wanted, i))
+        if (!is_close(got, wanted, i, largest))
             return px_fail(err, PX_ENUMERIC, "'%s'[%zu] is %.9g, not %.9g", got->name, i,
                            px_load_real(got->dtype, got->data, i),
                            px_load_real(got->dtype, wanted->data, i));

@@ -7,11 +7,13 @@ static bool is(const px_node *node, const char *ops) {
     return px_onnx_lists(ops, node->call.op->name);
 }
 
+/* NULL for an op of ours alone, or a user's. */
 static const px_onnx_op *standard_of(const px_node *node) {
-    const char *name = is(node, "Square")    ? "Mul"
-                       : is(node, "Convert") ? "Identity"
-                                             : node->call.op->name;
-    return px_op_find(node->call.op->name) == node->call.op ? px_onnx_op_find(name) : NULL;
+    const px_call *call = &node->call;
+    if (is(node, "Square")) return px_onnx_op_find("Mul");
+    if (is(node, "Convert") || (is(node, "Ceil Floor Round") && !px_is_real(call->in->dtype)))
+        return px_onnx_op_find("Identity");
+    return px_onnx_op_find(call->op->name);
 }
 
 static bool is_default(const px_attr_spec *spec, const px_attr *attr) {
@@ -22,7 +24,9 @@ static bool is_default(const px_attr_spec *spec, const px_attr *attr) {
     return *(const double *)attr->data == spec->initial;
 }
 
-static bool has_no_effect(const px_node *node, const char *attr) {
+/* An attribute of our own that the file does not miss. */
+static bool is_implied(const px_node *node, const char *attr) {
+    if (is(node, "MaxPool")) return strcmp(attr, "indices") == 0;
     return is(node, "BatchNormalization") && strcmp(attr, "unbiased") == 0 &&
            !px_attr_int(&node->call, "training_mode");
 }
@@ -35,8 +39,10 @@ px_status px_onnx_check_node(const px_node *node, px_error *err) {
         return px_fail(err, PX_EUNSUPPORTED,
                        "it is in training mode: export a graph for evaluation");
     if (!standard) return px_fail(err, PX_EUNSUPPORTED, "ONNX has no such op");
+    if (is(node, "Mod") && px_is_real(node->call.in->dtype) && !px_attr_int(&node->call, "fmod"))
+        return px_fail(err, PX_EUNSUPPORTED, "ONNX needs fmod for real numbers");
     for (const px_attr_spec *spec = node->call.op->attrs; spec && spec->name; spec++)
-        if (!px_onnx_lists(standard->attrs, spec->name) && !has_no_effect(node, spec->name) &&
+        if (!px_onnx_lists(standard->attrs, spec->name) && !is_implied(node, spec->name) &&
             !is_default(spec, px_attr_of(&node->call, spec->name)))
             return px_fail(err, PX_EUNSUPPORTED, "ONNX has no attribute %s", spec->name);
     return PX_OK;

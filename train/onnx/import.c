@@ -7,7 +7,7 @@
 
 static bool is_supported(const char *op) {
     if (px_onnx_lists("Constant ConstantOfShape Dropout Scatter Upsample", op)) return true;
-    return px_onnx_op_find(op) && px_op_find(op);
+    return px_onnx_op_find(op) != NULL;
 }
 
 static px_status check_ops(const px_onnx *model, px_error *err) {

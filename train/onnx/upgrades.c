@@ -142,6 +142,10 @@ static void one_hot_without_wrapping(px_onnx_step *step) {
                         px_graph_scalar(graph, dtype, INT32_MAX), indices);
 }
 
+static void ask_for_indices(px_onnx_step *step) {
+    px_onnx_set_int(step, "indices", px_onnx_needs_output(step, 1));
+}
+
 static void rename_scatter(px_onnx_step *step) {
     step->op = "ScatterElements";
 }
@@ -281,6 +285,7 @@ static const struct upgrade {
     {"Dropout", ALWAYS, dropout},
     {"Gemm", 7, drop_broadcast},
     {"Hardmax LogSoftmax Softmax", 13, flatten_around},
+    {"MaxPool", ALWAYS, ask_for_indices},
     {"OneHot", 11, one_hot_without_wrapping},
     {"PRelu", 7, slope_by_channel},
     {"Pad", 11, move_pads},

@@ -69,18 +69,16 @@ def main():
     torch.manual_seed(0)
     images = torch.randn(3, 3, 8, 8)
     model = Classifier()
-    model(images)  # so that the statistics are not 0 and 1
-    model.eval()
     one, any_batch = images[:1], {"x": {0: "batch"}, "y": {0: "batch"}}
+    training = {"training": torch.onnx.TrainingMode.TRAINING, "do_constant_folding": False}
+    record("dropout", Classifier(0.5), one, dynamo=False, **training)
+    record("trainable", model, one, dynamo=False, opset_version=13, **training)
+    model.eval()  # with the statistics that tracing has moved
     record("dynamo", nn.Sequential(model, nn.Softmax(1)).eval(), one, one)
     record("opset9", model, one, images, dynamo=False, opset_version=9, dynamic_axes=any_batch)
     sequences, steps = Sequences().eval(), torch.randn(2, 5, 4)
     record("lstm", sequences, steps[:1], steps, dynamo=False, dynamic_axes=any_batch)
 
-    unfolded = {"dynamo": False, "do_constant_folding": False}
-    training = {"training": torch.onnx.TrainingMode.TRAINING, **unfolded}
-    record("dropout", Classifier(0.5), one, **training)
-    record("trainable", model, one, opset_version=13, **training)
     answers = {"images": images, "scores": model.eval()(images).detach()}
     nn.functional.cross_entropy(model.train()(images), torch.tensor([0, 4, 2])).backward()
     torch.optim.SGD(model.parameters(), lr=0.5).step()
