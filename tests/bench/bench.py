@@ -12,6 +12,7 @@ import duplicates
 import loading
 import packing
 import readers
+import training
 import transforms
 from harness import THREADS, Bench
 
@@ -31,6 +32,8 @@ JOBS: dict[str, Callable[[Bench], None]] = {
     "scale": packing.scale,
     "readers": readers.read_our_output,
     "duplicates": duplicates.accuracy,
+    "training": training.step_rates,
+    "training-memory": training.peak_memory,
 }
 
 

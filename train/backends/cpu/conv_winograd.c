@@ -64,12 +64,12 @@ static void find_images(job *self) {
 }
 
 static job job_of(const px_cpu *cpu, const px_call *call) {
-    enum { CHUNK = 24, WEIGHTS_CHUNK = 64, BLOCK = 64 };
+    enum { CHUNK = 48, WEIGHTS_CHUNK = 96, BLOCK = 64 };
     job self = {.cpu = cpu, .call = px_conv_call_of(call), .parts = 1};
     find_images(&self);
     size_t from = self.source.channels, to = self.target.channels;
     bool finds_weights = self.call.pass == PX_CONV_GRAD_WEIGHTS;
-    self.keeps_tiles = self.tiles <= 2 * to;
+    self.keeps_tiles = self.tiles <= (finds_weights ? 2 : 1) * to; /* sums come in several sets */
     if (self.keeps_tiles) {
         self.chunk = self.tiles;
         self.block = PX_WIDEST_PANEL;
@@ -228,6 +228,7 @@ static void convolve(const job *self, const workspace *space, px_range tiles, px
         product.c = space->targets + i * self->targets.stride;
         for (size_t to = block.first; to < block.end; to += simd->panel) {
             product.columns = PX_MIN(simd->panel, block.end - to);
+            product.a_is_cold = self->keeps_tiles && to == block.first;
             simd->multiply_panel(&product);
             product.b += filters.panel_stride;
             product.c += self->targets.panel_stride;

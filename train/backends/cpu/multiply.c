@@ -56,6 +56,7 @@ static void multiply_block(const px_cpu *cpu, const px_multiplication *p, size_t
         bool accumulates = k > 0 || p->accumulates;
         part.start = accumulates ? part.c : p->bias ? p->bias + j : NULL;
         part.start_row = accumulates ? p->c_stride : 0;
+        part.a_is_cold = j == 0 && !p->a.transposed && part.a_row == part.depth;
         cpu->simd->multiply_panel(&part);
     }
 }

@@ -7,7 +7,7 @@
 /* Twelve sums, a row of the panel and a factor fill the 16 registers of AVX2. */
 enum { STRIP = 6 };
 
-/* `ahead` goes through the memory after the panel, where callers keep the next one. */
+/* Each step fetches from `ahead`, and moves that on by `pace`. */
 INLINE void multiply_strip(const px_panel_product *p, size_t first, uintptr_t ahead, size_t pace,
                            size_t rows, size_t vectors) {
     const size_t a_row = p->a_row, a_column = p->a_column;
@@ -41,10 +41,12 @@ INLINE void multiply_strip(const px_panel_product *p, size_t first, uintptr_t ah
 /* Strips are of even height, since a low one has too few sums to hide their latency. */
 INLINE void multiply_strips(const px_panel_product *p, size_t vectors) {
     size_t strips = (p->rows + STRIP - 1) / STRIP, low = p->rows / strips, tall = p->rows % strips;
-    size_t pace = (PANEL * sizeof(float) + strips - 1) / strips;
-    uintptr_t ahead = (uintptr_t)(p->b + p->depth * PANEL);
-    for (size_t strip = 0, first = 0; strip < strips; strip++, ahead += pace * p->depth) {
+    size_t pace = p->a_is_cold ? STRIP * sizeof(float) : (PANEL * sizeof(float) - 1) / strips + 1;
+    for (size_t strip = 0, first = 0; strip < strips; strip++) {
         size_t rows = low + (strip < tall);
+        uintptr_t ahead = p->a_is_cold
+                              ? (uintptr_t)p->a + (first + rows) * p->a_row * sizeof(float)
+                              : (uintptr_t)(p->b + p->depth * PANEL) + strip * pace * p->depth;
         switch (rows) {
         case 1: multiply_strip(p, first, ahead, pace, 1, vectors); break;
         case 2: multiply_strip(p, first, ahead, pace, 2, vectors); break;

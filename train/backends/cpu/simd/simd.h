@@ -37,6 +37,9 @@ typedef struct px_panel_product {
     const float *start; /* optional; it may be c, or with `start_row` 0 one row for all */
     size_t start_row;
     float alpha;
+    /* The next rows of `a`, which have few gaps, are fetched ahead. Otherwise the memory after the
+     * panel is, where callers keep the next one. */
+    bool a_is_cold;
 } px_panel_product;
 
 /* Where the 36 points of a Winograd tile are. Channel c of point i is at

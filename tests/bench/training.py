@@ -1,0 +1,80 @@
+"""Training steps on random images, beside PyTorch's eager mode: their rate, and their memory."""
+
+import subprocess
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+from harness import THREADS, Bench, compare, json_of
+
+SECONDS = 3
+LAYOUTS = ("contiguous", "channels last")
+UNSUPPORTED = 3  # time_steps exits with this
+
+
+@dataclass(frozen=True)
+class Task:
+    model: str
+    batch: int
+    size: int
+    channels: int
+    classes: int
+
+    def arguments(self, precision: str, seconds: float) -> list[str]:
+        """Both sides take the same."""
+        values = vars(self) | {"precision": precision, "seconds": seconds, "threads": THREADS}
+        return [values.pop("model"), *(f"--{name}={value}" for name, value in values.items())]
+
+    def __str__(self) -> str:
+        return f"`{self.model}`, {self.size}x{self.size}, batch {self.batch}"
+
+
+CNN = Task("cnn", batch=128, size=28, channels=1, classes=10)
+RESNET = Task("resnet18", batch=32, size=224, channels=3, classes=1000)
+
+
+def measure(bench: Bench, layout: str | None, arguments: list[str]) -> Any:
+    """Without a layout, Pixmill."""
+    if layout:
+        return bench.peer("train_with_pytorch.py", *arguments, f"--layout={layout}")
+    return json_of(bench.command.with_name("time_steps"), *arguments)
+
+
+def rate(bench: Bench, layout: str | None, arguments: list[str]) -> float:
+    return float(measure(bench, layout, arguments)["images_per_second"])
+
+
+def sides() -> dict[str, str | None]:
+    return {"Pixmill": None} | {f"PyTorch {version('torch')}, {name}": name for name in LAYOUTS}
+
+
+def precisions(bench: Bench) -> list[str]:
+    command = [str(bench.command.with_name("time_steps")), *CNN.arguments("bf16", 0)]
+    trial = subprocess.run(command, capture_output=True, text=True)
+    if trial.returncode != UNSUPPORTED:
+        return ["f32", "bf16"]
+    print(f"\nNo bf16: {trial.stderr.strip()}")
+    return ["f32"]
+
+
+def step_rates(bench: Bench) -> None:
+    for precision in precisions(bench):
+        for task in (CNN, RESNET):
+            arguments = task.arguments(precision, SECONDS)
+            rates = {name: partial(rate, bench, side, arguments) for name, side in sides().items()}
+            compare(f"Training {task}, {precision}, images/s", rates)
+
+
+def peak_memory(bench: Bench) -> None:
+    """The idle process has loaded its libraries, but has no model yet."""
+    for precision in precisions(bench):
+        title = f"Training {RESNET}, {precision}"
+        print(f"\n| {title} | Peak RSS, MB | Pixmill's share | Above idle, MB | Pixmill's share |")
+        print("|---|--:|--:|--:|--:|")
+        rows = []
+        for name, side in sides().items():
+            figures = measure(bench, side, RESNET.arguments(precision, 0))
+            rows.append((figures["peak_mb"], figures["peak_mb"] - figures["idle_mb"]))
+            cells = (f"{mb:,.0f} | {ours / mb:.2f}" for ours, mb in zip(rows[0], rows[-1], strict=True))
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
