@@ -12,6 +12,8 @@ px_status px_graph_copy(const px_graph *graph, px_graph **out, px_error *err);
 void px_graph_prune(px_graph *graph);
 /* Replaces runs of nodes by ops that pass over memory less often, or keep less of it alive. */
 void px_graph_fuse(px_graph *graph);
+/* Makes some large results again for the backward pass, rather than keeping them. */
+void px_graph_recompute(px_graph *graph);
 /* Lets the back end choose each node's layouts and precisions, and converts between them. */
 void px_graph_choose_forms(px_graph *graph, const px_device *device,
                            const px_program_options *options);

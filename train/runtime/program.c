@@ -30,6 +30,9 @@ static px_status run_passes(px_program *program, const px_graph *source, px_erro
     px_graph *graph = program->graph;
     px_graph_prune(graph);
     if (!program->options.unfused) px_graph_fuse(graph);
+    /* On a CPU that costs about 1% of a step. A GPU's steps wait for memory far more. */
+    if (!program->options.unfused && program->state->device->backend->host_memory)
+        px_graph_recompute(graph);
     px_graph_choose_forms(graph, program->state->device, &program->options);
     px_graph_order(graph);
     return px_graph_status(graph, err);

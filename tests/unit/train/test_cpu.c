@@ -32,6 +32,8 @@ static px_value build_sampler(const px_architecture *self, px_graph *graph, px_v
 
 static const px_architecture sampler = {.name = "sampler", .head = "fc", .build = build_sampler};
 
+static const px_program_options usual;
+
 typedef struct trial {
     px_device *device;
     px_state *state;
@@ -41,7 +43,7 @@ typedef struct trial {
 
 /* With plain SGD and a rate of 1, so that a step changes each weight by its gradient. */
 static trial compile(const px_architecture *model, int64_t side, const char *device,
-                     px_dtype precision, px_error *err) {
+                     px_program_options options, px_error *err) {
     trial t;
     assert_ok(px_device_open(device, 3, &t.device, err));
     assert_ok(px_state_new(t.device, 1, &t.state, err));
@@ -53,7 +55,7 @@ static trial compile(const px_architecture *model, int64_t side, const char *dev
     px_graph_backward(t.graph, loss, PX_NO_VALUE);
     px_graph_optimize(t.graph, px_graph_scalar(t.graph, PX_F32, 1),
                       px_graph_scalar(t.graph, PX_F32, 0), NULL);
-    px_program_options options = {sizeof options, .precision = precision};
+    options.size = sizeof options;
     assert_ok(px_program_compile(t.graph, t.state, &options, &t.program, err));
 
     float *pixels = px_tensor_data(&t.program->tensors[images]);
@@ -71,11 +73,8 @@ static void finish(trial *t) {
     px_device_close(t->device);
 }
 
-/* After one step the optimiser's memories are the gradients. */
-static void check_gradients(const px_architecture *model, const char *device, px_dtype precision,
-                            double tolerance, px_error *err) {
-    trial expected = compile(model, 28, "cpu:reference", PX_F32, err);
-    trial got = compile(model, 28, device, precision, err);
+/* After one step the optimiser's memories are the gradients. Finishes both. */
+static void compare(trial expected, trial got, double tolerance, px_error *err) {
     assert_ok(px_program_run(expected.program, err));
     assert_ok(px_program_run(got.program, err));
     size_t checked = 0;
@@ -90,17 +89,25 @@ static void check_gradients(const px_architecture *model, const char *device, px
             size += pow(a[j], 2);
         }
         if (!(sqrt(error) <= tolerance * sqrt(size)))
-            fail_msg("on %s, %s is off by a share of %g", device, entry->name, sqrt(error / size));
+            fail_msg("on %s, %s is off by a share of %g", got.device->name, entry->name,
+                     sqrt(error / size));
         checked += entry->role == PX_ROLE_OPTIMIZER;
     }
-    require(checked > 10);
+    require(checked > 5);
     finish(&got);
     finish(&expected);
 }
 
+static void check_gradients(const char *device, px_dtype precision, double tolerance,
+                            px_error *err) {
+    compare(compile(&sampler, 28, "cpu:reference", usual, err),
+            compile(&sampler, 28, device, (px_program_options){.precision = precision}, err),
+            tolerance, err);
+}
+
 TEST(gradients_match_the_reference) {
-    check_gradients(&sampler, "cpu:openblas", PX_F32, 2e-5, err);
-    check_gradients(&sampler, "cpu", PX_F32, 2e-5, err);
+    check_gradients("cpu:openblas", PX_F32, 2e-5, err);
+    check_gradients("cpu", PX_F32, 2e-5, err);
 }
 
 TEST(onednn_and_bf16_give_the_same_gradients) {
@@ -108,11 +115,30 @@ TEST(onednn_and_bf16_give_the_same_gradients) {
     if (px_device_open("cpu:onednn", 1, &device, err)) skip();
     px_device_close(device);
     setenv("PIXMILL_TEST_ONEDNN", "always", 1);
-    check_gradients(&sampler, "cpu:onednn", PX_F32, 2e-5, err);
-    check_gradients(&sampler, "cpu:onednn", PX_BF16, 0.25, err);
+    check_gradients("cpu:onednn", PX_F32, 2e-5, err);
+    check_gradients("cpu:onednn", PX_BF16, 0.25, err);
     setenv("PIXMILL_TEST_ONEDNN", "never", 1);
-    check_gradients(&sampler, "cpu:onednn", PX_BF16, 0.25, err);
+    check_gradients("cpu:onednn", PX_BF16, 0.25, err);
     unsetenv("PIXMILL_TEST_ONEDNN");
+}
+
+static px_value build_wide(const px_architecture *self, px_graph *graph, px_value x,
+                           int64_t outputs) {
+    x = px_net(graph, x, "widen", "conv(64, kernel=1, bias=false)");
+    x = px_net_relu(graph, px_net(graph, x, "norm", "batch_norm"));
+    x = px_net(graph, x, "narrow", "conv(4, kernel=1)");
+    x = px_net(graph, PX_OP(graph, "Tanh", NULL, x), NULL, "global_average_pool");
+    return px_net_dense(graph, x, self->head, outputs, "default");
+}
+
+TEST(a_large_result_is_made_again_for_the_backward_pass) {
+    const px_architecture wide = {.name = "wide", .head = "fc", .build = build_wide};
+    trial t = compile(&wide, 105, "cpu", usual, err);
+    size_t norms = 0;
+    for (size_t i = 0; i < t.program->step_count; i++)
+        norms += strcmp(t.program->steps[i].node->call.op->name, "BatchNormRelu") == 0;
+    assert_int_equal(norms, 2);
+    compare(compile(&wide, 105, "cpu", (px_program_options){.unfused = true}, err), t, 1e-3, err);
 }
 
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__ || !defined __GLIBC__
@@ -138,7 +164,7 @@ COUNTED(aligned_alloc, memalign, (size_t alignment, size_t size), alignment, siz
 TEST(a_step_allocates_nothing) {
     const char *devices[] = {"cpu", "cpu:openblas"};
     for (size_t i = 0; i < PX_COUNT(devices); i++) {
-        trial t = compile(&sampler, 28, devices[i], PX_F32, err);
+        trial t = compile(&sampler, 28, devices[i], usual, err);
         assert_ok(px_program_run(t.program, err));
         size_t before = allocations;
         for (int step = 0; step < 3; step++) assert_ok(px_program_run(t.program, err));
@@ -152,7 +178,7 @@ TEST(a_step_allocates_nothing) {
 /* Reference kernels are for small tensors only. */
 TEST(the_built_in_models_have_a_fast_kernel_for_all_that_is_large) {
     for (const px_architecture *const *model = px_architectures; *model; model++) {
-        trial t = compile(*model, 64, "cpu", PX_F32, err);
+        trial t = compile(*model, 64, "cpu", usual, err);
         for (size_t i = 0; i < t.program->step_count; i++) {
             const px_instruction *step = &t.program->steps[i];
             const px_call *call = &step->node->call;
@@ -168,6 +194,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_match_the_reference),
         cmocka_unit_test(onednn_and_bf16_give_the_same_gradients),
+        cmocka_unit_test(a_large_result_is_made_again_for_the_backward_pass),
         cmocka_unit_test(a_step_allocates_nothing),
         cmocka_unit_test(the_built_in_models_have_a_fast_kernel_for_all_that_is_large),
     };

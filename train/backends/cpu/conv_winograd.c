@@ -31,7 +31,7 @@ typedef struct job {
     size_t across, down, tiles;
     bool keeps_tiles;
     size_t chunk, block; /* tiles, and target channels, at a time */
-    size_t chunks, blocks;
+    size_t chunks, blocks, tasks;
     size_t parts; /* of the chunks, each with its own sums for the weights' gradient */
     layout sources, targets, filters;
     size_t shared_size, worker_size;
@@ -64,7 +64,7 @@ static void find_images(job *self) {
 }
 
 static job job_of(const px_cpu *cpu, const px_call *call) {
-    enum { CHUNK = 48, WEIGHTS_CHUNK = 96, BLOCK = 64 };
+    enum { CHUNK = 48, WEIGHTS_CHUNK = 96, BLOCK = 64, TASKS_PER_THREAD = 8 };
     job self = {.cpu = cpu, .call = px_conv_call_of(call), .parts = 1};
     find_images(&self);
     size_t from = self.source.channels, to = self.target.channels;
@@ -82,9 +82,11 @@ static job job_of(const px_cpu *cpu, const px_call *call) {
     self.chunks = px_divide_up(self.tiles, self.chunk);
     self.blocks = px_divide_up(to, self.block);
 
+    self.tasks = PX_MIN(self.chunks, cpu->threads * (finds_weights ? 1 : TASKS_PER_THREAD));
+
     size_t filters = self.keeps_tiles ? self.block : to;
     if (finds_weights) {
-        self.parts = PX_MIN(cpu->threads, self.chunks);
+        self.parts = self.tasks;
         self.sources = by_panels(cpu, self.chunk, from);
         self.targets = by_panels(cpu, self.chunk, self.block);
         self.filters = by_panels(cpu, filters, from);
@@ -117,8 +119,15 @@ static bool accepts(const px_cpu *cpu, const px_call *call, size_t *scratch) {
     return px_suits_winograd(&self.call.conv);
 }
 
+/* Pixels that a transform will soon need. Transforms would wait for them, but products leave the
+ * way to memory idle, so a few lines are fetched before each. */
+typedef struct lookahead {
+    uintptr_t at, end, pace;
+} lookahead;
+
 typedef struct workspace {
     float *sources, *targets, *filters;
+    lookahead ahead[2];
     float *zeros, *discard; /* one pixel each, standing for those outside the image */
 } workspace;
 
@@ -128,7 +137,34 @@ static workspace workspace_of(const job *self, int worker) {
     float *targets = own + 2 * pixel, *passing = targets + POINTS * self->targets.stride;
     memset(own, 0, pixel * sizeof *own);
     return (workspace){self->keeps_tiles ? self->scratch : passing, targets,
-                       self->keeps_tiles ? passing : self->scratch, own, own + pixel};
+                       self->keeps_tiles ? passing : self->scratch, .zeros = own,
+                       .discard = own + pixel};
+}
+
+/* Where the tile would start if an image's tiles lay one after the other. */
+static uintptr_t place_in(const job *self, const images *im, size_t tile) {
+    size_t tiles = self->down * self->across, width = (size_t)im->width;
+    size_t pixels = (size_t)im->height * width;
+    size_t pixel =
+        tile / tiles * pixels + PX_MIN(tile % tiles * TILE * width / self->across, pixels);
+    return (uintptr_t)px_reals_at(im->pixels, pixel * im->channels).data;
+}
+
+/* Rounds the tiles to whole rows of them. */
+static lookahead look_at(const job *self, const images *im, px_range tiles, size_t products) {
+    size_t first = PX_MIN(px_round_up(tiles.first, self->across), self->tiles);
+    size_t end = PX_MIN(px_round_up(tiles.end, self->across), self->tiles);
+    lookahead ahead = {place_in(self, im, first), place_in(self, im, end), 0};
+    ahead.pace = px_divide_up(ahead.end - ahead.at, products);
+    return ahead;
+}
+
+static void multiply(const job *self, workspace *space, const px_panel_product *product) {
+    for (lookahead *ahead = space->ahead; ahead < space->ahead + 2; ahead++)
+        for (uintptr_t stop = PX_MIN(ahead->at + ahead->pace, ahead->end); ahead->at < stop;
+             ahead->at += PX_ALIGNMENT)
+            px_prefetch(ahead->at);
+    self->cpu->simd->multiply_panel(product);
 }
 
 /* The points from a row on, and from a column that starts a panel. */
@@ -213,7 +249,7 @@ static void transform_filters(const job *self, float *filters, px_range channels
     }
 }
 
-static void convolve(const job *self, const workspace *space, px_range tiles, px_range block) {
+static void convolve(const job *self, workspace *space, px_range tiles, px_range block) {
     const px_simd *simd = self->cpu->simd;
     px_points filters = points_at(self, space->filters, self->filters, 0, place_of(self, block));
     px_panel_product product = {.rows = tiles.end - tiles.first,
@@ -229,7 +265,7 @@ static void convolve(const job *self, const workspace *space, px_range tiles, px
         for (size_t to = block.first; to < block.end; to += simd->panel) {
             product.columns = PX_MIN(simd->panel, block.end - to);
             product.a_is_cold = self->keeps_tiles && to == block.first;
-            simd->multiply_panel(&product);
+            multiply(self, space, &product);
             product.b += filters.panel_stride;
             product.c += self->targets.panel_stride;
         }
@@ -241,7 +277,7 @@ static void convolve(const job *self, const workspace *space, px_range tiles, px
 }
 
 /* Sums the points of the block's weights' gradient over the tiles. */
-static void correlate(const job *self, const workspace *space, px_range tiles, px_range block,
+static void correlate(const job *self, workspace *space, px_range tiles, px_range block,
                       bool accumulates) {
     const px_simd *simd = self->cpu->simd;
     size_t panel = simd->panel, channels = self->source.channels, count = block.end - block.first;
@@ -262,7 +298,7 @@ static void correlate(const job *self, const workspace *space, px_range tiles, p
             for (size_t k = 0; k < count; k += panel) {
                 product.rows = PX_MIN(panel, count - k);
                 product.start = accumulates ? product.c : NULL;
-                simd->multiply_panel(&product);
+                multiply(self, space, &product);
                 product.a += self->targets.panel_stride;
                 product.c += panel * panel;
             }
@@ -300,24 +336,32 @@ static void keep_filters(const px_cpu *cpu, const void *context, px_range panels
     transform_filters(self, self->scratch, channels, channels.first);
 }
 
-static void convolve_chunk(void *context, size_t chunk, int worker) {
-    const job *self = context;
-    workspace space = workspace_of(self, worker);
-    px_range tiles = {chunk * self->chunk, PX_MIN((chunk + 1) * self->chunk, self->tiles)};
-    transform_sources(self, &space, tiles, 0);
-    for (size_t block = 0; block < self->blocks; block++)
-        convolve(self, &space, tiles, block_of(self, block));
+static px_range chunk_of(const job *self, size_t chunk) {
+    return (px_range){PX_MIN(chunk * self->chunk, self->tiles),
+                      PX_MIN((chunk + 1) * self->chunk, self->tiles)};
 }
 
-static void correlate_part(void *context, size_t part, int worker) {
+static void run_chunks(void *context, size_t task, int worker) {
     const job *self = context;
     workspace space = workspace_of(self, worker);
-    space.filters += part * POINTS * self->filters.stride;
-    px_range chunks = px_share(self->chunks, self->parts, part);
+    bool finds_weights = self->call.pass == PX_CONV_GRAD_WEIGHTS;
+    size_t panel = self->cpu->simd->panel;
+    size_t products = POINTS * px_divide_up(self->target.channels, panel);
+    if (finds_weights) {
+        products *= px_divide_up(self->source.channels, panel);
+        space.filters += task * POINTS * self->filters.stride;
+    }
+    px_range chunks = px_share(self->chunks, self->tasks, task);
     for (size_t chunk = chunks.first; chunk < chunks.end; chunk++) {
-        px_range tiles = px_share(self->tiles, self->chunks, chunk);
+        px_range tiles = chunk_of(self, chunk), next = chunk_of(self, chunk + 1);
+        space.ahead[0] = look_at(self, &self->source, next, products);
+        space.ahead[1] = look_at(self, &self->target, next, products);
         transform_sources(self, &space, tiles, 0);
-        correlate(self, &space, tiles, block_of(self, 0), chunk > chunks.first);
+        if (finds_weights)
+            correlate(self, &space, tiles, block_of(self, 0), chunk > chunks.first);
+        else
+            for (size_t block = 0; block < self->blocks; block++)
+                convolve(self, &space, tiles, block_of(self, block));
     }
 }
 
@@ -361,12 +405,12 @@ static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
         px_pool_run(cpu->pool, keeping_tasks(&self), keep_tiles, &self);
         px_pool_run(cpu->pool, self.blocks, run_block, &self);
     } else if (self.call.pass == PX_CONV_GRAD_WEIGHTS) {
-        px_pool_run(cpu->pool, self.parts, correlate_part, &self);
+        px_pool_run(cpu->pool, self.tasks, run_chunks, &self);
         px_cpu_for(cpu, to, self.parts * cost, write_kept_weights, &self);
     } else {
         size_t panel = cpu->simd->panel;
         px_cpu_for(cpu, px_divide_up(to, panel), panel * cost, keep_filters, &self);
-        px_pool_run(cpu->pool, self.chunks, convolve_chunk, &self);
+        px_pool_run(cpu->pool, self.tasks, run_chunks, &self);
     }
 }
 

@@ -20,7 +20,7 @@ INLINE void multiply_strip(const px_panel_product *p, size_t first, uintptr_t ah
         }
     }
     for (; b < end; b += PANEL, a += a_column, ahead += pace) {
-        __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        px_prefetch(ahead);
         vec row[2];
         UNROLLED for (size_t j = 0; j < vectors; j++) row[j] = VEC(b + j * LANES);
         UNROLLED for (size_t i = 0; i < rows; i++) {

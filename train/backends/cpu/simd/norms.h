@@ -1,5 +1,5 @@
-/* Batch normalisation's passes over the data. They wait for memory, so options are tested in the
- * loops. Pixels go a few at a time, for which a channel's constants stay in registers. */
+/* Batch normalisation's passes over the data. Pixels go a few at a time, for which a channel's
+ * constants stay in registers. */
 #ifndef PX_CPU_SIMD_NORMS_H
 #define PX_CPU_SIMD_NORMS_H
 
@@ -23,7 +23,7 @@ INLINE vec follow(channel_line way, vec x) {
 INLINE void moments_vector(const px_norm *job, px_range span, float *sums, size_t c, size_t lanes) {
     vec mean = load_floats(job->forward.mean, c, lanes), sum = {0}, squares = {0};
     for (size_t at = span.first + c; at < span.end; at += job->channels) {
-        vec centred = load(job->x, at, lanes) - mean;
+        vec centred = stream(job->x, at, lanes) - mean;
         sum += centred;
         squares += centred * centred;
     }
@@ -31,22 +31,24 @@ INLINE void moments_vector(const px_norm *job, px_range span, float *sums, size_
     add_to_floats(sums, job->channels + c, lanes, squares);
 }
 
-INLINE void normalise_vector(const px_norm *job, px_range span, const float *unused, size_t c,
+INLINE void normalise_vector(const px_norm *job, px_range span, float *unused, size_t c,
                              size_t lanes) {
     (void)unused;
     channel_line forward = load_line(job->forward, c, lanes);
     for (size_t at = span.first + c; at < span.end; at += job->channels) {
-        vec y = follow(forward, load(job->x, at, lanes));
-        if (job->residual.data) y += load(job->residual, at, lanes);
+        vec y = follow(forward, stream(job->x, at, lanes));
+        if (job->residual.data) y += stream(job->residual, at, lanes);
+        fetch_ahead(job->y, at);
         store(job->y, at, lanes, job->relu ? unless(y <= 0, y) : y);
     }
 }
 
+/* After a residual, only the forward result tells what the ReLU did. */
 INLINE vec passing(const px_norm *job, channel_line forward, vec x, size_t at, size_t lanes) {
-    vec g = load(job->dy, at, lanes);
+    vec g = stream(job->dy, at, lanes);
     if (!job->relu) return g;
-    if (job->more_dy.data) g += load(job->more_dy, at, lanes);
-    return unless((job->y.data ? load(job->y, at, lanes) : follow(forward, x)) <= 0, g);
+    if (job->more_dy.data) g += stream(job->more_dy, at, lanes);
+    return unless((job->d_residual.data ? stream(job->y, at, lanes) : follow(forward, x)) <= 0, g);
 }
 
 INLINE void grad_moments_vector(const px_norm *job, px_range span, float *sums, size_t c,
@@ -54,7 +56,7 @@ INLINE void grad_moments_vector(const px_norm *job, px_range span, float *sums, 
     channel_line forward = load_line(job->forward, c, lanes);
     vec sum = {0}, products = {0};
     for (size_t at = span.first + c; at < span.end; at += job->channels) {
-        vec x = load(job->x, at, lanes), g = passing(job, forward, x, at, lanes);
+        vec x = stream(job->x, at, lanes), g = passing(job, forward, x, at, lanes);
         if (job->d_residual.data) store(job->d_residual, at, lanes, g);
         sum += g;
         products += g * (x - forward.mean);
@@ -63,41 +65,75 @@ INLINE void grad_moments_vector(const px_norm *job, px_range span, float *sums, 
     add_to_floats(sums, job->channels + c, lanes, products);
 }
 
-INLINE void normalise_grad_vector(const px_norm *job, px_range span, const float *unused, size_t c,
+INLINE void normalise_grad_vector(const px_norm *job, px_range span, float *unused, size_t c,
                                   size_t lanes) {
     (void)unused;
     channel_line forward = load_line(job->forward, c, lanes),
                  backward = load_line(job->backward, c, lanes);
     vec gain = load_floats(job->gain, c, lanes);
     for (size_t at = span.first + c; at < span.end; at += job->channels) {
-        vec x = load(job->x, at, lanes);
-        vec g = job->d_residual.data ? load(job->d_residual, at, lanes)
+        vec x = stream(job->x, at, lanes);
+        vec g = job->d_residual.data ? stream(job->d_residual, at, lanes)
                                      : passing(job, forward, x, at, lanes);
         store(job->dx, at, lanes, follow(backward, x) + g * gain);
     }
 }
 
-#define NORM_LOOP(loop, shared, pixels, sums)                                                      \
-    const px_norm own = *(shared); /* which no store can change */                                 \
-    for (size_t first = (pixels).first; first < (pixels).end; first += 4) {                        \
-        px_range span = {first * own.channels, PX_MIN(first + 4, (pixels).end) * own.channels};    \
-        ACROSS(own.channels, loop, &own, span, sums);                                              \
+typedef void norm_loop(const px_norm *job, px_range span, float *sums, size_t c, size_t lanes);
+
+/* The job is a copy, which no store can change. */
+INLINE void pass_over(norm_loop *loop, px_norm job, px_range pixels, float *sums) {
+    enum { PIXELS = 4 };
+    for (size_t first = pixels.first; first < pixels.end; first += PIXELS) {
+        px_range span = {first * job.channels, PX_MIN(first + PIXELS, pixels.end) * job.channels};
+        ACROSS(job.channels, loop, &job, span, sums);
     }
+}
+
+INLINE bool is_all(const px_norm *job, bool half) {
+    const px_reals others[] = {job->y,       job->residual, job->dy,
+                               job->more_dy, job->dx,       job->d_residual};
+    for (size_t i = 0; i < PX_COUNT(others); i++)
+        if (others[i].data && others[i].half != half) return false;
+    return job->x.half == half;
+}
+
+INLINE void pass_over_type(norm_loop *loop, px_norm job, bool half, px_range pixels, float *sums) {
+    job.x.half = job.y.half = job.residual.half = job.dy.half = half;
+    job.more_dy.half = job.dx.half = job.d_residual.half = half;
+    if (!job.relu || job.residual.data || job.more_dy.data || job.d_residual.data) {
+        pass_over(loop, job, pixels, sums);
+        return;
+    }
+    job.relu = true;
+    job.residual.data = job.more_dy.data = job.d_residual.data = NULL;
+    pass_over(loop, job, pixels, sums);
+}
+
+/* The usual jobs get loops of their own, in which the compiler knows the types and options. */
+INLINE void pass_over_any(norm_loop *loop, const px_norm *job, px_range pixels, float *sums) {
+    if (is_all(job, false))
+        pass_over_type(loop, *job, false, pixels, sums);
+    else if (is_all(job, true))
+        pass_over_type(loop, *job, true, pixels, sums);
+    else
+        pass_over(loop, *job, pixels, sums);
+}
 
 static void norm_moments(const px_norm *job, px_range pixels, float *sums) {
-    NORM_LOOP(moments_vector, job, pixels, sums)
+    pass_over_any(moments_vector, job, pixels, sums);
 }
 
 static void norm_grad_moments(const px_norm *job, px_range pixels, float *sums) {
-    NORM_LOOP(grad_moments_vector, job, pixels, sums)
+    pass_over_any(grad_moments_vector, job, pixels, sums);
 }
 
 static void normalise(const px_norm *job, px_range pixels) {
-    NORM_LOOP(normalise_vector, job, pixels, NULL)
+    pass_over_any(normalise_vector, job, pixels, NULL);
 }
 
 static void normalise_grad(const px_norm *job, px_range pixels) {
-    NORM_LOOP(normalise_grad_vector, job, pixels, NULL)
+    pass_over_any(normalise_grad_vector, job, pixels, NULL);
 }
 
 #endif

@@ -26,6 +26,11 @@ static inline px_reals px_floats(const float *data) {
     return (px_reals){(float *)data, false};
 }
 
+/* Into the second cache. Any address will do. */
+static inline void px_prefetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* c = alpha a b + start, where b is one panel: `depth` rows of px_simd.panel floats, no gaps. */
 typedef struct px_panel_product {
     size_t rows, columns, depth;

@@ -97,6 +97,18 @@ INLINE void store(px_reals to, size_t at, size_t lanes, vec value) {
         VEC((float *)to.data + at) = value;
 }
 
+/* For loops that go through memory in order overall, but not closely enough for the processor to
+ * see it. */
+INLINE void fetch_ahead(px_reals numbers, size_t at) {
+    enum { DISTANCE = 4096 };
+    px_prefetch((uintptr_t)px_reals_at(numbers, at).data + DISTANCE);
+}
+
+INLINE vec stream(px_reals from, size_t at, size_t lanes) {
+    fetch_ahead(from, at);
+    return load(from, at, lanes);
+}
+
 INLINE vec load_floats(const float *from, size_t at, size_t lanes) {
     return load(px_floats(from), at, lanes);
 }

@@ -106,6 +106,15 @@ INLINE void route_vector(const group *g, size_t c, size_t lanes) {
 
 typedef void group_loop(const group *g, size_t c, size_t lanes);
 
+/* The last tap is the one that meets new memory. */
+INLINE void visit_vector(group_loop *loop, const group *g, size_t c, size_t lanes) {
+    UNROLLED for (size_t i = 0; i < g->size; i++) {
+        fetch_ahead(g->job.target, target_of(g, i, c));
+        if (g->run.tap_count) fetch_ahead(g->job.source, source_of(g, g->run.tap_count - 1, i, c));
+    }
+    loop(g, c, lanes);
+}
+
 /* Takes groups of `size` from pixel `first` on, and returns the first pixel that is left. */
 INLINE size_t slide_groups(group_loop *loop, const px_sliding *job, const px_run *run, bool half,
                            size_t first, size_t size) {
@@ -116,7 +125,7 @@ INLINE size_t slide_groups(group_loop *loop, const px_sliding *job, const px_run
     for (; first + size <= g.run.count; first += size) {
         g.target = g.run.first * g.job.channels + first * g.target_step;
         g.source = first * g.source_step;
-        ACROSS(g.job.channels, loop, &g);
+        ACROSS(g.job.channels, visit_vector, loop, &g);
     }
     return first;
 }

@@ -1,0 +1,51 @@
+/* Between batch norm and a convolution, training keeps both the norm's input, for its gradient,
+ * and its result, for the gradient of the weights. The second follows from the first in one cheap
+ * pass, so large ones are dropped after the forward pass and made again. */
+#include "train/compiler/passes.h"
+
+/* In bytes. Smaller tensors add little to the peak. */
+enum { LEAST_SIZE = 8 << 20 };
+
+static bool is_op(const px_node *node, const char *op) {
+    return node && strcmp(node->call.op->name, op) == 0;
+}
+
+/* Whether a later node keeps the input of `norm` alive anyway. */
+static bool has_gradient(const px_graph *graph, const px_node *norm, size_t after) {
+    for (size_t index = after; index < graph->node_count; index++) {
+        const px_node *node = graph->nodes[index];
+        if (is_op(node, "BatchNormReluGrad") && node->in[1] == norm->in[0]) return true;
+    }
+    return false;
+}
+
+static void make_again(px_graph *graph, const px_node *norm, size_t place) {
+    const px_value *in = norm->in;
+    const px_value *moments = px_attr_int(&norm->call, "training_mode") ? norm->out + 3 : in + 3;
+    graph->layer = norm->layer;
+    graph->prompt = false;
+    px_value again = PX_OP(graph, "BatchNormRelu", PX_ATTRS(*px_attr_of(&norm->call, "epsilon")),
+                           in[0], in[1], in[2], moments[0], moments[1]);
+    if (!again) return;
+    memmove(&graph->nodes[place + 1], &graph->nodes[place],
+            (graph->node_count - 1 - place) * sizeof(void *));
+    graph->nodes[place] = graph->values[again]->node;
+    for (size_t index = place; index < graph->node_count; index++) {
+        px_node *node = graph->nodes[index];
+        node->index = index;
+        if (is_op(node, "ConvGradWeights") && node->in[1] == norm->out[0]) node->in[1] = again;
+    }
+}
+
+void px_graph_recompute(px_graph *graph) {
+    size_t first_made = graph->value_count;
+    for (size_t index = 0; index < graph->node_count; index++) {
+        const px_node *reader = graph->nodes[index];
+        if (!is_op(reader, "ConvGradWeights") || reader->in[1] >= first_made) continue;
+        const px_value_info *kept = graph->values[reader->in[1]];
+        const px_node *norm = kept->node;
+        if (is_op(norm, "BatchNormRelu") && !norm->in[5] && !kept->is_output &&
+            px_tensor_size(&kept->type) >= LEAST_SIZE && has_gradient(graph, norm, index))
+            make_again(graph, norm, index);
+    }
+}
