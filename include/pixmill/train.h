@@ -43,7 +43,7 @@ typedef struct px_train_options {
     int batch_size; /* default 128, or down to 16 for a small dataset */
     uint64_t seed;
 
-    const char *optimizer;   /* "sgd" (default), "adamw", "adam", "rmsprop" or "adagrad" */
+    const char *optimizer;   /* "sgd", "adamw", "adam", "rmsprop" or "adagrad" */
     double learning_rate;    /* the peak */
     const char *rate_scales; /* "PATTERN=FACTOR,...": multiplies it for parameters, by name */
     double momentum;         /* default 0.9 */

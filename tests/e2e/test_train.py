@@ -83,7 +83,8 @@ def test_a_recipe_does_what_its_formulas_say(pixmill, swatches, tmp_path):
     write_safetensors(tmp_path / "start.safetensors", tensors)
     write(tmp_path / "linear.model", b"flatten, fc = dense(classes)")
     recipe = (
-        "--epochs=4 --batch=64 --lr=0.3 --lr-scale=*.bias=2 --momentum=0.5 --weight-decay=0.01 "
+        "--optimizer=sgd --epochs=4 --batch=64 "
+        "--lr=0.3 --lr-scale=*.bias=2 --momentum=0.5 --weight-decay=0.01 "
         "--clip-norm=0.9 --schedule=step --decay-epochs=2 --decay-factor=0.5 "
         "--label-smoothing=0.1 --class-weights=balanced --transform=normalize(0,1) "
         "--model=linear.model --init=start.safetensors --out=run"

@@ -8,7 +8,7 @@ from runs import COLOURS, SMALL, description, make_swatches, read_safetensors, w
 from samples import write
 
 OTHERS = {"dark": (45, 45, 45), "light": (210, 210, 210)}
-TRAIN = (*SMALL, "--epochs=3", "--batch=8", "--lr=0.1")
+TRAIN = (*SMALL, "--epochs=3", "--batch=8", "--optimizer=sgd", "--lr=0.1")
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ static double default_rate(const px_train_options *options, double model_rate, b
     enum { LARGEST_SCALED_BATCH = 512, TUNING_BATCH = 32 };
     const double batch = PX_MIN(options->batch_size, LARGEST_SCALED_BATCH);
     if (is(options->optimizer, "adagrad")) return 0.01;
-    if (!is(options->optimizer, "sgd")) return pretrained && !options->freeze ? 3e-4 : 1e-3;
+    if (!is(options->optimizer, "sgd")) return options->freeze ? 5e-3 : 1e-3;
     return pretrained ? 0.01 * sqrt(batch / TUNING_BATCH) : model_rate * batch / USUAL_BATCH;
 }
 
@@ -50,8 +50,10 @@ void px_recipe_defaults(px_train_options *options, px_target_kind kind, uint64_t
     if (!options->schedule) options->schedule = "one-cycle";
     if (!options->precision) options->precision = "f32";
     options->loss = losses[kind];
-    /* The other losses' gradients shrink with the number of outputs, which Adam does not mind. */
-    if (!options->optimizer) options->optimizer = kind == PX_TARGET_CLASS ? "sgd" : "adamw";
+    /* Adam minds neither the scale of published weights, which varies with their recipe, nor that
+     * the other losses' gradients shrink with the number of outputs. */
+    if (!options->optimizer)
+        options->optimizer = kind == PX_TARGET_CLASS && !pretrained ? "sgd" : "adamw";
     const char *method = options->optimizer;
     options->learning_rate =
         or_default(options->learning_rate, default_rate(options, model_rate, pretrained));

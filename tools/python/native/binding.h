@@ -15,7 +15,7 @@
 
 /* Each file's functions. _native.pyi gives their signatures. */
 extern PyMethodDef px_py_dataset_functions[], px_py_loader_functions[], px_py_model_functions[],
-    px_py_pipeline_functions[], px_py_writing_functions[];
+    px_py_pipeline_functions[], px_py_training_functions[], px_py_writing_functions[];
 
 /* --- reports.c: errors, warnings and progress --- */
 

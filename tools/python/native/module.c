@@ -21,8 +21,8 @@ static const struct {
 };
 
 static PyMethodDef *const functions[] = {
-    px_py_dataset_functions,  px_py_loader_functions,  px_py_model_functions,
-    px_py_pipeline_functions, px_py_writing_functions,
+    px_py_dataset_functions,  px_py_loader_functions,   px_py_model_functions,
+    px_py_pipeline_functions, px_py_training_functions, px_py_writing_functions,
 };
 
 static bool fill(PyObject *module) {

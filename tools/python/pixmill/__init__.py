@@ -6,6 +6,7 @@ from ._loader import Loader
 from ._model import Model, Port
 from ._pipeline import Pipeline
 from ._reports import BadRecordWarning, DataError, DataWarning
+from ._training import TrainResult, train
 from ._writing import Writer, pack
 
 __version__ = _native.VERSION
@@ -20,6 +21,8 @@ __all__ = [
     "Pipeline",
     "Port",
     "SampleInfo",
+    "TrainResult",
     "Writer",
     "pack",
+    "train",
 ]

@@ -96,6 +96,18 @@ def pack(
     progress: Callable[[str, int, int], object] | None,
     /,
 ) -> None: ...
+def train(
+    source: _Dataset,
+    val: _Dataset | None,
+    out: bytes,
+    options: dict[str, object],
+    progress: Callable[[str, int, int], object] | None,
+    on_epoch: Callable[[bytes], None],
+    on_note: Callable[[bytes], None],
+    /,
+) -> bytes:
+    """The options have the command's names. Figures come as JSON."""
+
 def packer_open(
     destination: bytes,
     options: _Options,

@@ -19,7 +19,7 @@ from ._values import (
     pixels_of,
 )
 
-_ON_ERROR = {"fail": _native.ON_ERROR_FAIL, "skip": _native.ON_ERROR_SKIP}
+ON_ERROR = {"fail": _native.ON_ERROR_FAIL, "skip": _native.ON_ERROR_SKIP}
 
 
 def _size(resize: int | tuple[int, int] | None) -> "_native._Options":
@@ -67,7 +67,7 @@ def pack(
         "encode": encoded(encode),
         "channels": channels,
         "max_side": max_side,
-        "on_error": choose("on_error", on_error, _ON_ERROR),
+        "on_error": choose("on_error", on_error, ON_ERROR),
         "replace": force,
         "append": append,
         "resume": resume,
@@ -108,7 +108,7 @@ class Writer:
             "encode": encoded(encode),
             "channels": channels,
             "max_side": max_side,
-            "on_error": choose("on_error", on_error, _ON_ERROR),
+            "on_error": choose("on_error", on_error, ON_ERROR),
             "replace": force,
             "append": append,
         }
