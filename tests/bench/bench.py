@@ -12,6 +12,7 @@ import duplicates
 import loading
 import packing
 import readers
+import recipes
 import training
 import transforms
 from harness import THREADS, Bench
@@ -35,11 +36,17 @@ JOBS: dict[str, Callable[[Bench], None]] = {
     "training": training.step_rates,
     "training-memory": training.peak_memory,
 }
+# These take long or need data of their own, so they run only by name.
+ON_REQUEST: dict[str, Callable[[Bench], None]] = {
+    "fashion": recipes.fashion_mnist,
+    "finetune": recipes.fine_tuning,
+}
 
 
 def main(pixmill: str, photos: str, *names: str) -> None:
-    if unknown := set(names) - JOBS.keys():
-        sys.exit(f"no job {', '.join(unknown)}; there are: {', '.join(JOBS)}")
+    jobs = JOBS | ON_REQUEST
+    if unknown := set(names) - jobs.keys():
+        sys.exit(f"no job {', '.join(unknown)}; there are: {', '.join(jobs)}")
     # Inherited by every child, so that no side can use more cores than another.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
@@ -47,7 +54,7 @@ def main(pixmill: str, photos: str, *names: str) -> None:
     with tempfile.TemporaryDirectory(prefix="pixmill-bench-") as scratch:
         bench = Bench(Path(pixmill).resolve(), Path(photos).resolve(), Path(scratch))
         for name in names or JOBS:
-            JOBS[name](bench)
+            jobs[name](bench)
 
 
 if __name__ == "__main__":

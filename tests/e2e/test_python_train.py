@@ -11,7 +11,9 @@ px = pytest.importorskip("pixmill", reason="a sanitized build has no Python pack
 
 def test_it_does_what_the_command_does(pixmill, swatches, tmp_path):
     flags = "--model=small.model --epochs=2 --batch=8 --weight-decay=0 --lr-scale=fc.*=2.0 --seed=3"
-    printed = pixmill.json("train", swatches, "--val", swatches, *flags.split(), "-t", "hflip", "--out=a")
+    printed = pixmill.json(
+        "train", swatches, "--val", swatches, *flags.split(), "-t", "hflip", "--out=a"
+    )
     epochs = []
     result = px.train(
         swatches,
@@ -65,7 +67,10 @@ def test_ctrl_c_leaves_a_checkpoint_to_resume(swatches, tmp_path):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         px.train(
-            swatches, out=tmp_path / "a", on_epoch=lambda _: signal.raise_signal(signal.SIGINT), **options
+            swatches,
+            out=tmp_path / "a",
+            on_epoch=lambda _: signal.raise_signal(signal.SIGINT),
+            **options,
         )
     signal.signal(signal.SIGINT, before)
     assert len(progress(tmp_path / "a")["history"]) == 1

@@ -121,5 +121,6 @@ def test_published_weights_bring_imagenets_defaults(pixmill, run, tmp_path):
     write(tmp_path / "big.model", b"input(224)" + (tmp_path / "small.model").read_bytes())
     few = make_swatches(tmp_path / "few", OTHERS, 1)
     pixmill("train", few, "--model=big.model", "--init=w.safetensors", "--epochs=1", "--out=a")
-    transform = description(tmp_path / "a")["transform"]
-    assert transform == "resize(256), center_crop(224), normalize(imagenet)"
+    tuned = description(tmp_path / "a")
+    assert tuned["transform"] == "resize(256), center_crop(224), normalize(imagenet)"
+    assert (tuned["options"]["optimizer"], tuned["options"]["lr-scale"]) == ("adamw", "fc.*=20")

@@ -1,6 +1,7 @@
 #include "train/loop/recipe.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "lib/core/scanner.h"
 #include "train/loop/model.h"
@@ -35,7 +36,7 @@ static double default_rate(const px_train_options *options, double model_rate, b
     enum { LARGEST_SCALED_BATCH = 512, TUNING_BATCH = 32 };
     const double batch = PX_MIN(options->batch_size, LARGEST_SCALED_BATCH);
     if (is(options->optimizer, "adagrad")) return 0.01;
-    if (!is(options->optimizer, "sgd")) return options->freeze ? 5e-3 : 1e-3;
+    if (!is(options->optimizer, "sgd")) return options->freeze ? 0.01 : pretrained ? 5e-4 : 1e-3;
     return pretrained ? 0.01 * sqrt(batch / TUNING_BATCH) : model_rate * batch / USUAL_BATCH;
 }
 
@@ -43,8 +44,20 @@ static double or_default(double value, double fallback) {
     return value == 0 ? fallback : fmax(value, 0);
 }
 
-void px_recipe_defaults(px_train_options *options, px_target_kind kind, uint64_t samples,
-                        double model_rate, bool pretrained) {
+/* The last layer has further to go than the rest. Once the user chooses a rate, it is all theirs.
+ */
+static void hasten_head(px_recipe *self, px_train_options *options, const char *head) {
+    if (options->freeze || options->learning_rate > 0 || options->rate_scales ||
+        options->optimizer || !head || strpbrk(head, "*?[\\="))
+        return;
+    if (snprintf(self->head_scale, sizeof self->head_scale, "%s.*=20", head) <
+        (int)sizeof self->head_scale)
+        options->rate_scales = self->head_scale;
+}
+
+void px_recipe_defaults(px_recipe *self, px_train_options *options, px_target_kind kind,
+                        uint64_t samples, const px_architecture *model, bool pretrained) {
+    if (pretrained) hasten_head(self, options, model->head);
     if (!options->epochs) options->epochs = DEFAULT_EPOCHS;
     if (!options->batch_size) options->batch_size = default_batch(samples);
     if (!options->schedule) options->schedule = "one-cycle";
@@ -56,7 +69,7 @@ void px_recipe_defaults(px_train_options *options, px_target_kind kind, uint64_t
         options->optimizer = kind == PX_TARGET_CLASS && !pretrained ? "sgd" : "adamw";
     const char *method = options->optimizer;
     options->learning_rate =
-        or_default(options->learning_rate, default_rate(options, model_rate, pretrained));
+        or_default(options->learning_rate, default_rate(options, model->learning_rate, pretrained));
     options->momentum =
         or_default(options->momentum, is(method, "rmsprop") || is(method, "adagrad") ? 0 : 0.9);
     options->weight_decay = or_default(options->weight_decay, is(method, "adamw") ? 0.01 : 5e-4);

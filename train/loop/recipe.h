@@ -5,6 +5,7 @@
 #include <pixmill/optimizer.h>
 
 #include "train/loop/targets.h"
+#include "train/models/model.h"
 
 /* Starts as {0}. */
 typedef struct px_recipe {
@@ -14,16 +15,16 @@ typedef struct px_recipe {
     px_schedule schedule;
     float *class_weights; /* may be NULL */
     px_parameter_group *groups;
-    px_classes patterns; /* that those point to */
+    px_classes patterns;  /* that those point to */
+    char head_scale[128]; /* the default for --lr-scale */
 } px_recipe;
 
 /* The kind of model that the loss, which may be NULL, trains on such labels. */
 px_status px_recipe_kind(const char *loss, const px_summary *labels, px_target_kind *out,
                          px_error *err);
-/* Fills in the defaults of the epochs, the batch size, the loss, the optimiser and the schedule.
- * `model_rate` is the architecture's. */
-void px_recipe_defaults(px_train_options *options, px_target_kind kind, uint64_t samples,
-                        double model_rate, bool pretrained);
+/* Fills in the defaults of the epochs, the batch size, the loss, the optimiser and the schedule. */
+void px_recipe_defaults(px_recipe *self, px_train_options *options, px_target_kind kind,
+                        uint64_t samples, const px_architecture *model, bool pretrained);
 
 /* From options with their defaults. Whatever the outcome, call px_recipe_free(). */
 px_status px_recipe_make(px_recipe *self, const px_train_options *options,

@@ -202,8 +202,8 @@ px_status px_trainer_set_up(px_trainer *self, px_error *err) {
     px_summary summary;
     PX_TRY(px_dataset_summary(self->dataset, options->threads, &options->observer, &summary, err));
     PX_TRY(describe_output(self, &summary, err));
-    px_recipe_defaults(options, model->description.kind, summary.count,
-                       model->definition.architecture->learning_rate, self->pretrained.present);
+    px_recipe_defaults(&self->recipe, options, model->description.kind, summary.count,
+                       model->definition.architecture, self->pretrained.present);
     PX_TRY(describe_input(self, &summary, err));
     PX_TRY(open_data(self, err));
     PX_TRY(px_recipe_make(&self->recipe, options, &model->description, &self->targets,
