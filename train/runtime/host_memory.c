@@ -18,7 +18,7 @@ px_status px_host_alloc(void *context, size_t size, void **block, px_error *err)
         /* Kernels stride through many planes at once, more than the TLB holds in small pages. */
         size_t rounded = px_round_up(size, HUGE_PAGE);
         *block = aligned_alloc(HUGE_PAGE, rounded);
-        if (*block) madvise(*block, rounded, MADV_HUGEPAGE);
+        if (*block) madvise(*block, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     }
     if (*block) return PX_OK;
     return px_fail(err, PX_ENOMEM, "out of memory: %.1f MB were needed", (double)size / 1e6);

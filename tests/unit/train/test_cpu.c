@@ -1,6 +1,7 @@
 /* The CPU back ends on whole networks. test_ops.c has their kernels one by one. */
 #include "tests/support/check.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdatomic.h>
 
@@ -41,13 +42,17 @@ typedef struct trial {
     px_program *program;
 } trial;
 
-/* With plain SGD and a rate of 1, so that a step changes each weight by its gradient. */
-static trial compile(const px_architecture *model, int64_t side, const char *device,
-                     px_program_options options, px_error *err) {
-    trial t;
+static trial start(const char *device, px_error *err) {
+    trial t = {0};
     assert_ok(px_device_open(device, 3, &t.device, err));
     assert_ok(px_state_new(t.device, 1, &t.state, err));
     assert_ok(px_graph_new(&t.graph, err));
+    return t;
+}
+
+static trial compile(const px_architecture *model, int64_t side, const char *device,
+                     px_program_options options, px_error *err) {
+    trial t = start(device, err);
     px_value images = px_graph_input(t.graph, "x", PX_F32, 4, (int64_t[]){BATCH, 3, side, side});
     px_graph_training(t.graph, PX_I64S(t.graph, 1, 0));
     px_value loss = PX_OP(t.graph, "SoftmaxCrossEntropyLoss", NULL,
@@ -122,6 +127,35 @@ TEST(onednn_and_bf16_give_the_same_gradients) {
     unsetenv("PIXMILL_TEST_ONEDNN");
 }
 
+/* The ops' cases stay near 0, and allow an error in proportion to their largest result. */
+TEST(the_vectorised_functions_are_accurate_everywhere) {
+    static const struct {
+        const char *op;
+        double (*exact)(double);
+    } functions[] = {{"Exp", exp}, {"Tanh", tanh}, {"Erf", erf}, {"Elu", expm1}};
+    enum { COUNT = 20000 };
+    static float x[COUNT] = {NAN, INFINITY, -INFINITY, 0, 88.7f, -103}, y[COUNT];
+    for (int i = 6; i < COUNT; i++) x[i] = (i % 2 ? 1 : -1) * exp2f(7 - 24.f * (float)i / COUNT);
+    for (size_t f = 0; f < PX_COUNT(functions); f++) {
+        trial t = start("cpu", err);
+        px_value in = px_graph_input(t.graph, "x", PX_F32, 1, (int64_t[]){COUNT});
+        px_value out = PX_OP(t.graph, functions[f].op, NULL, in);
+        px_graph_output(t.graph, out);
+        assert_ok(px_program_compile(t.graph, t.state, NULL, &t.program, err));
+        assert_ok(px_program_write(t.program, in, x, sizeof x, err));
+        assert_ok(px_program_run(t.program, err));
+        assert_ok(px_program_read(t.program, out, y, sizeof y, err));
+        require(isnan(y[0]));
+        for (int i = 1; i < COUNT; i++) {
+            float exact =
+                functions[f].exact == expm1 && x[i] > 0 ? x[i] : (float)functions[f].exact(x[i]);
+            if (y[i] != exact && !(fabsf(y[i] - exact) <= 1e-6 * fabsf(exact) + 2 * FLT_TRUE_MIN))
+                fail_msg("%s(%g) is %.9g, not %.9g", functions[f].op, x[i], y[i], exact);
+        }
+        finish(&t);
+    }
+}
+
 static px_value build_wide(const px_architecture *self, px_graph *graph, px_value x,
                            int64_t outputs) {
     x = px_net(graph, x, "widen", "conv(64, kernel=1, bias=false)");
@@ -194,6 +228,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_match_the_reference),
         cmocka_unit_test(onednn_and_bf16_give_the_same_gradients),
+        cmocka_unit_test(the_vectorised_functions_are_accurate_everywhere),
         cmocka_unit_test(a_large_result_is_made_again_for_the_backward_pass),
         cmocka_unit_test(a_step_allocates_nothing),
         cmocka_unit_test(the_built_in_models_have_a_fast_kernel_for_all_that_is_large),

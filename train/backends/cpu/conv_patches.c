@@ -16,17 +16,13 @@ typedef struct job {
     float *scratch;
 } job;
 
-static bool is_pointwise(const px_window_axis *axis) {
-    return axis->kernel == 1 && axis->stride == 1 && axis->pad == 0 && axis->in == axis->out;
-}
-
 static job job_of(const px_cpu *cpu, const px_call *call) {
     enum { CHUNK = 96, WEIGHTS_CHUNK = 256 };
     job self = {.cpu = cpu, .call = px_conv_call_of(call)};
     const px_conv *conv = &self.call.conv;
     const px_window *window = &conv->window;
     self.pointwise =
-        is_pointwise(&window->z) && is_pointwise(&window->y) && is_pointwise(&window->x);
+        px_is_pointwise(&window->z) && px_is_pointwise(&window->y) && px_is_pointwise(&window->x);
     self.depth = conv->group_channels * window->taps;
     self.patch_stride = px_staggered(self.depth);
     self.pixels = window->batch * window->out_size;

@@ -14,13 +14,23 @@ static const px_tensor *larger_of(const px_call *call) {
 static px_window window_of(const px_call *call) {
     px_window window;
     px_pool_window_of(call, &larger_of(call)->shape, &window, NULL); /* the shape rule passed it */
+    if (!px_is_pointwise(&window.x)) return window;
+    /* An innermost axis that is not pooled counts as more channels. LRN has only one otherwise. */
+    size_t width = (size_t)window.x.in;
+    px_window_axis none = window.x;
+    none.in = none.out = 1;
+    window.x = window.y;
+    window.y = window.z;
+    window.z = none;
+    window.channels *= width;
+    window.in_size /= width;
+    window.out_size /= width;
     return window;
 }
 
-static px_sliding sliding_of(const px_call *call) {
-    return (px_sliding){.source = px_reals_of(call->in),
-                        .target = px_reals_of(call->out),
-                        .channels = (size_t)call->in[0].shape.dims[1]};
+static px_sliding sliding_of(const px_call *call, size_t channels) {
+    return (px_sliding){
+        .source = px_reals_of(call->in), .target = px_reals_of(call->out), .channels = channels};
 }
 
 static void choose_forms(const px_cpu_forms *forms) {
@@ -39,7 +49,7 @@ static bool accepts_maximum(const px_cpu *cpu, const px_call *call, size_t *scra
 static void run_maximum(const px_cpu *cpu, const px_call *call, float *scratch) {
     (void)scratch;
     px_window window = window_of(call);
-    px_sliding job = sliding_of(call);
+    px_sliding job = sliding_of(call, window.channels);
     bool backwards = is_gradient(call);
     if (backwards) job.winners = px_tensor_data(&call->in[1]);
     if (call->out_count > 1) job.winners = px_tensor_data(&call->out[1]);
@@ -63,7 +73,7 @@ static bool accepts_average(const px_cpu *cpu, const px_call *call, size_t *scra
 static void run_average(const px_cpu *cpu, const px_call *call, float *scratch) {
     (void)scratch;
     px_window window = window_of(call);
-    px_sliding job = sliding_of(call);
+    px_sliding job = sliding_of(call, window.channels);
     job.scale = 1 / (float)window.taps;
     px_slide_all(cpu, &window, is_gradient(call), cpu->simd->average, &job);
 }
@@ -73,7 +83,7 @@ static void average_samples(const px_cpu *cpu, const void *context, px_range sam
     enum { STRETCH = 1024 };
     const px_call *call = context;
     const px_shape *shape = &larger_of(call)->shape;
-    px_sliding job = sliding_of(call);
+    px_sliding job = sliding_of(call, (size_t)shape->dims[1]);
     size_t pixels = px_shape_product(shape, 2, shape->rank), channels = job.channels;
     size_t summed = is_gradient(call) ? 1 : pixels, written = pixels / summed;
     for (size_t n = samples.first; n < samples.end; n++) {

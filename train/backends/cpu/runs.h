@@ -7,6 +7,10 @@
 
 enum { PX_MOST_TAPS = 1024 };
 
+static inline bool px_is_pointwise(const px_window_axis *axis) {
+    return axis->kernel == 1 && axis->stride == 1 && axis->pad == 0 && axis->in == axis->out;
+}
+
 typedef void px_run_visitor(const void *job, const px_run *run);
 
 /* The targets are the outputs, and their sources the inputs under the window. `backwards`, the

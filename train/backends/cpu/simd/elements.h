@@ -14,7 +14,8 @@ INLINE float power_of_two(int32_t exponent) {
     return power.value;
 }
 
-/* Within 2 units in the last place. Unlike the C library's, it vectorises. */
+/* These four are within a relative 1e-6. Unlike the C library's, they vectorise. */
+
 INLINE float exponential(float x) {
     const float whole_numbers = 0x1.8p23f, ln2_high = 0.693359375f, ln2_low = -2.12194440e-4f;
     float held = x > -104 ? x < 89 ? x : 89 : -104;
@@ -32,10 +33,27 @@ INLINE float hyperbolic_tangent(float x) {
     return s < 0.0625f ? near : far;
 }
 
+INLINE float exponential_less_one(float x) {
+    float series = 1.f / 24 + x * (1.f / 120 + x * (1.f / 720 + x * (1.f / 5040)));
+    return x * x < 0.125f ? x + x * x * (1.f / 2 + x * (1.f / 6 + x * series)) : exponential(x) - 1;
+}
+
+/* Taylor's series near 0, and elsewhere formula 7.1.26 of Abramowitz and Stegun. */
+INLINE float error_function(float x) {
+    float s = x * x, t = 1 / (1 + 0.3275911f * fabsf(x));
+    float near = 1.f / 10 + s * (-1.f / 42 + s * (1.f / 216 + s * (-1.f / 1320)));
+    float far = -0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f));
+    near = 1.128379167f * x * (1 + s * (-1.f / 3 + s * near));
+    far = copysignf(1 - t * (0.254829592f + t * far) * exponential(-s), x);
+    return s < 0.25f ? near : far;
+}
+
 typedef float real;
 
 /* The formulas' functions, in single precision. */
 #define exp exponential
+#define expm1 exponential_less_one
+#define erf error_function
 #define tanh hyperbolic_tangent
 #define acos acosf
 #define acosh acoshf
@@ -46,8 +64,6 @@ typedef float real;
 #define ceil ceilf
 #define cos cosf
 #define cosh coshf
-#define erf erff
-#define expm1 expm1f
 #define fabs fabsf
 #define floor floorf
 #define fmod fmodf
