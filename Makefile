@@ -30,6 +30,7 @@ include mk/build.mk
 include mk/test.mk
 include mk/modules.mk
 include mk/gpu.mk
+include mk/cuda.mk
 include mk/mpi.mk
 include mk/install.mk
 include mk/python.mk

@@ -1,0 +1,42 @@
+# The CUDA back end is built if the toolkit's and cuDNN's headers are found. It links with none of
+# their libraries, so it loads on any machine.
+
+CUDA_HOME ?= /usr/local/cuda
+CUDA_CFLAGS := -isystem $(CUDA_HOME)/include
+CUDA_SOURCES := $(call find_sources,train/backends/cuda)
+CUDA_MOCK_SOURCES := $(call find_sources,tests/gpu/mock)
+CUDA_LINTED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(CUDA_SOURCES) $(CUDA_MOCK_SOURCES))
+CUDA_FOUND := $(shell printf '\043include <%s>\n' cuda.h nvrtc.h cublas_v2.h cudnn_graph.h | \
+    $(CC) $(CUDA_CFLAGS) $(CPPFLAGS) -E - >/dev/null 2>&1 && echo found)
+
+ifneq ($(CUDA_FOUND),)
+all: $(BUILD)/pixmill-cuda.so
+
+$(call objects,$(CUDA_SOURCES) $(CUDA_MOCK_SOURCES)) $(CUDA_LINTED): PX_CPPFLAGS += $(CUDA_CFLAGS)
+
+$(BUILD)/pixmill-cuda.so: $(call objects,$(CUDA_SOURCES)) $(GPU_OBJECTS) $(BUILD)/libpixmill.a
+	$(call say,LD)$(CC) -shared -Wl,--exclude-libs,ALL $(PX_LDFLAGS) $^ \
+	    $(shell $(PKG_CONFIG) --libs libxxhash) -ldl -lm -o $@
+
+# The tests' stand-in for NVIDIA's libraries. It runs kernels with OpenCL, and takes its descriptors
+# from the real cuDNN.
+CUDNN_FOLDER := $(dir $(firstword $(wildcard $(CUDA_HOME)/lib64/libcudnn_adv.so.9 \
+    /usr/lib/*/libcudnn_adv.so.9 /usr/lib64/libcudnn_adv.so.9)))
+
+$(BUILD)/cuda-mock.so: $(call objects,$(CUDA_MOCK_SOURCES)) $(BUILD)/libpixmill.a
+	$(call say,LD)$(CC) -shared -Wl,--exclude-libs,ALL -Wl,-Bsymbolic $(PX_LDFLAGS) $^ \
+	    -Wl,--no-as-needed,-rpath,$(CUDNN_FOLDER) \
+	    $(patsubst %,$(CUDNN_FOLDER)libcudnn_%.so.9,adv ops graph) \
+	    $(shell $(PKG_CONFIG) --libs OpenCL) -ldl -lm -o $@
+
+ifneq ($(if $(SANITIZE),,$(and $(CUDNN_FOLDER),$(shell $(PKG_CONFIG) --modversion OpenCL 2>/dev/null))),)
+e2e: $(BUILD)/cuda-mock.so $(BUILD)/gpu_ops $(BUILD)/tests/opencl $(BUILD)/time_steps
+endif
+else
+$(CUDA_LINTED):
+	@echo '  SKIP $@: the CUDA toolkit or cuDNN 9 is absent'
+endif
+
+$(BUILD)/gpu_ops: $(call objects,tests/gpu/ops.c tests/support/gpu_cases.c \
+    tests/support/op_harness.c) $(BUILD)/libpixmill.a
+	$(call say,LD)$(CC) $(PX_LDFLAGS) $^ $(PX_LIBS) -o $@

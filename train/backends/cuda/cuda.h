@@ -1,0 +1,86 @@
+/* The CUDA back end's context. Blocks are device addresses. All work goes through one stream, but
+ * for the first leg of large uploads. */
+#ifndef PX_CUDA_CUDA_H
+#define PX_CUDA_CUDA_H
+
+#include "train/backends/cuda/libraries.h"
+#include "train/backends/cuda/switches.h"
+#include "train/backends/gpu/driver.h"
+
+/* Memory through which an upload passes. */
+typedef struct px_stage {
+    void *memory;
+    size_t size;
+    CUevent emptied;
+} px_stage;
+
+enum { PX_SMALL_STAGES = 32, PX_LARGE_STAGES = 2 };
+
+typedef struct px_uploads {
+    CUstream stream;
+    CUevent arrived;
+    px_stage small[PX_SMALL_STAGES]; /* pinned, and parts of one block */
+    px_stage large[PX_LARGE_STAGES]; /* on the device */
+    size_t small_turn, large_turn;
+} px_uploads;
+
+typedef struct px_cuda {
+    px_gpu gpu;
+    px_cuda_api api;
+    px_position switches[PX_SWITCH_COUNT];
+    CUdevice device;
+    CUcontext context;
+    CUstream stream;
+    int architecture; /* 90 for sm_90 */
+    size_t memory;
+    px_uploads uploads;
+    cublasHandle_t cublas;
+    void *cublas_workspace;
+    cudnnHandle_t cudnn; /* NULL if every family is switched off */
+    struct px_engine *engines;
+    char target[64], description[384];
+} px_cuda;
+
+/* Each makes a call and gives its status. They take `cuda` and `err` from around them. */
+#define PX_CU(f, ...) px_check_driver(&cuda->api, cuda->api.f(__VA_ARGS__), #f, err)
+#define PX_NVRTC(f, ...) px_check_nvrtc(&cuda->api, cuda->api.f(__VA_ARGS__), #f, err)
+#define PX_CUBLAS(f, ...) px_check_cublas(&cuda->api, cuda->api.f(__VA_ARGS__), #f, err)
+#define PX_CUDNN(f, ...) px_check_cudnn(&cuda->api, cuda->api.f(__VA_ARGS__), #f, err)
+
+/* Whatever is called from outside begins with this: the thread may be new, or use other devices. */
+static inline px_status px_cuda_enter(const px_cuda *cuda, px_error *err) {
+    return PX_CU(cuCtxSetCurrent, cuda->context);
+}
+
+static inline void *px_cuda_pointer(px_address at) {
+    return at.block ? (char *)at.block + at.offset : NULL;
+}
+
+/* memory.c */
+px_status px_cuda_alloc(void *context, size_t size, void **block, px_error *err);
+void px_cuda_release(void *context, void *block);
+px_status px_cuda_alloc_pinned(void *context, size_t size, void **memory, px_error *err);
+void px_cuda_release_pinned(void *context, void *memory);
+px_status px_cuda_upload(void *context, const px_tensor *to, const void *data, px_error *err);
+px_status px_cuda_download(void *context, const px_tensor *from, void *data, px_error *err);
+px_status px_cuda_wait(px_gpu *gpu, px_error *err);
+px_status px_cuda_start_uploads(px_cuda *cuda, px_error *err);
+void px_cuda_stop_uploads(px_cuda *cuda);
+
+/* kernels.c */
+px_status px_cuda_compile(px_gpu *gpu, const char *source, const char *name, px_buffer *binary,
+                          px_error *err);
+px_status px_cuda_load(px_gpu *gpu, px_bytes code, const char *name, void **function,
+                       px_error *err);
+void px_cuda_unload(px_gpu *gpu, void *function);
+px_status px_cuda_launch(px_gpu *gpu, const px_launch *launch, px_error *err);
+
+/* products.c */
+px_status px_cuda_start_products(px_cuda *cuda, px_error *err);
+void px_cuda_stop_products(px_cuda *cuda);
+px_status px_cuda_measure_product(px_gpu *gpu, const px_gemm *product, size_t *workspace,
+                                  px_error *err);
+px_status px_cuda_multiply(px_gpu *gpu, const px_gemm *product, const px_address *at,
+                           px_error *err);
+
+#endif

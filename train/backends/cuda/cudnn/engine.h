@@ -1,0 +1,23 @@
+/* Engines for convolutions, through cuDNN's graph API, which alone has Hopper's fastest kernels. */
+#ifndef PX_CUDA_CUDNN_ENGINE_H
+#define PX_CUDA_CUDNN_ENGINE_H
+
+#include "train/backends/cuda/cudnn/nodes.h"
+
+/* The operands of an engine's task. A pass is named after the one that it writes. */
+enum { PX_CONV_X, PX_CONV_W, PX_CONV_Y, PX_CONV_WORKSPACE };
+
+/* All that decides the choice of engine. It has no padding, and what is unused must be 0. */
+typedef struct px_conv_problem {
+    int64_t written, dtype, tf32;
+    px_cudnn_shape shapes[3];
+    int64_t pads[3], strides[3], dilations[3];
+} px_conv_problem;
+
+/* Gives a task without operands. Its engine is chosen once, and lives as long as the context.
+ * PX_EUNSUPPORTED: there is none. */
+px_status px_engine_for(px_cuda *cuda, const px_conv_problem *problem, px_task *task,
+                        size_t *workspace, px_error *err);
+void px_engines_free(px_cuda *cuda);
+
+#endif

@@ -1,0 +1,124 @@
+#include "train/backends/cuda/libraries.h"
+
+#include <dlfcn.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include "lib/core/base.h"
+#include "train/backends/cuda/search.h"
+
+enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13 };
+
+typedef struct symbol {
+    const char *name;
+    size_t offset;
+} symbol;
+
+/* The headers rename some functions, so that cuMemAlloc is looked up as cuMemAlloc_v2. */
+#define QUOTED(name) #name
+#define SYMBOL(name) {QUOTED(name), offsetof(px_cuda_api, name)},
+#define SYMBOLS(LIST) ((const symbol[]){LIST(SYMBOL){0}})
+
+static px_status bind(px_cuda_api *api, void *library, const symbol *symbols, px_error *err) {
+    for (; symbols->name; symbols++) {
+        void *address = dlsym(library, symbols->name);
+        if (!address) return px_fail(err, PX_EUNSUPPORTED, "%s", dlerror());
+        memcpy((char *)api + symbols->offset, &address, sizeof address);
+    }
+    return PX_OK;
+}
+
+px_status px_cuda_load_driver(px_cuda_api *api, px_error *err) {
+    void *library;
+    if (px_cuda_find("libcuda.so.1", &library, err))
+        return px_fail_within(err, PX_EUNSUPPORTED, "no NVIDIA driver is installed");
+    /* The version comes first, since an old driver also lacks functions. */
+    PX_TRY(bind(api, library, (const symbol[]){SYMBOL(cuDriverGetVersion){0}}, err));
+    if (api->cuDriverGetVersion(&api->driver_version) != CUDA_SUCCESS)
+        return px_fail(err, PX_EUNSUPPORTED, "libcuda.so.1 is the toolkit's stub, not a driver");
+    if (api->driver_version < OLDEST_CUDA * 1000)
+        return px_fail(err, PX_EUNSUPPORTED,
+                       "the NVIDIA driver is too old: it runs CUDA %d.%d, and %d is needed",
+                       api->driver_version / 1000, api->driver_version % 1000 / 10, OLDEST_CUDA);
+    return bind(api, library, SYMBOLS(PX_DRIVER_FUNCTIONS), err);
+}
+
+/* Takes the newest release that the driver can run, and complains about that one. */
+static px_status load_part(px_cuda_api *api, const char *stem, const symbol *symbols,
+                           px_error *err) {
+    int newest = PX_MIN(api->driver_version / 1000, NEWEST_CUDA);
+    for (int major = newest; major >= OLDEST_CUDA; major--) {
+        char file[32];
+        void *library;
+        snprintf(file, sizeof file, "%s.so.%d", stem, major);
+        if (px_cuda_find(file, &library, major == newest ? err : NULL) == PX_OK)
+            return bind(api, library, symbols, err);
+    }
+    return PX_EUNSUPPORTED;
+}
+
+px_status px_cuda_load_toolkit(px_cuda_api *api, px_error *err) {
+    if (load_part(api, "libnvrtc", SYMBOLS(PX_NVRTC_FUNCTIONS), err))
+        return px_fail_within(err, PX_EUNSUPPORTED, "NVRTC is missing");
+    /* NVRTC asks the dynamic linker for this, which does not look in pip's folders. */
+    char builtins[64];
+    int major, minor;
+    PX_TRY(px_check_nvrtc(api, api->nvrtcVersion(&major, &minor), "nvrtcVersion", err));
+    snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.%d.%d", major, minor);
+    px_cuda_load_beside((const void *)api->nvrtcVersion, builtins);
+    if (load_part(api, "libcublas", SYMBOLS(PX_CUBLAS_FUNCTIONS), err))
+        return px_fail_within(err, PX_EUNSUPPORTED, "cuBLAS is missing");
+    return PX_OK;
+}
+
+px_status px_cuda_load_cudnn(px_cuda_api *api, px_error *err) {
+    void *library;
+    if (px_cuda_find("libcudnn.so.9", &library, err) ||
+        bind(api, library, SYMBOLS(PX_CUDNN_FUNCTIONS), err))
+        return px_fail_within(err, PX_EUNSUPPORTED,
+                              "cuDNN 9 is missing (PIXMILL_CUDA=-cudnn does without, slowly)");
+    int built_for = (int)(api->cudnnGetCudartVersion() / 1000);
+    if (built_for <= api->driver_version / 1000) return PX_OK;
+    return px_fail(err, PX_EUNSUPPORTED,
+                   "this cuDNN is built for CUDA %d, but the NVIDIA driver runs only CUDA %d",
+                   built_for, api->driver_version / 1000);
+}
+
+px_status px_check_driver(const px_cuda_api *api, CUresult code, const char *name, px_error *err) {
+    if (code == CUDA_SUCCESS) return PX_OK;
+    const char *text;
+    if (api->cuGetErrorString(code, &text) != CUDA_SUCCESS) text = "failed";
+    return px_fail(err, code == CUDA_ERROR_OUT_OF_MEMORY ? PX_ENOMEM : PX_EIO,
+                   "%s: %s (CUDA error %d)", name, text, (int)code);
+}
+
+px_status px_check_nvrtc(const px_cuda_api *api, nvrtcResult code, const char *name,
+                         px_error *err) {
+    if (code == NVRTC_SUCCESS) return PX_OK;
+    return px_fail(err, code == NVRTC_ERROR_OUT_OF_MEMORY ? PX_ENOMEM : PX_EIO, "%s: %s", name,
+                   api->nvrtcGetErrorString(code));
+}
+
+px_status px_check_cublas(const px_cuda_api *api, cublasStatus_t code, const char *name,
+                          px_error *err) {
+    if (code == CUBLAS_STATUS_SUCCESS) return PX_OK;
+    px_status status = code == CUBLAS_STATUS_ALLOC_FAILED    ? PX_ENOMEM
+                       : code == CUBLAS_STATUS_NOT_SUPPORTED ? PX_EUNSUPPORTED
+                                                             : PX_EIO;
+    return px_fail(err, status, "%s: %s", name, api->cublasGetStatusString(code));
+}
+
+px_status px_check_cudnn(const px_cuda_api *api, cudnnStatus_t code, const char *name,
+                         px_error *err) {
+    if (code == CUDNN_STATUS_SUCCESS) return PX_OK;
+    px_status status = PX_EIO;
+    if (code / 1000 == CUDNN_STATUS_NOT_SUPPORTED / 1000) status = PX_EUNSUPPORTED;
+    if (code / 1000 == CUDNN_STATUS_BAD_PARAM / 1000) status = PX_EINVAL;
+    if (code == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED ||
+        code == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED)
+        status = PX_ENOMEM;
+    char detail[256] = "";
+    api->cudnnGetLastErrorString(detail, sizeof detail);
+    return px_fail(err, status, "%s: %s%s%.*s", name, api->cudnnGetErrorString(code),
+                   *detail ? ": " : "", (int)strcspn(detail, "\n"), detail);
+}

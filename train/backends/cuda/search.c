@@ -1,0 +1,73 @@
+#include "train/backends/cuda/search.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <stdio.h>
+
+#include "lib/core/base.h"
+#include "lib/core/file.h"
+
+typedef struct search {
+    const char *file;
+    void *library;
+    char refusal[256]; /* why the first file that is there does not load */
+} search;
+
+static void try_file(search *self, const char *path) {
+    self->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!self->library && !*self->refusal)
+        snprintf(self->refusal, sizeof self->refusal, "%s", dlerror());
+}
+
+/* `below` is a shell pattern. */
+static void try_folder(search *self, const char *root, size_t length, const char *below) {
+    if (self->library || length == 0) return;
+    char *pattern = px_format("%.*s/%s%s", (int)length, root, below, self->file);
+    glob_t found = {0};
+    if (pattern && glob(pattern, 0, NULL, &found) == 0)
+        for (size_t i = 0; !self->library && i < found.gl_pathc; i++)
+            try_file(self, found.gl_pathv[i]);
+    globfree(&found);
+    free(pattern);
+}
+
+static void try_list(search *self, const char *roots, const char *below) {
+    for (const char *root = roots; root && *root; root += *root == ':') {
+        size_t length = strcspn(root, ":");
+        if (*root == '/') try_folder(self, root, length, below); /* never the working folder */
+        root += length;
+    }
+}
+
+static void try_beside(search *self, const void *function, const char *below) {
+    Dl_info info;
+    if (!dladdr(function, &info)) return;
+    try_folder(self, info.dli_fname, (size_t)(px_base_name(info.dli_fname) - info.dli_fname),
+               below);
+}
+
+#define IN_PYTHON "lib/python3*/*-packages/nvidia/*/lib/"
+
+px_status px_cuda_find(const char *file, void **library, px_error *err) {
+    search self = {.file = file};
+    try_list(&self, getenv("PIXMILL_CUDA_PATH"), "");
+    if (!self.library && !*self.refusal) self.library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    if (!self.library && !*self.refusal) {
+        try_list(&self, getenv("CUDA_HOME"), "lib64/");
+        try_list(&self, "/usr/local/cuda:/usr/local/nvidia", "lib64/");
+        try_beside(&self, (const void *)px_cuda_find, "../nvidia/*/lib/");
+        try_list(&self, getenv("PATH"), "../" IN_PYTHON);
+        try_list(&self, getenv("HOME"), ".local/" IN_PYTHON);
+    }
+    *library = self.library;
+    if (self.library) return PX_OK;
+    if (*self.refusal) return px_fail(err, PX_EUNSUPPORTED, "%s", self.refusal);
+    return px_fail(err, PX_EUNSUPPORTED,
+                   "%s is not in PIXMILL_CUDA_PATH, the dynamic linker's folders, CUDA_HOME, "
+                   "/usr/local/cuda, or the nvidia packages of a Python on PATH",
+                   file);
+}
+
+void px_cuda_load_beside(const void *function, const char *pattern) {
+    try_beside(&(search){.file = pattern}, function, "");
+}
