@@ -1,5 +1,6 @@
 /* Times training steps of a model on random images, and prints the figures as a line of JSON.
- * Each step writes its batch and reads its loss, as a real one does. */
+ * Each step writes its batch and reads its loss, as a real one does. With --resident the batch
+ * stays on the device, and the loss is read after every tenth step. */
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>
@@ -15,14 +16,14 @@
 static const char usage[] =
     "usage: time_steps MODEL [--batch N] [--size N] [--channels N] [--classes N] [--device NAME]\n"
     "       [--threads N] [--precision f32|tf32|bf16|f16] [--optimizer NAME] [--seconds S]\n"
-    "       [--evaluate] [--profile]";
+    "       [--evaluate] [--profile] [--resident]";
 
 typedef struct settings {
     const char *model, *device, *precision, *optimizer;
     int64_t batch, size, channels, classes;
     int threads;
     double seconds;
-    bool evaluate, profile;
+    bool evaluate, profile, resident;
 } settings;
 
 typedef struct trial {
@@ -39,11 +40,19 @@ typedef struct trial {
 } trial;
 
 static bool parse(int argc, char **argv, settings *out) {
-    static const struct option options[] = {
-        {"batch", 1, NULL, 'b'},     {"size", 1, NULL, 's'},      {"channels", 1, NULL, 'c'},
-        {"classes", 1, NULL, 'k'},   {"device", 1, NULL, 'd'},    {"threads", 1, NULL, 't'},
-        {"precision", 1, NULL, 'p'}, {"optimizer", 1, NULL, 'o'}, {"seconds", 1, NULL, 'l'},
-        {"evaluate", 0, NULL, 'e'},  {"profile", 0, NULL, 'f'},   {0}};
+    static const struct option options[] = {{"batch", 1, NULL, 'b'},
+                                            {"size", 1, NULL, 's'},
+                                            {"channels", 1, NULL, 'c'},
+                                            {"classes", 1, NULL, 'k'},
+                                            {"device", 1, NULL, 'd'},
+                                            {"threads", 1, NULL, 't'},
+                                            {"precision", 1, NULL, 'p'},
+                                            {"optimizer", 1, NULL, 'o'},
+                                            {"seconds", 1, NULL, 'l'},
+                                            {"evaluate", 0, NULL, 'e'},
+                                            {"profile", 0, NULL, 'f'},
+                                            {"resident", 0, NULL, 'r'},
+                                            {0}};
     *out = (settings){NULL, "cpu", "f32", "sgd", 32, 224, 3, 1000, .seconds = 3};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         long number = optarg ? strtol(optarg, NULL, 10) : 0;
@@ -58,6 +67,7 @@ static bool parse(int argc, char **argv, settings *out) {
         case 'o': out->optimizer = optarg; break;
         case 'l': out->seconds = optarg ? strtod(optarg, NULL) : 0; break;
         case 'e': out->evaluate = true; break;
+        case 'r': out->resident = true; break;
         case 'f': out->profile = true; break;
         default: return false;
         }
@@ -114,12 +124,16 @@ static px_status draw_batch(trial *t, px_error *err) {
     return PX_OK;
 }
 
-static px_status step(trial *t, float *loss, px_error *err) {
+static px_status write_batch(const trial *t, px_error *err) {
     PX_TRY(px_program_write(t->program, t->images, t->pixels, t->pixel_count * sizeof(float), err));
-    PX_TRY(px_program_write(t->program, t->labels, t->targets,
-                            (size_t)t->want.batch * sizeof(int64_t), err));
-    PX_TRY(px_program_run(t->program, err));
-    t->steps++;
+    return px_program_write(t->program, t->labels, t->targets,
+                            (size_t)t->want.batch * sizeof(int64_t), err);
+}
+
+static px_status step(trial *t, float *loss, px_error *err) {
+    if (!t->want.resident || t->steps == 0) PX_TRY(write_batch(t, err));
+    for (int i = t->want.resident ? 10 : 1; i > 0; i--, t->steps++)
+        PX_TRY(px_program_run(t->program, err));
     return px_program_read(t->program, t->loss, loss, sizeof *loss, err);
 }
 
@@ -141,8 +155,9 @@ static px_status measure(trial *t, px_error *err) {
     PX_TRY(draw_batch(t, err));
     float loss;
     while (t->steps < WARM_UP) PX_TRY(step(t, &loss, err));
+    size_t untimed = t->steps;
     double start = px_now(), end = start;
-    for (; end < start + t->want.seconds || t->steps < WARM_UP + LEAST_STEPS; end = px_now())
+    for (; end < start + t->want.seconds || t->steps < untimed + LEAST_STEPS; end = px_now())
         PX_TRY(step(t, &loss, err));
     if (!isfinite(loss)) return px_fail(err, PX_EINVAL, "the loss is not finite");
     if (t->want.profile) print_profile(t);
@@ -150,7 +165,7 @@ static px_status measure(trial *t, px_error *err) {
     px_device_memory(t->device, &memory);
     printf("{\"images_per_second\": %.2f, \"peak_mb\": %.1f, \"idle_mb\": %.1f, "
            "\"device_mb\": %.1f, \"steps\": %zu, \"loss\": %g}\n",
-           (double)(t->steps - WARM_UP) * (double)t->want.batch / (end - start), peak_megabytes(),
+           (double)(t->steps - untimed) * (double)t->want.batch / (end - start), peak_megabytes(),
            idle, (double)memory.peak / 1e6, t->steps, loss);
     return PX_OK;
 }

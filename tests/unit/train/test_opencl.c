@@ -1,35 +1,26 @@
 /* The GPU layer's planners and kernels, on the first OpenCL device: PoCL, where there is no GPU.
- * PIXMILL_TEST_OP=Name runs one op alone. */
+ * PIXMILL_TEST_DEVICE names another device. PIXMILL_TEST_OP=Name runs one op alone, and the
+ * program's argument the tests that match it. */
 #include "tests/support/check.h"
 
 #include <math.h>
+#include <pthread.h>
 
 #include <pixmill/optimizer.h>
 
 #include "lib/core/rng.h"
-#include "tests/support/op_harness.h"
+#include "tests/support/gpu_cases.h"
 #include "train/models/net.h"
 
 static px_device *device;
 
 static void need_device(void) {
     px_error why;
-    if (device || px_device_open("opencl", 0, &device, &why) == PX_OK) return;
-    if (why.status != PX_EUNSUPPORTED) fail_msg("%s", why.message);
+    const char *name = getenv("PIXMILL_TEST_DEVICE");
+    if (device || px_device_open(name ? name : "opencl", 0, &device, &why) == PX_OK) return;
+    if (name || why.status != PX_EUNSUPPORTED) fail_msg("%s", why.message);
     print_message("%s\n", why.message);
     skip();
-}
-
-/* The limits that the manual states. */
-static bool is_known_refusal(px_status status, const px_error *err) {
-    return status == PX_EUNSUPPORTED &&
-           (strstr(err->message, "in f64") || strstr(err->message, "multiply no matrices of"));
-}
-
-/* `inside` also rounds what lies between the parts of an op, which a program would keep in f32. */
-static bool exceeds_f16_inside(const px_op *op) {
-    return strstr(op->name, "Random") || !strcmp(op->name, "Bernoulli") ||
-           !strcmp(op->name, "ReduceProd");
 }
 
 static void check_cases(px_dtype precision, bool inside, double tolerance, px_error *err) {
@@ -64,49 +55,6 @@ TEST(every_op_matches_in_f16) {
     check_cases(PX_F16, true, 3e-3, err);
 }
 
-typedef struct extra_case {
-    const char *op;
-    px_op_case data;
-} extra_case;
-
-static void check_extra(const extra_case *extra, const op_setting *setting, px_error *err) {
-    px_op op = *px_op_find(extra->op);
-    op.cases = &extra->data;
-    assert_ok(check_op_on_device(&op, 0, setting, err));
-}
-
-#define VECTORS(size) PX_DATA(size), PX_DATA(size), PX_CONSTANT(size), PX_CONSTANT(size)
-#define TRAINING PX_ATTRS(PX_INTS("training_mode", 1))
-#define PADDED PX_INTS("pads", 1, 1, 1, 1)
-#define HALVING PX_INTS("strides", 2, 2)
-
-/* Sizes at which plans change: several groups and parts, packs, squares, and rounds of samples. */
-static const extra_case large_cases[] = {
-    {"BatchNormRelu", {TRAINING, {PX_DATA(9, 24, 17, 19), VECTORS(24), PX_DATA(9, 24, 17, 19)}}},
-    {"BatchNormalization", {TRAINING, {PX_DATA(37, 328, 3), VECTORS(328)}}},
-    {"BatchNormalization", {TRAINING, {PX_RANGE(100, 104, 3, 5, 41, 43), VECTORS(5)}}},
-    {"ReduceSum", {NULL, {PX_RANGE(0, 1, 70001)}}},
-    {"ReduceL2", {NULL, {PX_DATA(3, 1001, 16), PX_GIVEN(PX_I64, 1)}}},
-    {"ReduceMean", {NULL, {PX_DATA(5, 40, 9, 33), PX_GIVEN(PX_I64, 0, 2, 3)}}},
-    {"ReduceMin", {NULL, {PX_DATA(700, 9), PX_GIVEN(PX_I64, 1)}}},
-    {"GlobalAveragePool", {NULL, {PX_DATA(3, 264, 7, 7)}}},
-    {"Softmax", {NULL, {PX_DATA(150, 1000)}}},
-    {"SoftmaxCrossEntropyLoss", {NULL, {PX_DATA(2, 21, 30, 31), PX_INDICES(2, 30, 31)}}},
-    {"Mul", {NULL, {PX_DATA(3, 16, 5, 8), PX_DATA(3, 16, 1, 1)}}},
-    {"Add", {NULL, {PX_INDICES(5, 16), PX_INDICES(5, 1)}}},
-    {"Transpose", {PX_ATTRS(PX_INTS("perm", 0, 2, 1)), {PX_DATA(3, 45, 70)}}},
-    {"Concat", {PX_ATTRS(PX_INTS("axis", 1)), {PX_DATA(2, 16, 3, 4), PX_DATA(2, 8, 3, 4)}}},
-    {"Dropout", {NULL, {PX_DATA(3, 16, 5), PX_INDICES(2)}}},
-    {"AveragePool",
-     {PX_ATTRS(PX_INTS("kernel_shape", 3, 3), PADDED, HALVING), {PX_DATA(2, 16, 9, 8)}}},
-    {"Conv",
-     {PX_ATTRS(PADDED, HALVING, PX_INTS("group", 24)),
-      {PX_DATA(5, 24, 21, 23), PX_DATA(24, 1, 3, 3), PX_DATA(24)}}},
-    {"Conv", {PX_ATTRS(PADDED, PX_INTS("group", 2)), {PX_DATA(2, 16, 5, 5), PX_DATA(6, 8, 3, 3)}}},
-    {"Conv", {PX_ATTRS(HALVING), {PX_DATA(2, 16, 5, 6), PX_DATA(8, 16, 1, 1)}}},
-    {"MatMul", {NULL, {PX_DATA(35, 4, 6), PX_DATA(35, 6, 5)}}},
-};
-
 static const extra_case in_rounds = {"Conv",
                                      {NULL, {PX_DATA(5, 8, 102, 102), PX_DATA(1, 8, 7, 7)}}};
 
@@ -114,11 +62,11 @@ TEST(larger_tensors_match_too) {
     need_device();
     op_setting plain = {device, {.precision = PX_F32}, false, 5e-5};
     op_setting inside = {device, {.precision = PX_BF16}, true, 2e-2};
-    for (size_t i = 0; i < PX_COUNT(large_cases); i++) {
-        check_extra(&large_cases[i], &plain, err);
-        check_extra(&large_cases[i], &inside, err);
+    for (size_t i = 0; i < large_case_count; i++) {
+        assert_ok(check_extra_case(&large_cases[i], &plain, err));
+        assert_ok(check_extra_case(&large_cases[i], &inside, err));
     }
-    check_extra(&in_rounds, &plain, err);
+    assert_ok(check_extra_case(&in_rounds, &plain, err));
 }
 
 /* On PoCL the others run general kernels with narrow indices. Each of these must be compiled, so
@@ -277,6 +225,59 @@ TEST(steps_that_overflow_f16_are_skipped) {
     for (int step = 0; step < STEPS; step++) assert_true(isfinite(losses[step]));
 }
 
+enum { LINE = 40000, ROUNDS = 40 };
+
+typedef struct feeding {
+    trial t;
+    px_value line, factor;
+    float *buffer;
+    px_error err;
+} feeding;
+
+static void *feed(void *user) {
+    feeding *f = user;
+    px_status status = PX_OK;
+    for (int round = 1; !status && round <= ROUNDS; round++) {
+        for (int i = 0; i < LINE; i++) f->buffer[i] = (float)(round + i % 7);
+        status = px_program_write(f->t.program, f->line, f->buffer, LINE * sizeof(float), &f->err);
+        f->buffer[0] = (float)round;
+        if (!status)
+            status = px_program_write(f->t.program, f->factor, f->buffer, sizeof(float), &f->err);
+        memset(f->buffer, 0xff, LINE * sizeof(float));
+        if (!status) status = px_program_run(f->t.program, &f->err);
+    }
+    return status ? f : NULL;
+}
+
+/* Nothing is read meanwhile, so uploads run ahead of the kernels as far as the device lets them. */
+TEST(another_thread_may_write_batches_ahead) {
+    need_device();
+    feeding f = {.t = begin(device, err)};
+    px_graph *g = f.t.graph;
+    f.line = px_graph_input(g, "line", PX_F32, 1, (int64_t[]){LINE});
+    f.factor = px_graph_input(g, "factor", PX_F32, 0, NULL);
+    px_value sums = px_graph_buffer(g, "sums", 1, (int64_t[]){LINE}, (px_fill){0});
+    px_graph_update(g, sums, PX_OP(g, "Add", NULL, sums, PX_OP(g, "Mul", NULL, f.line, f.factor)));
+    compile(&f.t, PX_F32, err);
+
+    static float plain[LINE];
+    void *memory = plain, *failed;
+    const px_backend *backend = device->backend;
+    if (backend->alloc_pinned)
+        assert_ok(backend->alloc_pinned(device->context, sizeof plain, &memory, err));
+    f.buffer = memory;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, feed, &f), 0);
+    assert_int_equal(pthread_join(thread, &failed), 0);
+    if (failed) fail_msg("%s", f.err.message);
+    if (backend->alloc_pinned) backend->release_pinned(device->context, memory);
+
+    assert_ok(px_state_read(f.t.state, "sums", plain, sizeof plain, err));
+    int total = ROUNDS * (ROUNDS + 1) / 2, squares = total * (2 * ROUNDS + 1) / 3;
+    for (int i = 0; i < LINE; i++) assert_int_equal(plain[i], squares + i % 7 * total);
+    end(&f.t);
+}
+
 /* Runs a graph whose only input is `indices`, first with a bad one, and then without. */
 static void check_fault(trial *t, px_value indices, px_value result, int64_t bad,
                         const char *message, px_error *err) {
@@ -326,11 +327,16 @@ TEST(what_cannot_run_is_refused_by_name) {
     void *block;
     assert_fails(px_device_alloc(device, device->usage.total - 4096, &block, err), PX_ENOMEM,
                  "MB were needed");
+}
+
+TEST(a_number_past_the_last_device_is_not_found) {
+    need_device();
     px_device *none;
     assert_fails(px_device_open("opencl:999", 0, &none, err), PX_ENOTFOUND, "no OpenCL device 999");
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (argc > 1) cmocka_set_test_filter(argv[1]);
     /* Otherwise PoCL compiles each kernel again for large grids. */
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
     const struct CMUnitTest tests[] = {
@@ -341,8 +347,10 @@ int main(void) {
         cmocka_unit_test(the_cnn_trains_as_on_the_cpu),
         cmocka_unit_test(residual_blocks_train_as_on_the_cpu),
         cmocka_unit_test(steps_that_overflow_f16_are_skipped),
+        cmocka_unit_test(another_thread_may_write_batches_ahead),
         cmocka_unit_test(bad_labels_and_indices_are_reported),
         cmocka_unit_test(what_cannot_run_is_refused_by_name),
+        cmocka_unit_test(a_number_past_the_last_device_is_not_found),
         cmocka_unit_test(special_kernels_and_wide_indices_match_too),
     };
     int failed = cmocka_run_group_tests_name("opencl", tests, NULL, NULL);
