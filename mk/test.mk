@@ -80,4 +80,4 @@ fuzz:
 	    $(addprefix $(BUILD)/fuzz/fuzzers/,$(FUZZ_NAMES))
 	@$(foreach name,$(FUZZ_NAMES),fuzzer=$(BUILD)/fuzz/fuzzers/$(name) && \
 	    $$fuzzer -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$$fuzzer. $$fuzzer.corpus \
-	        $(or $(FUZZ_SEEDS_$(name)),$(FUZZ_SEEDS)) &&) truee
+	        $(or $(FUZZ_SEEDS_$(name)),$(FUZZ_SEEDS)) &&) true

@@ -61,15 +61,16 @@ typedef struct px_bytes {
     size_t size;
 } px_bytes;
 
+/* The numbers are ONNX's, so they serve as the attributes of ops too. */
 typedef enum px_dtype {
-    PX_U8 = 1,
-    PX_F32 = 2,
-    PX_F16 = 3,
-    PX_BF16 = 4,
-    PX_F64 = 5,
+    PX_F32 = 1,
+    PX_U8 = 2,
     PX_I32 = 6,
     PX_I64 = 7,
-    PX_BOOL = 8,
+    PX_BOOL = 9,
+    PX_F16 = 10,
+    PX_F64 = 11,
+    PX_BF16 = 16,
 } px_dtype;
 
 /* 8-bit pixels, channels interleaved: grey, RGB or RGBA. */

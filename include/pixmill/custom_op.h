@@ -12,17 +12,17 @@ PX_BEGIN_DECLS
 
 enum { PX_MAX_OPERANDS = 8 };
 
-typedef struct px_operand {
+typedef struct px_op_tensor {
     px_dtype dtype;
     px_shape shape;
     void *data; /* row-major; NULL but in `run`, which must not write to inputs */
-} px_operand;
+} px_op_tensor;
 
 /* Valid during a callback. Later releases may add members. */
 typedef struct px_op_call {
     void *user;
-    const px_operand *inputs;
-    px_operand *outputs;
+    const px_op_tensor *inputs;
+    px_op_tensor *outputs;
     const int64_t *ints;
     const double *reals;
 } px_op_call;

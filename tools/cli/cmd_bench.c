@@ -90,7 +90,7 @@ static px_status make_options(const cli *run, const bench_arguments *bench, px_b
         .index_count = list->size / sizeof(uint64_t),
         .rank = bench->rank,
         .world_size = bench->world_size,
-        .dtype = (px_dtype)bench->dtype, /* the choices are in the order of its values */
+        .dtype = (const px_dtype[]){0, PX_U8, PX_F32, PX_F16, PX_BF16}[bench->dtype],
         .layout = bench->layout > 1 ? PX_NHWC : PX_NCHW,
     };
     return PX_OK;

@@ -110,8 +110,8 @@ static bool read_shape(const json_t *list, px_shape *out) {
 static px_dtype real_type_named(const char *name) {
     static const char *const names[] = {
         [PX_F32] = "F32", [PX_F16] = "F16", [PX_BF16] = "BF16", [PX_F64] = "F64"};
-    for (px_dtype dtype = PX_F32; dtype <= PX_F64; dtype++)
-        if (strcmp(names[dtype], name) == 0) return dtype;
+    for (px_dtype dtype = PX_F32; dtype < PX_COUNT(names); dtype++)
+        if (names[dtype] && strcmp(names[dtype], name) == 0) return dtype;
     return 0;
 }
 

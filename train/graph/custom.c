@@ -23,12 +23,12 @@ static const px_custom_op *given_of(const px_call *call) {
 }
 
 typedef struct operands {
-    px_operand in[PX_MAX_OPERANDS], out[PX_MAX_OPERANDS];
+    px_op_tensor in[PX_MAX_OPERANDS], out[PX_MAX_OPERANDS];
 } operands;
 
-static px_operand operand_of(const px_tensor *tensor) {
-    return (px_operand){tensor->dtype, tensor->shape,
-                        tensor->block ? px_tensor_data(tensor) : NULL};
+static px_op_tensor operand_of(const px_tensor *tensor) {
+    return (px_op_tensor){tensor->dtype, tensor->shape,
+                          tensor->block ? px_tensor_data(tensor) : NULL};
 }
 
 static px_op_call public_call(const px_call *call, operands *room) {

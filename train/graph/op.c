@@ -3,8 +3,9 @@
 #include <assert.h>
 
 const char *px_dtype_name(px_dtype dtype) {
-    static const char *const names[] = {"none", "u8",  "f32", "f16", "bf16",
-                                        "f64",  "i32", "i64", "bool"};
+    static const char *const names[] = {"none",           [PX_F32] = "f32", [PX_U8] = "u8",
+                                        [PX_I32] = "i32", [PX_I64] = "i64", [PX_BOOL] = "bool",
+                                        [PX_F16] = "f16", [PX_F64] = "f64", [PX_BF16] = "bf16"};
     return names[px_dtype_size(dtype) ? dtype : 0];
 }
 

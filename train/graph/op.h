@@ -23,6 +23,12 @@ static inline bool px_is_real(px_dtype dtype) {
 
 const char *px_dtype_name(px_dtype dtype);
 
+/* 0 if we have no type with that number of ONNX's. */
+static inline px_dtype px_dtype_numbered(int64_t number) {
+    return number > 0 && number <= PX_BF16 && px_dtype_size((px_dtype)number) ? (px_dtype)number
+                                                                              : 0;
+}
+
 static inline size_t px_tensor_count(const px_tensor *tensor) {
     return px_shape_count(&tensor->shape);
 }

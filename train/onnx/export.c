@@ -124,7 +124,7 @@ static void put_port(job *self, uint64_t tag, const char *name, const px_tensor 
             px_onnx_put_text(&dim, PX_ONNX_DIM_NAME, "batch");
         px_onnx_put_message(&shape, PX_ONNX_SHAPE_DIM, &dim);
     }
-    px_put_number(&type, PX_ONNX_TYPE_ELEMENT, (uint64_t)px_onnx_type_of(tensor->dtype));
+    px_put_number(&type, PX_ONNX_TYPE_ELEMENT, (uint64_t)tensor->dtype);
     px_onnx_put_message(&type, PX_ONNX_TYPE_SHAPE, &shape);
     px_onnx_put_message(&any, PX_ONNX_TYPE_TENSOR, &type);
     px_onnx_put_text(&port, PX_ONNX_PORT_NAME, name);

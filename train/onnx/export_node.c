@@ -163,7 +163,7 @@ static const char *put_input(px_exporter *self, const px_node *node, size_t inpu
     px_dtype dtype = demanded_type(node, input);
     if (!dtype || dtype == node->call.in[input].dtype) return name;
     const char *converted = px_onnx_new_name(self, node->layer, "Cast");
-    put_unary(self, "Cast", &(px_attr)PX_INTS("to", px_onnx_type_of(dtype)), name, converted);
+    put_unary(self, "Cast", &(px_attr)PX_INTS("to", dtype), name, converted);
     return converted;
 }
 

@@ -164,7 +164,7 @@ static px_status read_port_type(px_onnx *model, px_bytes message, px_onnx_ports 
     if (!px_is_message(any) || !px_is_message(type) || !px_is_message(shape)) return DAMAGED(err);
     px_onnx_tensor *port = &ports->declared[ports->count];
     ports->types[ports->count] = (int64_t)px_find_field(type, PX_ONNX_TYPE_ELEMENT).value;
-    port->dtype = px_onnx_dtype(ports->types[ports->count]);
+    port->dtype = px_dtype_numbered(ports->types[ports->count]);
     port->rank = shape.data ? 0 : -1;
     int64_t *dims;
     PX_TRY(make_list(model, shape, PX_ONNX_SHAPE_DIM, sizeof *dims, &dims, err));

@@ -74,9 +74,6 @@ typedef enum px_onnx_attr_type {
     PX_ONNX_IS_STRINGS = 8,
 } px_onnx_attr_type;
 
-/* Ours for one of ONNX's types, or 0 if we have none. */
-px_dtype px_onnx_dtype(int64_t type);
-int64_t px_onnx_type_of(px_dtype dtype);
 const char *px_onnx_type_name(int64_t type);
 
 #endif

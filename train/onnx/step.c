@@ -48,7 +48,7 @@ px_value px_onnx_constant(px_graph *graph, const char *name, const px_onnx_data 
 }
 
 static px_value cast(px_graph *graph, px_value value, px_dtype dtype) {
-    return PX_OP(graph, "Cast", PX_ATTRS(PX_INTS("to", px_onnx_type_of(dtype))), value);
+    return PX_OP(graph, "Cast", PX_ATTRS(PX_INTS("to", dtype)), value);
 }
 
 /* An op that has only f32 serves the 16-bit types too. Returns the one that was widened, or 0. */
@@ -59,8 +59,7 @@ static px_dtype widen_inputs(px_onnx_step *step) {
         px_dtype dtype = px_onnx_input(step, i)->dtype;
         if (px_input_letter(op, i) != 'f' || !dtype || dtype == PX_F32) continue;
         if (dtype != PX_F16 && dtype != PX_BF16)
-            px_onnx_refuse(step, "the type %s is not supported",
-                           px_onnx_type_name(px_onnx_type_of(dtype)));
+            px_onnx_refuse(step, "the type %s is not supported", px_onnx_type_name(dtype));
         if (!i) narrow = dtype;
         step->in[i] = cast(step->graph, step->in[i], PX_F32);
     }

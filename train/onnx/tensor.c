@@ -3,28 +3,12 @@
 #include "lib/core/text.h"
 #include "train/onnx/model.h"
 
-static const struct {
-    const char *name;
-    px_dtype dtype;
-} types[] = {
-    {"undefined", 0},    {"float", PX_F32},     {"uint8", PX_U8},  {"int8", 0},   {"uint16", 0},
-    {"int16", 0},        {"int32", PX_I32},     {"int64", PX_I64}, {"string", 0}, {"bool", PX_BOOL},
-    {"float16", PX_F16}, {"double", PX_F64},    {"uint32", 0},     {"uint64", 0}, {"complex64", 0},
-    {"complex128", 0},   {"bfloat16", PX_BF16},
-};
-
-px_dtype px_onnx_dtype(int64_t type) {
-    return (uint64_t)type < PX_COUNT(types) ? types[type].dtype : 0;
-}
-
-int64_t px_onnx_type_of(px_dtype dtype) {
-    int64_t type = PX_COUNT(types) - 1;
-    while (type && types[type].dtype != dtype) type--;
-    return type;
-}
-
 const char *px_onnx_type_name(int64_t type) {
-    return (uint64_t)type < PX_COUNT(types) ? types[type].name : "float8 or a later one";
+    static const char *const names[] = {"undefined",  "float",   "uint8",  "int8",   "uint16",
+                                        "int16",      "int32",   "int64",  "string", "bool",
+                                        "float16",    "double",  "uint32", "uint64", "complex64",
+                                        "complex128", "bfloat16"};
+    return (uint64_t)type < PX_COUNT(names) ? names[type] : "float8 or a later one";
 }
 
 static bool climbs(const char *location) {
@@ -131,7 +115,7 @@ static px_status read_shape(px_bytes message, px_shape *out, px_error *err) {
 px_status px_onnx_read_tensor(px_onnx *model, px_bytes message, px_onnx_data *out, px_error *err) {
     *out = (px_onnx_data){.type = (int64_t)px_find_field(message, PX_ONNX_TENSOR_TYPE).value};
     PX_TRY(read_shape(message, &out->shape, err));
-    if (!(out->dtype = px_onnx_dtype(out->type))) return PX_OK;
+    if (!(out->dtype = px_dtype_numbered(out->type))) return PX_OK;
     size_t size = px_shape_count(&out->shape) * px_dtype_size(out->dtype);
     px_bytes values = px_find_field(message, PX_ONNX_TENSOR_RAW).bytes;
     if (px_find_field(message, PX_ONNX_TENSOR_IS_EXTERNAL).value)

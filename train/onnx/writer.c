@@ -16,7 +16,7 @@ void px_onnx_put_tensor_head(px_buffer *out, uint64_t tag, const char *name, px_
     size_t size = px_shape_count(shape) * px_dtype_size(dtype);
     for (int i = 0; i < shape->rank; i++)
         px_put_number(&head, PX_ONNX_TENSOR_DIMS, (uint64_t)shape->dims[i]);
-    px_put_number(&head, PX_ONNX_TENSOR_TYPE, (uint64_t)px_onnx_type_of(dtype));
+    px_put_number(&head, PX_ONNX_TENSOR_TYPE, (uint64_t)dtype);
     if (name) px_onnx_put_text(&head, PX_ONNX_TENSOR_NAME, name);
     px_put_varint(&head, PX_ONNX_TENSOR_RAW);
     px_put_varint(&head, size);

@@ -4,19 +4,10 @@
 
 #include "train/graph/element.h"
 
-static const int64_t type_numbers[] = {[PX_F32] = 1,  [PX_U8] = 2,   [PX_I32] = 6,  [PX_I64] = 7,
-                                       [PX_BOOL] = 9, [PX_F16] = 10, [PX_F64] = 11, [PX_BF16] = 16};
-
-int64_t px_type_number(px_dtype dtype) {
-    return type_numbers[dtype];
-}
-
 px_status px_attr_dtype(const px_call *call, const char *name, px_dtype otherwise, px_dtype *out,
                         px_error *err) {
     int64_t number = px_attr_int(call, name);
-    *out = number ? 0 : otherwise;
-    for (size_t dtype = 1; dtype < PX_COUNT(type_numbers); dtype++)
-        if (type_numbers[dtype] == number) *out = (px_dtype)dtype;
+    *out = number ? px_dtype_numbered(number) : otherwise;
     if (*out) return PX_OK;
     return px_fail(err, number ? PX_EUNSUPPORTED : PX_EINVAL,
                    "%s must be 1 (f32), 2 (u8), 6 (i32), 7 (i64), 9 (bool), 10 (f16), 11 (f64) or "
@@ -103,7 +94,7 @@ px_value px_counting(px_graph *graph, int64_t count, int trailing) {
 
 px_value px_cast(px_graph *graph, px_value value, px_dtype dtype) {
     if (px_graph_dtype(graph, value) == dtype) return value;
-    return PX_OP(graph, "Cast", PX_ATTRS(PX_INTS("to", px_type_number(dtype))), value);
+    return PX_OP(graph, "Cast", PX_ATTRS(PX_INTS("to", dtype)), value);
 }
 
 px_value px_reshape(px_graph *graph, px_value value, const px_shape *shape) {

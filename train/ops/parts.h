@@ -17,8 +17,7 @@
 #define PX_THESE_CASES(...) .cases = (const px_op_case[]){__VA_ARGS__}, .case_count = PX_LIST_(px_op_case, __VA_ARGS__)
 /* clang-format on */
 
-/* ONNX's number for a type, and the type that an attribute names; 0 there means `otherwise`. */
-int64_t px_type_number(px_dtype dtype);
+/* The type that an attribute names; 0 there means `otherwise`. */
 px_status px_attr_dtype(const px_call *call, const char *name, px_dtype otherwise, px_dtype *out,
                         px_error *err);
 

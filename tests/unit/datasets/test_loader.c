@@ -161,10 +161,11 @@ TEST(a_replaced_record_leaves_full_batches_and_is_counted) {
 }
 
 TEST(batches_are_the_same_at_every_simd_level_and_on_64_threads) {
-    for (px_dtype dtype = PX_F32; dtype <= PX_BF16; dtype++) {
+    for (int way = 0; way < 3; way++) {
+        const px_dtype dtype = (const px_dtype[]){PX_F32, PX_F16, PX_BF16}[way];
         const char *text = AUGMENT ", one_of(mixup, cutmix)";
         px_loader_options options = {
-            .threads = 64, .batch_size = 8, .dtype = dtype, .layout = dtype % 2};
+            .threads = 64, .batch_size = 8, .dtype = dtype, .layout = way % 2};
         const delivery fast = load_through(packed(err), text, options, err);
         setenv("PIXMILL_SIMD", "portable", 1);
         options.threads = 1;

@@ -7,6 +7,8 @@
 #include "lib/core/cpu.h"
 #include "transforms/runner.h"
 
+static const px_dtype dtypes[] = {PX_U8, PX_F32, PX_F16, PX_BF16};
+
 /* By the formats' definitions, without the library's converters. */
 static double half_value(px_dtype dtype, unsigned bits) {
     const int digits = dtype == PX_F16 ? 10 : 7, bias = dtype == PX_F16 ? 15 : 127;
@@ -70,7 +72,7 @@ TEST(every_type_and_layout_holds_the_same_values) {
     static const char *const crops[] = {"random_crop([7, 19]), hflip", "center_crop(1)"};
     for (int way = 0; way < 2 * 4 * 3 * 2; way++) {
         px_loader_options options = {.batch_size = 5, .channels = (int[]){1, 3, 4}[way / 8 % 3]};
-        const px_dtype dtype = (px_dtype)(PX_U8 + way / 2 % 4);
+        const px_dtype dtype = dtypes[way / 2 % 4];
         char text[99];
         snprintf(text, sizeof text, "%s%s", crops[way / 24],
                  dtype == PX_U8 ? "" : ", normalize(0.4, 0.3)");
@@ -140,7 +142,7 @@ TEST(each_image_is_mixed_with_the_one_before_it_as_its_labels_say) {
                                            .index_count = 4,
                                            .on_error = PX_ON_ERROR_SKIP,
                                            .threads = 3,
-                                           .dtype = (px_dtype)(PX_U8 + way / 2),
+                                           .dtype = dtypes[way / 2],
                                            .layout = (px_layout)(way % 2)};
         const bool floats = options.dtype != PX_U8;
         fixture plain, mixing;

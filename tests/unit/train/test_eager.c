@@ -187,7 +187,7 @@ TEST(ops_run_on_arrays_and_their_views) {
 
 /* Gives factor * x^power, and the number of elements. */
 static px_status shape_power(const px_op_call *call, px_error *err) {
-    call->outputs[1] = (px_operand){.dtype = PX_I64};
+    call->outputs[1] = (px_op_tensor){.dtype = PX_I64};
     return call->inputs[0].dtype == PX_F32 ? PX_OK : px_fail(err, PX_EMISMATCH, "it wants f32");
 }
 

@@ -18,7 +18,7 @@ typedef struct recorded {
 /* [type, shape, values], where a value that is not finite is text. */
 static const px_tensor *read_tensor(const json_t *json, recorded *out) {
     px_tensor *tensor = &out->tensor;
-    *tensor = (px_tensor){.dtype = PX_U8, .block = out->room};
+    *tensor = (px_tensor){.dtype = PX_F32, .block = out->room};
     while (strcmp(px_dtype_name(tensor->dtype), json_string_value(json_array_get(json, 0))) != 0)
         tensor->dtype++;
     size_t i;

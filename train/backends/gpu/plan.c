@@ -102,7 +102,7 @@ void px_plan_kernel(px_plan *plan, px_kernel_id kernel, const void *arguments, s
     for (size_t i = 0; i < PX_GPU_OPERANDS; i++) {
         if (call->operands[i].dtype == PX_F64)
             px_plan_fail(plan, PX_EUNSUPPORTED, "GPUs do not compute in f64");
-        launch.frame.types |= (uint64_t)call->operands[i].dtype << 4 * i;
+        launch.frame.types |= (uint64_t)PX_MIN(call->operands[i].dtype, 15) << 4 * i;
     }
     if (call->groups > INT32_MAX) px_plan_fail(plan, PX_ELIMIT, "the tensors are too large");
     px_variant variant = {kernel, gpu->wide || plan->largest > MOST_FOR_NARROW_INDICES,

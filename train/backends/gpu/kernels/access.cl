@@ -1,7 +1,8 @@
 /* How a kernel gets at its operands. Whatever their types, it computes in f32 or in i64. An absent
  * operand reads as 0, and storing to it does nothing. */
 
-enum { U8 = 1, F32, F16, BF16, F64, I32, I64, BOOL }; /* as px_dtype */
+/* As px_dtype, but for BF16, which must fit in 4 bits. */
+enum { F32 = 1, U8 = 2, I32 = 6, I64 = 7, BOOL = 9, F16 = 10, F64 = 11, BF16 = 15 };
 
 typedef struct tensor {
     GLOBAL char *data;
