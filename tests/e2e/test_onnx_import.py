@@ -54,6 +54,8 @@ OLDER = [
     (10, SCALES % "0.6, 1.7" + ' y = Resize<mode = "linear">(x, s)'),
     (11, "e = Constant<value = float[0] {}>() n = Constant<value = int64[4] {2, 3, 7, 3}>() "
          "y = Resize(x, e, e, n)"),
+    (19, "k = Constant<value_floats = [1.0, 1.0, 2.0, 2.0]>() s = CastLike(k, x) "
+         "y = Resize(x, , s)"),
     (13, "h = Cast<to = 10>(x) p = GlobalMaxPool(h) y = Cast<to = 1>(p)"),
     (13, "k = Constant<value_ints = [0, -1]>() f = Constant<value_float = 2.5>() "
          "r = Reshape(x, k) y = Mul(r, f)"),

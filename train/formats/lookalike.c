@@ -1,6 +1,6 @@
 #include "train/formats/lookalike.h"
 
-#include "lib/core/base.h"
+#include "train/formats/safetensors.h"
 
 static bool starts_with(px_bytes file, const char *text) {
     return px_bytes_start_with(file, text, strlen(text));
@@ -15,6 +15,8 @@ static bool is_pickle(px_bytes file) {
 
 px_status px_refuse_lookalike(px_bytes file, px_error *err) {
     if (!file.size) return px_fail(err, PX_ECORRUPT, "it is empty");
+    if (px_is_safetensors(file))
+        return px_fail(err, PX_ECORRUPT, "it is not an ONNX model but safetensors: weights alone");
     if (is_pickle(file))
         return px_fail(err, PX_EUNSUPPORTED,
                        "it is a PyTorch pickle, which only Python can read. Convert a state_dict "

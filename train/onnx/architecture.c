@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "lib/core/text.h"
+#include "train/formats/safetensors.h"
 #include "train/onnx/import.h"
 #include "train/onnx/standard.h"
 #include "train/onnx/writer.h"
@@ -11,8 +12,9 @@
 enum { USUAL_PHOTO_SIZE = 224, MAX_SIDE = 1 << 16 };
 
 bool px_is_onnx_file(const char *path) {
-    uint8_t head[2];
-    return px_starts_like_onnx(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
+    uint8_t room[16];
+    px_bytes head = px_bytes_of(room, px_peek_file(path, room, sizeof room));
+    return px_starts_like_onnx(head) && !px_is_safetensors(head); /* whose length may look so */
 }
 
 /* As a dense layer starts in PyTorch. */

@@ -177,6 +177,8 @@ static void put_attrs(const px_exporter *self, const px_node *node, px_buffer *o
         if (strcmp(attr.name, "hidden_size") == 0) { /* runtimes do not look at the weights */
             attr.data = &call->in[2].shape.dims[2];
             wanted = true;
+        } else if (strcmp(attr.name, "ignore_index") == 0) { /* ONNX has no default */
+            wanted = true;
         } else if (strcmp(attr.name, "activations") == 0) {
             attr.count = (size_t)call->in[2].shape.dims[0] * (is(node, "LSTM")  ? 3
                                                               : is(node, "GRU") ? 2

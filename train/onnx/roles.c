@@ -53,6 +53,11 @@ static bool needs_constant(const px_onnx_node *node, const px_op *op, size_t inp
     return op && *op->inputs && px_input_letter(op, input) == 'k';
 }
 
+static bool reads_values(const px_onnx_node *node, const px_op *op, size_t input) {
+    if (px_onnx_is(node, "CastLike")) return input == 0;
+    return !px_onnx_is(node, "EyeLike") && !(op && op->flags & PX_OP_SHAPE_ONLY);
+}
+
 /* Statistics, the states that recurrences start from, and what standardises or limits values. */
 static bool is_fixed_input(const px_onnx_node *node, size_t input) {
     static const struct {
@@ -81,11 +86,11 @@ static void mark_inputs(px_onnx *model, px_onnx_node *node) {
         node->needed |= out->maker && out->needed;
         decides_shape |= out->maker && out->decides_shape;
     }
-    if (op && op->flags & PX_OP_SHAPE_ONLY) decides_shape = false;
     for (size_t i = 0; node->needed && i < node->in_count; i++) {
         px_onnx_slot *in = &model->slots[node->in[i]];
         in->needed = true;
-        in->decides_shape |= decides_shape || needs_constant(node, op, i);
+        in->decides_shape |=
+            (decides_shape && reads_values(node, op, i)) || needs_constant(node, op, i);
         in->is_fixed |= is_fixed_input(node, i);
     }
 }

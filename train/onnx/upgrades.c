@@ -92,6 +92,17 @@ static void drop_round_mode(px_onnx_step *step) {
     px_onnx_take_attr(step, "round_mode");
 }
 
+/* Our Range computes in double whatever it is asked. */
+static void drop_stash_type(px_onnx_step *step) {
+    px_onnx_take_attr(step, "stash_type");
+}
+
+static void drop_default_mode(px_onnx_step *step) {
+    px_attr mode = px_onnx_take_attr(step, "mode");
+    if (mode.name && (mode.kind != PX_ATTR_TEXT || strcmp(mode.data, "DCR") != 0))
+        px_onnx_refuse(step, "%s", "only the mode DCR is supported");
+}
+
 static void drop_broadcast(px_onnx_step *step) {
     px_onnx_take_attr(step, "broadcast");
 }
@@ -289,6 +300,7 @@ static const struct upgrade {
     {"OneHot", 11, one_hot_without_wrapping},
     {"PRelu", 7, slope_by_channel},
     {"Pad", 11, move_pads},
+    {"Range", ALWAYS, drop_stash_type},
     {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "
      "ReduceSumSquare",
      18, move_axes},
@@ -298,6 +310,7 @@ static const struct upgrade {
     {"Resize", ALWAYS, drop_empty_inputs},
     {"Scatter", ALWAYS, rename_scatter},
     {"Slice", 10, move_ranges},
+    {"SpaceToDepth", ALWAYS, drop_default_mode},
     {"Split", ALWAYS, split},
     {"TopK", 10, move_k},
     {"Upsample", ALWAYS, resize_by_scales},

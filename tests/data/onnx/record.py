@@ -38,6 +38,22 @@ class Sequences(nn.Module):
         return self.fc(self.lstm(x)[0][:, -1])
 
 
+# What exporters make of tensors that are equal, of a layer without a name, and of a fixed batch.
+BY_HAND = {
+    "alike": """<float[1, 3, 1, 1] mean = {1, 2, 3}, float[3] zeros = {0, 0, 0}, float two = {2},
+            float[3, 3] a = {1, 0, 0, 0, 1, 0, 0, 0, 1}, float[1] unused = {1},
+            float[5] bias = {1, 2, 3, 4, 5}, float[3, 5] w = {1,2,3,4,5, 1,2,3,4,5, 1,2,3,4,5},
+            int64[2] shape = {1, -1}> {
+        b = Identity(a)  centred = Sub(x, mean)  pooled = GlobalMaxPool(centred)
+        flat = Reshape(pooled, shape)  h1 = Gemm(flat, a, zeros)  h2 = Gemm(h1, b, zeros)
+        h3 = Mul(h2, two)  product = MatMul(h3, w)  y = Add(bias, product)
+    }""",
+    "ambiguous": """<int64[3] shape = {1, 1, 192}> {
+        steps = Reshape(x, shape)  mixed = Softmax<axis = 0>(steps)  y = Flatten(mixed)
+    }""",
+}
+
+
 def write_tensor(path, tensor):
     path.parent.mkdir(exist_ok=True)
     onnx.save_tensor(onnx.numpy_helper.from_array(tensor.detach().numpy()), path)
@@ -66,6 +82,12 @@ def record(name, model, example, x=None, **options):
 
 
 def main():
+    for (name, text), classes in zip(BY_HAND.items(), (5, 192), strict=True):
+        head = f"main (float[1, 3, 8, 8] x) => (float[1, {classes}] y)"
+        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {head} {text}')
+        (HERE / name).mkdir(exist_ok=True)
+        onnx.save(model, HERE / name / "model.onnx")
+
     torch.manual_seed(0)
     images = torch.randn(3, 3, 8, 8)
     model = Classifier()

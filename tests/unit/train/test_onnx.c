@@ -100,7 +100,8 @@ TEST(a_file_gives_scores_at_any_batch_size) {
     px_onnx_architecture *source;
     assert_fails(px_onnx_architecture_open(FILE_OF("lstm"), &source, err), PX_EUNSUPPORTED,
                  "batch x channels x height x width");
-    require(px_is_onnx_file(FILE_OF("lstm")) && !px_is_onnx_file(answers->path));
+    require(px_is_onnx_file(FILE_OF("lstm")));
+    require(!px_is_onnx_file(scratch_file("safetensors", px_bytes_of("\x08\1\0\0\0\0\0\0{", 9))));
 }
 
 TEST(a_step_of_training_is_pytorchs) {
@@ -149,6 +150,41 @@ TEST(another_number_of_classes_gets_a_new_head) {
     assert_fails(px_onnx_architecture_load(net.source, true, net.state, err), PX_EMISMATCH,
                  "'0.fc.");
     close_network(&net);
+}
+
+TEST(initialisers_get_their_roles_by_their_use) {
+    static const char *const names[] = {"mean", "zeros",         "a", "head.bias", "head.weight",
+                                        "b",    "zeros.copy_5_2"};
+    network net = open_network(FILE_OF("alike"), CLASSES, true, NULL, err);
+    assert_string_equal(net.source->base.head, "head");
+    assert_int_equal(net.state->count, PX_COUNT(names));
+    for (size_t i = 0; i < PX_COUNT(names); i++) {
+        assert_string_equal(net.state->entries[i].name, names[i]);
+        assert_int_equal(net.state->entries[i].role, i ? PX_ROLE_PARAMETER : PX_ROLE_BUFFER);
+    }
+    close_network(&net);
+    net = open_network(FILE_OF("alike"), 8, true, NULL, err);
+    take_step(&net, err);
+    close_network(&net);
+}
+
+TEST(what_cannot_be_adapted_is_refused) {
+    static const struct {
+        int64_t batch, outputs;
+        const char *message;
+    } cases[] = {{BATCH, 192, "it fixes the batch size"},
+                 {1, CLASSES, "it has 192 outputs, not 5"}};
+    px_onnx_architecture *source;
+    assert_ok(px_onnx_architecture_open(FILE_OF("ambiguous"), &source, err));
+    for (size_t i = 0; i < PX_COUNT(cases); i++) {
+        px_graph *graph;
+        assert_ok(px_graph_new(&graph, err));
+        px_value x = px_graph_input(graph, "x", PX_F32, 4, (int64_t[]){cases[i].batch, 3, 8, 8});
+        source->base.build(&source->base, graph, x, cases[i].outputs);
+        assert_fails(px_graph_status(graph, err), PX_EUNSUPPORTED, cases[i].message);
+        px_graph_free(graph);
+    }
+    px_onnx_architecture_close(source);
 }
 
 TEST(a_copy_takes_its_external_data_along) {
@@ -253,6 +289,8 @@ int main(void) {
         cmocka_unit_test(a_step_of_training_is_pytorchs),
         cmocka_unit_test(layers_follow_the_graphs_mode_and_freezing),
         cmocka_unit_test(another_number_of_classes_gets_a_new_head),
+        cmocka_unit_test(initialisers_get_their_roles_by_their_use),
+        cmocka_unit_test(what_cannot_be_adapted_is_refused),
         cmocka_unit_test(a_copy_takes_its_external_data_along),
         cmocka_unit_test(exporting_keeps_names_values_and_properties),
         cmocka_unit_test(a_graph_that_is_tied_to_its_batch_is_exported_only_as_such),

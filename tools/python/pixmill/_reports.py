@@ -9,7 +9,7 @@ from ._values import decoded
 
 
 class DataError(OSError, ValueError):
-    """An image or a dataset is damaged, of an unsupported kind, or past a limit."""
+    """An image, a dataset or a model is damaged, of an unsupported kind, or past a limit."""
 
 
 class DataWarning(UserWarning):
