@@ -327,10 +327,9 @@ def test_force_replaces_only_a_run(pixmill, golden, swatches, tmp_path):
             in pixmill("train", swatches, *QUICK, "--out", out, "--force", status=1).stderr
         )
     inside = shutil.copytree(swatches, golden / "data")
-    assert (
-        "destroy" in pixmill("train", inside, *QUICK, "--out", golden, "--force", status=2).stderr
-    )
-    assert notes.exists() and inside.exists()
+    pixmill("train", inside, *QUICK, "--out", golden, "--force")
+    assert notes.exists() and files_under(inside) == files_under(swatches)
+    assert "a class" in pixmill("train", swatches, *QUICK, "--out", swatches / "r", status=2).stderr
 
 
 @pytest.mark.parametrize(

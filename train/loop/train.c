@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "datasets/dataset.h"
 #include "datasets/output.h"
 #include "lib/core/api.h"
 #include "train/loop/epoch.h"
@@ -168,10 +169,18 @@ static px_status resume(px_trainer *self, px_error *err) {
     return px_trainer_publish(self, err);
 }
 
+static px_status check_outside(const char *run, const px_dataset *dataset, px_error *err) {
+    if (!dataset || dataset->label_file) return PX_OK;
+    const px_status status = px_check_outside_dataset(run, dataset, err);
+    if (status != PX_EINVAL) return status;
+    return px_fail(err, status, "%s lies in the source %s, where it would pass for a class", run,
+                   dataset->path);
+}
+
 static px_status claim(px_trainer *self, const char *run, bool *resuming, px_error *err) {
     if (!run || !*run) return px_fail(err, PX_EINVAL, "no run folder was named");
-    PX_TRY(px_check_spares_dataset(run, self->dataset, err));
-    if (self->validation) PX_TRY(px_check_spares_dataset(run, self->validation, err));
+    PX_TRY(check_outside(run, self->dataset, err));
+    PX_TRY(check_outside(run, self->validation, err));
     PX_TRY(px_run_claim(&self->run, run, err));
     *resuming = self->options.resume && px_run_has(run, PX_RUN_LAST);
     if (!self->run.occupied || *resuming || self->options.force) return PX_OK;
