@@ -76,5 +76,6 @@ def peak_memory(bench: Bench) -> None:
         for name, side in sides().items():
             figures = measure(bench, side, RESNET.arguments(precision, 0))
             rows.append((figures["peak_mb"], figures["peak_mb"] - figures["idle_mb"]))
-            cells = (f"{mb:,.0f} | {ours / mb:.2f}" for ours, mb in zip(rows[0], rows[-1], strict=True))
+            pairs = zip(rows[0], rows[-1], strict=True)
+            cells = (f"{mb:,.0f} | {ours / mb:.2f}" for ours, mb in pairs)
             print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -8,13 +8,13 @@
 enum { STRIP = 6 };
 
 /* Each step fetches from `ahead`, and moves that on by `pace`. */
-INLINE void multiply_strip(const px_panel_product *p, size_t first, uintptr_t ahead, size_t pace,
-                           size_t rows, size_t vectors) {
+ALWAYS_INLINE void multiply_strip(const px_panel_product *p, size_t first, uintptr_t ahead,
+                                  size_t pace, size_t rows, size_t vectors) {
     const size_t a_row = p->a_row, a_column = p->a_column;
     const float *a = p->a + first * a_row, *b = p->b, *end = b + p->depth * PANEL;
     vec sums[STRIP][2];
-    UNROLLED for (size_t i = 0; i < rows; i++) {
-        UNROLLED for (size_t j = 0; j < vectors; j++) {
+    ALWAYS_UNROLLED for (size_t i = 0; i < rows; i++) {
+        ALWAYS_UNROLLED for (size_t j = 0; j < vectors; j++) {
             sums[i][j] = (vec){0};
             __builtin_prefetch(p->c + (first + i) * p->c_row + j * LANES);
         }
@@ -22,16 +22,17 @@ INLINE void multiply_strip(const px_panel_product *p, size_t first, uintptr_t ah
     for (; b < end; b += PANEL, a += a_column, ahead += pace) {
         px_prefetch(ahead);
         vec row[2];
-        UNROLLED for (size_t j = 0; j < vectors; j++) row[j] = VEC(b + j * LANES);
-        UNROLLED for (size_t i = 0; i < rows; i++) {
-            UNROLLED for (size_t j = 0; j < vectors; j++) sums[i][j] += a[i * a_row] * row[j];
+        ALWAYS_UNROLLED for (size_t j = 0; j < vectors; j++) row[j] = VEC(b + j * LANES);
+        ALWAYS_UNROLLED for (size_t i = 0; i < rows; i++) {
+            ALWAYS_UNROLLED for (size_t j = 0; j < vectors; j++) sums[i][j] +=
+                a[i * a_row] * row[j];
         }
     }
     const float alpha = p->alpha, *start = p->start;
     const size_t c_row = p->c_row, start_row = p->start_row;
     float *c = p->c + first * c_row;
-    UNROLLED for (size_t i = 0; i < rows; i++) {
-        UNROLLED for (size_t j = 0; j < vectors; j++) {
+    ALWAYS_UNROLLED for (size_t i = 0; i < rows; i++) {
+        ALWAYS_UNROLLED for (size_t j = 0; j < vectors; j++) {
             vec before = start ? VEC(start + (first + i) * start_row + j * LANES) : (vec){0};
             VEC(c + i * c_row + j * LANES) = alpha * sums[i][j] + before;
         }
@@ -39,7 +40,7 @@ INLINE void multiply_strip(const px_panel_product *p, size_t first, uintptr_t ah
 }
 
 /* Strips are of even height, since a low one has too few sums to hide their latency. */
-INLINE void multiply_strips(const px_panel_product *p, size_t vectors) {
+ALWAYS_INLINE void multiply_strips(const px_panel_product *p, size_t vectors) {
     size_t strips = (p->rows + STRIP - 1) / STRIP, low = p->rows / strips, tall = p->rows % strips;
     size_t pace = p->a_is_cold ? STRIP * sizeof(float) : (PANEL * sizeof(float) - 1) / strips + 1;
     for (size_t strip = 0, first = 0; strip < strips; strip++) {

@@ -9,8 +9,16 @@
 
 #include "train/backends/cpu/simd/simd.h"
 
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define ALWAYS_UNROLLED _Pragma("GCC unroll 8")
+/* With a sanitiser's checks in each copy, a file would take most of a minute to compile. */
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+#define INLINE static inline
+#define UNROLLED
+#else
+#define INLINE ALWAYS_INLINE
+#define UNROLLED ALWAYS_UNROLLED
+#endif
 #define PANEL ((size_t)2 * LANES)
 
 /* These need no more alignment than their items. */
