@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from conftest import BUILD, ROOT
+from samples import write
 
 pytestmark = pytest.mark.slow
 # As in a user's shell, not within make.
@@ -34,7 +36,7 @@ def run(*command, cwd=ROOT, status=0, **variables):
     return done.stdout + done.stderr
 
 
-def install_and_use(what, photos):
+def install_and_use(what, photos, **variables):
     """In a new environment, away from the checkout. Returns the libraries that were loaded."""
     folder = photos.parent
     python, command = folder / "a venv/bin/python", folder / "a venv/bin/pixmill"
@@ -43,8 +45,21 @@ def install_and_use(what, photos):
     run(command, "pack", photos, "d.lmdb", cwd=folder)
     run(command, "info", "absent", cwd=folder, status=1)
     train = ["train", "d.lmdb", "--model=mlp", "--epochs=1", "-t", "resize([8, 8])", "--out=run"]
-    started = re.findall(r"calling init: (.*)", run(command, *train, cwd=folder, LD_DEBUG="libs"))
-    return started + re.findall(r" (/.*)", run(python, "-c", USE, cwd=folder))
+    output = run(command, *train, cwd=folder, LD_DEBUG="libs", **variables)
+    started = re.findall(r"calling init: (.*)", output)
+    return started + re.findall(r" (/.*)", run(python, "-c", USE, cwd=folder, **variables))
+
+
+def check_licences(wheel, carried):
+    folder = next(name for name in wheel.namelist() if name.endswith("/RECORD"))[: -len("RECORD")]
+    recorded = {line.split(",")[0] for line in wheel.read(folder + "RECORD").decode().splitlines()}
+    assert recorded == {name for name in wheel.namelist() if not name.endswith("/")}
+    folder += "licenses/carried/"
+    _, *rows = wheel.read(folder + "INDEX.tsv").decode().splitlines()
+    assert sorted(row.split(".")[0] for row in rows) == sorted(carried)
+    if shutil.which("dpkg-query"):
+        assert all(b"opyright" in wheel.read(folder + row.split("\t")[3]) for row in rows)
+        assert b"Apache License" in wheel.read(folder + "common-licenses/Apache-2.0")
 
 
 def test_pip_installs_the_checkout(photos):
@@ -66,8 +81,14 @@ def test_the_wheel_carries_each_library_once(photos, tmp_path):
     carried = re.findall(r"pixmill\.libs/(.+)-[0-9a-f]{8}\.", "\n".join(names))
     assert len(carried) == len(set(carried))
     assert not [name for name in carried if re.match("lib(cu|nv|nccl|OpenCL|mpi)", name)]
-    loaded = install_and_use(wheel, photos)
-    for library in ("jpeg", "png", "webp", "tiff", "gif", "lmdb", "archive", "openblas"):
+    check_licences(zipfile.ZipFile(wheel), carried)
+    # As on a machine without them.
+    for library in ("OpenCL.so.1", "mpi.so.40", "cuda.so.1"):
+        write(tmp_path / "absent" / f"lib{library}", b"")
+    loaded = install_and_use(wheel, photos, LD_LIBRARY_PATH=str(tmp_path / "absent"))
+    # A oneDNN that was built without OpenCL loads there too.
+    numerical = "dnnl" if any("/libdnnl" in path for path in loaded) else "openblas"
+    for library in ("jpeg", "png", "webp", "tiff", "gif", "lmdb", "archive", numerical):
         paths = [path for path in loaded if f"/lib{library}" in path]
         assert paths and all("a venv" in path for path in paths), library
 

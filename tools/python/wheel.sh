@@ -7,7 +7,7 @@ trap 'rm -rf "$plain"' EXIT
 
 # These must match the machine's drivers or its cluster, so they are the machine's own.
 left_out=
-for library in cuda cudart cublas cublasLt cudnn nvrtc nccl OpenCL mpi; do
+for library in cuda cudart cublas cublasLt cudnn nvrtc nccl OpenCL mpi mpich; do
     left_out="$left_out --exclude lib$library.so*"
 done
 
@@ -15,4 +15,7 @@ done
 set -- "$plain"/*.whl
 set -f
 # shellcheck disable=SC2086
-PATH=$(dirname "$python"):$PATH "$python" -m auditwheel repair $left_out --wheel-dir "$output" "$1"
+AUDITWHEEL_ZIP_COMPRESSION_LEVEL=0 PATH=$(dirname "$python"):$PATH \
+    "$python" -m auditwheel repair $left_out --wheel-dir "$plain/repaired" "$1"
+set +f
+"$python" tools/python/add_licences.py "$plain"/repaired/*.whl "$output"
