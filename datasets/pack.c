@@ -65,7 +65,7 @@ static px_status pack(const px_dataset *source, const char *destination,
     const px_pack_options *options = &job.packing.options;
     PX_TRY(px_packing_start(&job.packing, destination, given, err));
     if (!job.packing.mode.keep && !options->channels)
-        job.packing.options.channels = px_dataset_channels(source);
+        PX_TRY(px_find_channels(source, &options->observer, &job.packing.options.channels, err));
     const px_observer *speaker = cluster->rank ? NULL : &options->observer;
     px_dataset *matched = NULL, *shuffled = NULL;
     px_status status =

@@ -1,6 +1,7 @@
 #include "datasets/summary.h"
 
 #include "datasets/scan.h"
+#include "lib/core/api.h"
 
 static px_status summarise_sample(const void *user, px_scan_worker *worker, px_error *err) {
     (void)user, (void)err;
@@ -53,18 +54,26 @@ px_status px_dataset_summary(const px_dataset *dataset, int threads, const px_ob
     return PX_OK;
 }
 
-int px_dataset_channels(const px_dataset *dataset) {
+px_status px_find_channels(const px_dataset *dataset, const px_observer *observer, int *out,
+                           px_error *err) {
     px_summary summary;
-    if (known_summary(dataset, &summary)) return summary.max_channels == 1 ? 1 : 3;
+    if (known_summary(dataset, &summary)) {
+        *out = summary.max_channels == 1 ? 1 : 3;
+        return PX_OK;
+    }
     px_reader *reader;
-    if (px_reader_open(dataset, &reader, NULL)) return 3;
+    PX_TRY(px_reader_open(dataset, &reader, err));
+    const uint64_t count = dataset->facts.count;
     bool grey = false, colour = false;
-    for (uint64_t i = 0; i < dataset->facts.count && !colour; i++) {
-        if (px_reader_seek(reader, i, NULL, NULL)) continue;
-        *(reader->header.channels == 1 ? &grey : &colour) = true;
+    px_status status = PX_OK;
+    for (uint64_t i = 0; i < count && !colour && !status; i++) {
+        if (!px_reader_seek(reader, i, NULL, NULL))
+            *(reader->header.channels == 1 ? &grey : &colour) = true;
+        if (!colour) status = px_report_progress(observer, "looking for colour", i + 1, count, err);
     }
     px_reader_close(reader);
-    return grey && !colour ? 1 : 3;
+    *out = grey && !colour ? 1 : 3;
+    return status;
 }
 
 bool px_dataset_holds_numbers(const px_dataset *dataset) {

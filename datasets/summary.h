@@ -12,8 +12,10 @@
 px_status px_dataset_summary(const px_dataset *dataset, int threads, const px_observer *observer,
                              px_summary *out, px_error *err);
 
-/* The default number of channels: 1 if every image is grey, else 3. */
-int px_dataset_channels(const px_dataset *dataset);
+/* The default number of channels: 1 if every image is grey, else 3. It may have to read them all.
+ * `observer` may be NULL; only its progress is used. */
+px_status px_find_channels(const px_dataset *dataset, const px_observer *observer, int *out,
+                           px_error *err);
 
 /* Whether its samples are numbers, not images; told by the first good one. */
 bool px_dataset_holds_numbers(const px_dataset *dataset);

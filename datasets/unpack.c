@@ -51,7 +51,8 @@ px_status px_unpack(const px_dataset *source, const char *folder, const px_unpac
     PX_TRY(px_take_options(options, sizeof *options, given, err));
     PX_TRY(px_check_spares_dataset(folder, source, err));
     PX_TRY(px_check_outside_dataset(folder, source, err));
-    if (options->as_png && !options->channels) options->channels = px_dataset_channels(source);
+    if (options->as_png && !options->channels)
+        PX_TRY(px_find_channels(source, &options->observer, &options->channels, err));
 
     px_scan scan = {source, options->threads, options->on_error, &options->observer, "unpacking",
                     &job,   make_file,        .take = write_file};

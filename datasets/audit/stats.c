@@ -244,9 +244,8 @@ px_status px_stats_of(const px_dataset *dataset, const px_stats_options *options
                       px_error *err) {
     const px_audit_options *audit = &options->audit;
     *out = (px_stats){.dataset = dataset};
-    gathering job = {out, &out->census,
-                     options->channels ? options->channels : px_dataset_channels(dataset),
-                     .mean_image = options->mean_image};
+    gathering job = {out, &out->census, options->channels, .mean_image = options->mean_image};
+    if (!job.channels) PX_TRY(px_find_channels(dataset, audit->observer, &job.channels, err));
     PX_TRY(px_check_channels(job.channels, err));
     PX_TRY(px_census_begin(&out->census, dataset->facts.count, audit->near, err));
     out->outliers = calloc((size_t)out->census.count + 1, sizeof *out->outliers);

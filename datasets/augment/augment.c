@@ -209,7 +209,8 @@ static px_status settle_options(augmenting *job, const px_dataset *source, const
     if (!options->copies && !(options->balance && options->keep_originals)) options->copies = 1;
     if (px_dataset_holds_numbers(source))
         return px_fail(err, PX_EMISMATCH, "%s holds numbers, not images", source->path);
-    if (!options->channels) options->channels = px_dataset_channels(source);
+    if (!options->channels)
+        PX_TRY(px_find_channels(source, &options->observer, &options->channels, err));
     px_output_spec spec;
     PX_TRY(px_pipeline_output(job->pipeline, 0, 0, options->channels, &spec, err));
 

@@ -175,7 +175,8 @@ static px_status settle_options(previewing *job, const px_dataset *source,
     px_preview_options *options = &job->options;
     if (px_dataset_holds_numbers(source))
         return px_fail(err, PX_EMISMATCH, "%s holds numbers, not images", source->path);
-    if (!options->channels) options->channels = px_dataset_channels(source);
+    if (!options->channels)
+        PX_TRY(px_find_channels(source, &options->observer, &options->channels, err));
     if (pipeline) PX_TRY(take_pipeline(job, pipeline, err));
     job->variants = pipeline ? px_pipeline_variants(job->pipeline) : 1;
     if (!options->rows) options->rows = DEFAULT_ROWS;

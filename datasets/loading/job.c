@@ -71,7 +71,8 @@ static px_status settle_shape(px_load_job *job, px_error *err) {
     px_loader_options *options = &job->options;
     job->numbers = px_dataset_holds_numbers(dataset);
     if (!job->numbers) {
-        if (options->channels == 0) options->channels = px_dataset_channels(dataset);
+        if (options->channels == 0)
+            PX_TRY(px_find_channels(dataset, &options->observer, &options->channels, err));
         PX_TRY(px_pipeline_output(job->pipeline, 0, 0, options->channels, &job->spec, err));
         if (job->spec.width) return PX_OK;
     }

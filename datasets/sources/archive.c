@@ -70,7 +70,7 @@ static px_status archive_open(void *state, const char *path, const px_dataset_op
                               px_source_facts *facts, px_error *err) {
     archive_source *source = state;
     source->limits = &options->limits;
-    PX_TRY(px_archive_open(&source->archive, path, options->rescue, err));
+    PX_TRY(px_archive_open(&source->archive, path, options, err));
     facts->damage = px_input_damage(&source->archive.input);
     if (!source->archive.is_zip && !options->root)
         PX_TRY(px_webdataset_open(&source->samples, &source->archive, options, facts,

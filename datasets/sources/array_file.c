@@ -117,8 +117,9 @@ static px_status read_header(px_array_file *array, size_t *data_size, px_error *
     return array->row_items ? PX_OK : px_fail(err, PX_ECORRUPT, "its samples have no values");
 }
 
-px_status px_array_file_open(px_array_file *array, const char *path, bool rescue, px_error *err) {
-    PX_TRY(px_input_open(&array->input, path, rescue, err));
+px_status px_array_file_open(px_array_file *array, const char *path,
+                             const px_dataset_options *options, px_error *err) {
+    PX_TRY(px_input_open(&array->input, path, options, err));
     size_t expected;
     px_status status = read_header(array, &expected, err);
     if (status) return px_fail_within(err, status, "%s", path);

@@ -20,7 +20,8 @@ typedef struct px_array_file {
 
 bool px_is_array_file(const char *path);
 /* Close `input` afterwards, whatever the outcome. */
-px_status px_array_file_open(px_array_file *array, const char *path, bool rescue, px_error *err);
+px_status px_array_file_open(px_array_file *array, const char *path,
+                             const px_dataset_options *options, px_error *err);
 
 double px_array_value(const px_array_file *array, size_t row, size_t item);
 

@@ -102,9 +102,10 @@ static bool is_class_id(double value) {
     return fabs(value) <= INT32_MAX && value == trunc(value);
 }
 
-static px_status load_labels(arrays_source *source, const char *path, bool rescue, px_error *err) {
+static px_status load_labels(arrays_source *source, const char *path,
+                             const px_dataset_options *options, px_error *err) {
     px_array_file *labels = &source->labels;
-    PX_TRY(px_array_file_open(labels, path, rescue, err));
+    PX_TRY(px_array_file_open(labels, path, options, err));
     if (labels->rank > 2 || labels->sizes[0] != source->samples.sizes[0])
         return px_fail(err, PX_EMISMATCH, "%s: not one label for each of the %zu images", path,
                        source->samples.sizes[0]);
@@ -118,10 +119,10 @@ static px_status load_labels(arrays_source *source, const char *path, bool rescu
 
 static px_status open_labels(arrays_source *source, const char *path,
                              const px_dataset_options *options, px_error *err) {
-    if (options->labels) return load_labels(source, options->labels, options->rescue, err);
+    if (options->labels) return load_labels(source, options->labels, options, err);
     px_buffer found = {0};
     px_status status = find_labels(path, &found)
-                           ? load_labels(source, px_buffer_text(&found), options->rescue, err)
+                           ? load_labels(source, px_buffer_text(&found), options, err)
                            : px_buffer_check(&found, err);
     px_buffer_free(&found);
     if (!status && !source->labels.data)
@@ -136,7 +137,7 @@ static px_status arrays_open(void *state, const char *path, const px_dataset_opt
     arrays_source *source = state;
     source->limits = &options->limits;
     PX_TRY(px_parse_label_type(options->label_type, &source->label_type, err));
-    PX_TRY(px_array_file_open(&source->samples, path, options->rescue, err));
+    PX_TRY(px_array_file_open(&source->samples, path, options, err));
     px_status status = settle_layout(source, err);
     if (status) return px_fail_within(err, status, "%s", path);
     if (source->label_type != PX_LABELS_NONE) PX_TRY(open_labels(source, path, options, err));

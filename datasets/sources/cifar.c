@@ -96,7 +96,7 @@ static px_status add_file(cifar_source *source, const char *path, const px_datas
                           px_source_facts *facts, px_error *err) {
     px_input *file = &source->files[source->file_count];
     size_t *count = &source->counts[source->file_count++];
-    PX_TRY(px_input_open(file, path, options->rescue, err));
+    PX_TRY(px_input_open(file, path, options, err));
     const size_t record_size = source->kind->label_bytes + IMAGE_SIZE, size = file->file.bytes.size;
     const size_t published = published_count(source->kind, px_base_name(path));
     *count = (size + record_size - 1) / record_size;

@@ -6,6 +6,7 @@
 
 #include <archive.h>
 
+#include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/gzip.h"
 
@@ -48,13 +49,17 @@ size_t px_peek_input(const char *path, void *head, size_t size) {
     return got > 0 ? (size_t)got : 0;
 }
 
-static px_status spool(struct archive *stream, const compression *kind, const char *path, int fd,
-                       bool *cut_off, px_error *err) {
+static px_status spool(struct archive *stream, const compression *kind, const px_input *input,
+                       int fd, bool *cut_off, px_error *err) {
+    const char *path = input->path;
     uint8_t chunk[CHUNK_SIZE];
     la_ssize_t got = -1;
     if (start_stream(stream, kind, path))
-        while ((got = archive_read_data(stream, chunk, sizeof chunk)) > 0)
+        for (uint64_t done = 0; (got = archive_read_data(stream, chunk, sizeof chunk)) > 0;) {
             PX_TRY(px_write_all(fd, px_bytes_of(chunk, (size_t)got), px_temporary_folder(), err));
+            done += (uint64_t)got;
+            PX_TRY(px_report_progress(input->observer, "decompressing", done, 0, err));
+        }
     if (got == 0) return PX_OK;
     const char *cause = archive_error_string(stream) ? archive_error_string(stream) : "no cause";
     *cut_off = strcasestr(cause, "truncated") || strstr(cause, "No progress"); /* it has no code */
@@ -67,22 +72,23 @@ static px_status map_unpacked(px_input *input, const compression *kind, bool *cu
     int fd;
     PX_TRY(px_open_temporary(&fd, err));
     struct archive *stream = archive_read_new();
-    px_status status =
-        stream ? spool(stream, kind, input->path, fd, cut_off, err) : px_fail_memory(err);
+    px_status status = stream ? spool(stream, kind, input, fd, cut_off, err) : px_fail_memory(err);
     archive_read_free(stream);
     if (!status) status = px_map_descriptor(fd, input->path, &input->file, err);
     close(fd);
     return status;
 }
 
-px_status px_input_open(px_input *input, const char *path, bool rescue, px_error *err) {
-    input->rescue = rescue;
+px_status px_input_open(px_input *input, const char *path, const px_dataset_options *options,
+                        px_error *err) {
+    input->rescue = options->rescue;
+    input->observer = &options->observer;
     input->path = strdup(path);
     if (!input->path) return px_fail_memory(err);
     const compression *kind = compression_of(path);
     bool cut_off = false;
     PX_TRY(kind ? map_unpacked(input, kind, &cut_off, err)
-                : px_map_inflated(path, &input->file, &cut_off, err));
+                : px_map_inflated(path, input->observer, &input->file, &cut_off, err));
     if (!cut_off) return PX_OK;
     return px_input_damaged(input, err, "the %s stream is cut off", kind ? kind->name : "gzip");
 }

@@ -2,6 +2,8 @@
 #ifndef PX_DATASETS_SOURCES_INPUT_H
 #define PX_DATASETS_SOURCES_INPUT_H
 
+#include <pixmill/dataset.h>
+
 #include "lib/core/file.h"
 
 /* Starts as {0}. */
@@ -9,7 +11,8 @@ typedef struct px_input {
     char *path;
     px_mapping file;
     bool rescue;
-    px_error damage; /* the first that was found */
+    const px_observer *observer; /* only while the source is being opened */
+    px_error damage;             /* the first that was found */
 } px_input;
 
 /* Like px_peek_file(), through gzip, bzip2, xz or zstd. */
@@ -17,7 +20,8 @@ size_t px_peek_input(const char *path, void *head, size_t size);
 
 /* A compressed file is unpacked into a temporary one. Of damaged streams, only one that is cut off
  * can be rescued: in others, nothing tells where the wrong bytes start. */
-px_status px_input_open(px_input *input, const char *path, bool rescue, px_error *err);
+px_status px_input_open(px_input *input, const char *path, const px_dataset_options *options,
+                        px_error *err);
 void px_input_close(px_input *input);
 
 /* Fails with PX_ECORRUPT or, for a rescue, only takes note. */

@@ -84,8 +84,9 @@ static px_status follow_hard_links(px_archive *archive, px_error *err) {
     return status;
 }
 
-px_status px_archive_open(px_archive *archive, const char *path, bool rescue, px_error *err) {
-    PX_TRY(px_input_open(&archive->input, path, rescue, err));
+px_status px_archive_open(px_archive *archive, const char *path, const px_dataset_options *options,
+                          px_error *err) {
+    PX_TRY(px_input_open(&archive->input, path, options, err));
     archive->is_zip = px_starts_zip(archive->input.file.bytes);
     PX_TRY(archive->is_zip ? px_list_zip(archive, err) : px_list_tar(archive, err));
     for (size_t i = 0; i < archive->count; i++)

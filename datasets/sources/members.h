@@ -33,7 +33,8 @@ typedef struct px_archive {
 } px_archive;
 
 bool px_is_archive(const char *path);
-px_status px_archive_open(px_archive *archive, const char *path, bool rescue, px_error *err);
+px_status px_archive_open(px_archive *archive, const char *path, const px_dataset_options *options,
+                          px_error *err);
 void px_archive_close(px_archive *archive);
 
 /* `*out` points into the archive or into `memory`. A failure's message names no file. */

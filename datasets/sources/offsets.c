@@ -1,5 +1,7 @@
 #include "datasets/sources/offsets.h"
 
+#include "lib/core/api.h"
+
 px_status px_offsets_add(px_offsets *offsets, uint64_t offset, px_error *err) {
     if (!px_grow(&offsets->items, &offsets->capacity, offsets->count + 1, sizeof offset))
         return px_fail_memory(err);
@@ -13,6 +15,8 @@ px_status px_offsets_scan(px_offsets *offsets, px_input *input, px_measure_recor
     const bool stream_cut_off = px_input_damage(input) != NULL;
     bool searching = false;
     for (size_t at = 0; at < file.size;) {
+        if (!searching)
+            PX_TRY(px_report_progress(input->observer, "listing", offsets->count, 0, err));
         const char *fault;
         const size_t size = measure(file, at, &fault);
         if (!size && !searching)

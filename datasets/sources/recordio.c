@@ -212,7 +212,7 @@ static px_status recordio_open(void *state, const char *path, const px_dataset_o
     recordio_source *source = state;
     source->limits = &options->limits;
     PX_TRY(px_parse_label_type(options->label_type, &source->label_type, err));
-    PX_TRY(px_input_open(&source->input, path, options->rescue, err));
+    PX_TRY(px_input_open(&source->input, path, options, err));
     PX_TRY(px_offsets_scan(&source->offsets, &source->input, measure, 4, err));
     if (source->offsets.count) PX_TRY(read_siblings(source, &options->observer, err));
     facts->count = source->offsets.count;

@@ -1,6 +1,7 @@
 /* Listing a tar file: ustar, with the long names and large sizes of pax and of GNU tar. */
 #include "datasets/sources/members.h"
 #include "datasets/sources/tar_format.h"
+#include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/scanner.h"
 #include "lib/core/text.h"
@@ -118,6 +119,7 @@ px_status px_list_tar(px_archive *archive, px_error *err) {
     overrides next = {0};
     bool ended = false, searching = false;
     for (size_t at = 0; at + PX_TAR_BLOCK <= file.size;) {
+        PX_TRY(px_report_progress(archive->input.observer, "listing", archive->count, 0, err));
         ended = is_zeros(file.data + at);
         if (!ended && is_sound((const px_tar_header *)(file.data + at))) {
             searching = false;

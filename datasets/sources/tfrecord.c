@@ -232,7 +232,7 @@ static px_status tfrecord_open(void *state, const char *path, const px_dataset_o
     const char *chosen[] = {[IMAGE] = options->path_column, [LABEL] = options->label_columns};
     for (size_t i = 0; i < PX_COUNT(chosen); i++)
         if (chosen[i] && !(source->chosen[i] = strdup(chosen[i]))) return px_fail_memory(err);
-    PX_TRY(px_input_open(&source->input, path, options->rescue, err));
+    PX_TRY(px_input_open(&source->input, path, options, err));
     PX_TRY(px_offsets_scan(&source->offsets, &source->input, measure, 1, err));
     if (source->offsets.count == 0) return PX_OK;
     PX_TRY(read_first(source, &options->observer, err));

@@ -17,6 +17,7 @@ typedef struct entry {
 struct px_listing {
     entry *entries;
     size_t count, capacity;
+    struct walk *walk; /* may be NULL */
 };
 
 typedef struct ancestor {
@@ -32,9 +33,13 @@ typedef struct walk {
     size_t root_size;
     px_folder_id above[MAX_ABOVE]; /* the folders that the root lies in */
     size_t above_count;
-    uint64_t ignored;
+    uint64_t listed, ignored;
     int hidden_warnings;
 } walk;
+
+static px_status report_progress(const walk *w, px_error *err) {
+    return px_report_progress(w->observer, "listing", w->listed, 0, err);
+}
 
 px_status px_listing_add(px_listing *listing, px_bytes name, px_entry_kind kind, px_error *err) {
     if (!px_grow(&listing->entries, &listing->capacity, listing->count + 1, sizeof(entry)))
@@ -42,7 +47,9 @@ px_status px_listing_add(px_listing *listing, px_bytes name, px_entry_kind kind,
     char *copy = strndup((const char *)name.data, name.size);
     if (!copy) return px_fail_memory(err);
     listing->entries[listing->count++] = (entry){copy, kind};
-    return PX_OK;
+    if (!listing->walk) return PX_OK;
+    listing->walk->listed++;
+    return report_progress(listing->walk, err);
 }
 
 static void free_listing(px_listing *listing) {
@@ -107,7 +114,7 @@ static px_status enter(walk *w, size_t folder_size, const entry *item, px_error 
 }
 
 static void warn_if_it_hides_images(walk *w, const entry *item) {
-    if (!w->observer || w->hidden_warnings == MAX_HIDDEN_WARNINGS ||
+    if (!w->observer || !w->observer->warning || w->hidden_warnings == MAX_HIDDEN_WARNINGS ||
         item->kind == PX_ENTRY_BROKEN || is_known_clutter(px_bytes_of_text(item->name)))
         return;
     const char *path = px_buffer_text(&w->path);
@@ -136,6 +143,7 @@ static px_status visit_entries(walk *w, px_listing *listing, const ancestor *cha
     if (listing->count) qsort(listing->entries, listing->count, sizeof(entry), files_first);
     for (size_t i = 0; i < listing->count; i++) {
         const entry *item = &listing->entries[i];
+        PX_TRY(report_progress(w, err));
         PX_TRY(enter(w, folder_size, item, err));
         if (px_is_clutter(px_bytes_of_text(item->name))) {
             warn_if_it_hides_images(w, item);
@@ -156,11 +164,12 @@ static px_status walk_folder(walk *w, const char *name, const ancestor *parent, 
     const px_tree *tree = w->tree;
     const char *path = px_buffer_text(&w->path);
     ancestor self = {.parent = parent};
-    px_listing listing = {0};
+    px_listing listing = {.walk = w};
     bool loops =
         tree->identify(tree->self, path, &self.id) && parent && is_ancestor(w, parent, self.id);
     px_status status = loops ? PX_OK : tree->list(tree->self, path, &listing, err);
-    const bool unreadable = parent && status && status != PX_ENOMEM && status != PX_ELIMIT;
+    const bool stops = status == PX_ENOMEM || status == PX_ELIMIT || status == PX_ECANCELED;
+    const bool unreadable = parent && status && !stops;
     if (loops || (parent && is_dataset(path, &listing))) {
         w->ignored++;
     } else if (!status || unreadable) {
@@ -195,9 +204,11 @@ px_status px_walk_tree(const px_tree *tree, const char *root, const px_tree_visi
     return status;
 }
 
-px_status px_walk_images(const char *root, const px_tree_visitor *visitor, uint64_t *ignored,
-                         px_error *err) {
-    return px_walk_tree(&px_disk, root, visitor, NULL, ignored, err);
+px_status px_walk_images(const char *root, const px_tree_visitor *visitor,
+                         const px_observer *observer, px_error *err) {
+    const px_observer quiet = {observer->user, observer->progress, .warning = NULL};
+    uint64_t ignored;
+    return px_walk_tree(&px_disk, root, visitor, &quiet, &ignored, err);
 }
 
 static px_status stop_walk(void *user, const char *path, px_error *err) {

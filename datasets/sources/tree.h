@@ -36,12 +36,13 @@ typedef struct px_tree_visitor {
 
 /* Visits in the byte order of names, a folder's files before its folders. Links are followed,
  * except back to an ancestor. `*ignored` counts the rest: files that are no images, hidden and
- * system entries, and stores. `observer`, which may be NULL, hears of hidden images. */
+ * system entries, and stores. `observer`, which may be NULL, hears of progress and of hidden
+ * images. */
 px_status px_walk_tree(const px_tree *tree, const char *root, const px_tree_visitor *visitor,
                        const px_observer *observer, uint64_t *ignored, px_error *err);
 /* On the disk, with no warnings. */
-px_status px_walk_images(const char *root, const px_tree_visitor *visitor, uint64_t *ignored,
-                         px_error *err);
+px_status px_walk_images(const char *root, const px_tree_visitor *visitor,
+                         const px_observer *observer, px_error *err);
 
 /* Whether a walk would visit a file. */
 bool px_tree_holds_images(const px_tree *tree, const char *root);

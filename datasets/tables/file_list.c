@@ -6,6 +6,7 @@
 
 #include "datasets/sources/tree.h"
 #include "lib/codec/formats.h"
+#include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 
@@ -51,7 +52,8 @@ static bool may_be_spelt_otherwise(const char *name) {
 }
 
 /* Takes rows at their word, which needs no walk. `*enough` is false if a search may find more. */
-static px_status find_as_written(px_file_list *list, bool *enough, px_error *err) {
+static px_status find_as_written(px_file_list *list, const px_observer *observer, bool *enough,
+                                 px_error *err) {
     const size_t count = list->rows.sheet->table.count;
     char *base = realpath(list->root, NULL);
     px_name_table seen = {0};
@@ -69,6 +71,7 @@ static px_status find_as_written(px_file_list *list, bool *enough, px_error *err
         list->rows.images[i] = image == PX_NO_NAME ? PX_NO_IMAGE : image;
         found += image != PX_NO_NAME;
         respelt += image == PX_NO_NAME && may_be_spelt_otherwise(name);
+        if (!status) status = px_report_progress(observer, "finding files", i + 1, count, err);
     }
     px_name_table_free(&seen);
     free(base);
@@ -78,6 +81,7 @@ static px_status find_as_written(px_file_list *list, bool *enough, px_error *err
 
 typedef struct search {
     px_file_list *list;
+    const px_observer *observer;
     px_matcher matcher;
     px_name_table written; /* the images that were found as written, by `names` as they were */
     px_buffer written_names;
@@ -106,10 +110,10 @@ static px_status search_root(search *self, uint64_t *images, px_error *err) {
         PX_TRY(px_name_table_add(&self->written, px_bytes_of_text(name), i, err));
         PX_TRY(px_matcher_offer(&self->matcher, name, i, err));
     }
-    uint64_t ignored, rival;
+    uint64_t rival;
     size_t row;
-    PX_TRY(px_walk_images(list->root, &(px_tree_visitor){self, pass_folder, offer_file}, &ignored,
-                          err));
+    PX_TRY(px_walk_images(list->root, &(px_tree_visitor){self, pass_folder, offer_file},
+                          self->observer, err));
     if (!px_matcher_finish(&self->matcher, images, &row, &rival))
         return px_image_rows_fail_ambiguous(&list->rows, row, name_of(list, images[row]),
                                             name_of(list, rival), "give its folder as --root", err);
@@ -118,8 +122,8 @@ static px_status search_root(search *self, uint64_t *images, px_error *err) {
     return PX_OK;
 }
 
-static px_status find_by_search(px_file_list *list, px_error *err) {
-    search self = {.list = list};
+static px_status find_by_search(px_file_list *list, const px_observer *observer, px_error *err) {
+    search self = {.list = list, .observer = observer};
     uint64_t *images = calloc(list->rows.sheet->table.count, sizeof *images);
     px_status status = images ? search_root(&self, images, err) : px_fail_memory(err);
     free(images);
@@ -148,8 +152,8 @@ px_status px_file_list_open(px_file_list *list, px_sheet *sheet, const px_datase
     list->limits = &options->limits;
     PX_TRY(settle_root(list, sheet->table.path, options->root, err));
     PX_TRY(px_image_rows_open(&list->rows, sheet, list->root, err));
-    PX_TRY(find_as_written(list, &enough, err));
-    if (!enough) PX_TRY(find_by_search(list, err));
+    PX_TRY(find_as_written(list, &options->observer, &enough, err));
+    if (!enough) PX_TRY(find_by_search(list, &options->observer, err));
     PX_TRY(px_image_rows_settle(&list->rows, list->count, &options->observer, &named, err));
     facts->format = "label file";
     facts->root = list->root;

@@ -99,7 +99,8 @@ typedef enum px_on_error {
 /* How a long call reports. Each callback is optional, and runs on the calling thread. */
 typedef struct px_observer {
     void *user;
-    /* `done` of `total` items of `stage`. Return false to stop the call with PX_ECANCELED. */
+    /* `done` of `total` items of `stage`; `total` is 0 while it is unknown. Return false to stop
+     * the call with PX_ECANCELED. */
     bool (*progress)(void *user, const char *stage, uint64_t done, uint64_t total);
     /* The record `name` was left out because of `cause`. */
     void (*bad_record)(void *user, const char *name, const px_error *cause);

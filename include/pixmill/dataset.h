@@ -14,7 +14,7 @@ typedef struct px_dataset px_dataset;
 
 typedef struct px_dataset_options {
     size_t size;
-    px_observer observer; /* hears warnings, such as an empty class folder */
+    px_observer observer; /* hears of the listing, and warnings such as an empty class folder */
     px_limits limits;
     /* A label file (a list, CSV or TSV) that names the images of the source and gives their labels.
      */

@@ -4,6 +4,7 @@
 
 #include <zlib.h>
 
+#include "lib/core/api.h"
 #include "lib/core/base.h"
 
 static bool is_gzipped(const char *path) {
@@ -20,10 +21,13 @@ size_t px_peek_inflated(const char *path, void *head, size_t size) {
     return got > 0 ? (size_t)got : 0;
 }
 
-static px_status inflate_to(gzFile file, const char *path, int fd, bool *cut_off, px_error *err) {
+static px_status inflate_to(gzFile file, const char *path, const px_observer *observer, int fd,
+                            bool *cut_off, px_error *err) {
     uint8_t chunk[1 << 16];
-    for (int got; (got = gzread(file, chunk, sizeof chunk)) > 0;)
+    for (int got; (got = gzread(file, chunk, sizeof chunk)) > 0;) {
         PX_TRY(px_write_all(fd, px_bytes_of(chunk, (size_t)got), px_temporary_folder(), err));
+        PX_TRY(px_report_progress(observer, "decompressing", (uint64_t)gztell(file), 0, err));
+    }
     int code;
     gzerror(file, &code);
     switch (code) {
@@ -35,7 +39,8 @@ static px_status inflate_to(gzFile file, const char *path, int fd, bool *cut_off
     }
 }
 
-px_status px_map_inflated(const char *path, px_mapping *out, bool *cut_off, px_error *err) {
+px_status px_map_inflated(const char *path, const px_observer *observer, px_mapping *out,
+                          bool *cut_off, px_error *err) {
     *cut_off = false;
     if (!is_gzipped(path)) return px_map_file(path, out, err);
     *out = (px_mapping){0};
@@ -43,7 +48,7 @@ px_status px_map_inflated(const char *path, px_mapping *out, bool *cut_off, px_e
     PX_TRY(px_open_temporary(&fd, err));
     gzFile file = gzopen(path, "rbe");
     px_status status =
-        file ? inflate_to(file, path, fd, cut_off, err) : px_fail_errno(err, "%s", path);
+        file ? inflate_to(file, path, observer, fd, cut_off, err) : px_fail_errno(err, "%s", path);
     if (file) gzclose(file);
     if (!status) status = px_map_descriptor(fd, path, out, err);
     close(fd);

@@ -8,6 +8,7 @@
 size_t px_peek_inflated(const char *path, void *head, size_t size);
 /* Like px_map_file(). A gzipped file is inflated into a temporary file, not into memory. A
  * stream that ends early gives what it has, and sets `*cut_off`. */
-px_status px_map_inflated(const char *path, px_mapping *out, bool *cut_off, px_error *err);
+px_status px_map_inflated(const char *path, const px_observer *observer, px_mapping *out,
+                          bool *cut_off, px_error *err);
 
 #endif

@@ -73,9 +73,9 @@ static PyObject *dataset_classes(PyObject *Py_UNUSED(module), PyObject *capsule)
 static PyObject *dataset_channels(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const shared_dataset *self = px_py_enter(&dataset_class, capsule);
     if (!self) return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    const int channels = px_dataset_channels(self->dataset);
-    PyEval_RestoreThread(thread);
+    const px_observer observer = px_py_observer(Py_None);
+    int channels = 0;
+    if (!PX_PY_RUN(px_find_channels(self->dataset, &observer, &channels, err))) return NULL;
     return PyLong_FromLong(channels);
 }
 

@@ -61,5 +61,6 @@ static bool hear_progress(void *user, const char *stage, uint64_t done, uint64_t
 }
 
 px_observer px_py_observer(PyObject *progress) {
+    next_progress = 0;
     return (px_observer){progress, hear_progress, hear_bad_record, hear_warning};
 }
