@@ -40,6 +40,31 @@ def test_a_dataset_stands_in_for_an_image_folder(photos):
     assert len(px.Dataset([photos, str(photos)])) == 24
 
 
+def test_the_search_for_colour_is_not_left_to_each_worker(tmp_path):
+    files = [write(tmp_path / f"a/{i}.png", encode(picture(i, mode="L"), "PNG")) for i in range(2)]
+    dataset = px.Dataset(tmp_path)
+    files[1].write_bytes(encode(picture(0), "PNG"))
+    assert dataset.channels == 1 and px.Dataset(tmp_path).channels == 3
+
+
+def test_pack_follows_relative_exclusions_and_the_datasets_channels(photos, monkeypatch):
+    monkeypatch.chdir(photos.parent)
+    names = ["photos/bee/3.png", "./photos/ant/1.jpg"]
+    px.pack(px.Dataset("./photos", channels=1), "d.lmdb", exclude=names)
+    packed = px.Dataset("d.lmdb")
+    assert (len(packed), packed.channels) == (10, 1)
+
+
+def test_classes_must_have_an_order(tmp_path):
+    for classes in ({"cat", "dog"}, {"dog": 1, "cat": 0}):
+        with pytest.raises(TypeError, match="order"):
+            px.Writer(tmp_path / "d.lmdb", classes)
+
+
+def test_a_pickle_names_no_private_module(photos):
+    assert b"pixmill._" not in pickle.dumps((px.Dataset(photos, "hflip"), px.DataError("x")))
+
+
 def test_a_table_of_numbers_gives_floats(tmp_path):
     table = write(tmp_path / "t.csv", b"label,a,b\n1,0.5,2\n0,3,4\n")
     values, label = px.Dataset(table)[0]

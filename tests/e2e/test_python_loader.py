@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import textwrap
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -161,6 +162,8 @@ def test_bad_records_raise_or_warn(photos, load):
     [
         ({"batch_size": 0}, ValueError, "batch_size"),
         ({"batch_size": 2**32 + 1}, ValueError, "batch_size"),
+        ({"batch_size": None}, ValueError, "batch_size"),
+        ({"rank": 0, "world_size": 0}, ValueError, "world_size"),
         ({"threads": 1.5}, TypeError, "threads"),
         ({"rank": 2, "world_size": 2}, ValueError, "no rank 2"),
         ({"world_size": 2}, ValueError, "give the rank"),
@@ -189,6 +192,60 @@ def test_what_a_loader_cannot_do_is_refused(photos, load):
         pickle.dumps(loader)
     with pytest.raises(ValueError, match="closed"):
         list(loader)
+
+
+def test_changes_that_the_workers_would_not_see_are_refused(load, monkeypatch):
+    loader, alone = load(), load(world_size=1)
+    for name in ("dataset", "transform", "batch_size", "drop_last", "rank", "world_size"):
+        with pytest.raises(AttributeError):
+            setattr(loader, name, getattr(loader, name))
+    with pytest.raises(TypeError):
+        loader.set_epoch(None)
+    loader.dataset.transform = abs
+    with pytest.raises(ValueError, match="would not be applied"):
+        iter(loader)
+    loader.dataset.transform = None
+    answers = {"is_available": True, "is_initialized": True, "get_rank": 1, "get_world_size": 2}
+    group = types.SimpleNamespace(**{name: lambda a=a: a for name, a in answers.items()})
+    monkeypatch.setitem(sys.modules, "torch.distributed", group)
+    with pytest.raises(RuntimeError, match="before init_process_group"):
+        iter(loader)
+    assert len(iter(alone)) == 3 and len(order(load())) == 6
+
+
+def test_an_interrupt_during_a_wait_loses_no_batch(load, monkeypatch):
+    wait = px._native.loader_wait
+
+    def interrupted_as_the_batch_arrives(handle):
+        while not wait(handle):
+            pass
+        raise KeyboardInterrupt
+
+    batches = iter(load(shuffle=False))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(px._native, "loader_wait", interrupted_as_the_batch_arrives)
+        next(batches)
+    assert order(batches) == list(range(12))
+
+
+def test_ctrl_c_ends_the_opening_of_a_source(photos, tmp_path):
+    # Links give the tree 2^30 paths, so only an interrupt ends its listing.
+    for level in range(30):
+        (tmp_path / str(level)).mkdir()
+        for name in "ab":
+            (tmp_path / str(level) / name).symlink_to(f"../{level + 1}" if level < 29 else photos)
+    (tmp_path / "0/list.txt").write_text("elsewhere.jpg 0\n")
+    script = """
+        import os, signal, sys, threading, pixmill
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for source in sys.argv[1:]:
+            threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+            try:
+                pixmill.Dataset(source)
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert run(script, tmp_path / "0", tmp_path / "0/list.txt").split() == ["stopped"] * 2
 
 
 def test_breaking_off_leaks_nothing(photos):

@@ -126,8 +126,15 @@ static PyObject *loader_epoch(PyObject *Py_UNUSED(module), PyObject *capsule) {
     return ask(capsule, px_loader_epoch);
 }
 
-static px_status next_if_ready(px_loader *loader, const px_batch **out, px_error *err) {
-    return px_loader_wait(loader, WAIT_SECONDS) ? px_loader_next(loader, out, err) : PX_OK;
+/* Apart from loader_next(), so that a signal during the wait is handled before a batch is taken. */
+static PyObject *loader_wait(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const lender *self = px_py_enter(&loader_class, capsule);
+    if (!self) return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    const bool ready = px_loader_wait(self->loader, WAIT_SECONDS);
+    PyEval_RestoreThread(thread);
+    px_py_leave(capsule);
+    return PyBool_FromLong(ready);
 }
 
 /* Labels are copied, because people collect them, and each would hold on to its images. */
@@ -154,8 +161,10 @@ static PyObject *loader_next(PyObject *Py_UNUSED(module), PyObject *capsule) {
     if (!self) return NULL;
     const px_batch *batch = NULL;
     PyObject *result = NULL;
-    if (PX_PY_RUN(next_if_ready(self->loader, &batch, err)))
-        result = batch ? deliver(self, batch) : Py_NewRef(Py_None);
+    px_error err;
+    /* The batch is ready, so this is brief; and giving up the GIL could take milliseconds. */
+    if (px_py_check(px_loader_next(self->loader, &batch, &err), &err))
+        result = deliver(self, batch);
     else
         px_loader_release(self->loader, batch);
     px_py_leave(capsule);
@@ -214,6 +223,7 @@ PyMethodDef px_py_loader_functions[] = {
     {"loader_close", loader_close, METH_O, NULL},
     {"loader_length", loader_length, METH_O, NULL},
     {"loader_epoch", loader_epoch, METH_O, NULL},
+    {"loader_wait", loader_wait, METH_O, NULL},
     {"loader_next", loader_next, METH_O, NULL},
     {"loader_save", loader_save, METH_O, NULL},
     {"loader_restore", loader_restore, METH_VARARGS, NULL},

@@ -26,3 +26,8 @@ __all__ = [
     "pack",
     "train",
 ]
+
+# Pickles and tracebacks name a class's module, and the private ones may change.
+for _name in __all__:
+    if callable(globals()[_name]):
+        globals()[_name].__module__ = __name__

@@ -41,7 +41,7 @@ class Dataset:
     def __init__(
         self,
         source: Sources,
-        transform: Callable[[Any], Any] | str | None = None,
+        transform: Callable[[Any], Any] | str | os.PathLike[str] | None = None,
         target_transform: Callable[[int], Any] | None = None,
         *,
         output: Literal["numpy", "pil"] = "numpy",
@@ -59,10 +59,11 @@ class Dataset:
     ) -> None:
         if channels not in (None, 1, 3, 4):
             raise ValueError(f"channels must be 1, 3 or 4, not {channels!r}")
-        self.transform = Pipeline(transform) if isinstance(transform, str) else transform
+        if not (transform is None or callable(transform)):
+            transform = Pipeline(transform)
+        self.transform = transform
         self.target_transform = target_transform
         self._convert = choose("output", output, {"numpy": None, "pil": _to_pillow})
-        self._channels = channels
         paths = [source] if isinstance(source, str | bytes | os.PathLike) else source
         self._paths = tuple(map(absolute, paths))
         self._options: _native._Options = {
@@ -80,12 +81,13 @@ class Dataset:
         self._handle = _native.dataset_open(self._paths, self._options)
         self.classes = [decoded(name) for name in _native.dataset_classes(self._handle)]
         self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
+        # Settled now: it may read every image, which each of DataLoader's workers would do again.
+        self._given_channels = channels
+        self._channels = channels or _native.dataset_channels(self._handle)
 
     @property
     def channels(self) -> int:
         """Unless it was given: 1 if every image is grey, else 3."""
-        if self._channels is None:
-            self._channels = _native.dataset_channels(self._handle)
         return self._channels
 
     @cached_property
@@ -145,7 +147,9 @@ class Dataset:
 def opened(source: Dataset | Sources) -> Dataset:
     """For the library, which cannot call a dataset's Python transforms."""
     if not isinstance(source, Dataset):
-        return Dataset(source)
+        dataset = Dataset(source, channels=3)  # spares a search that the library may not need
+        dataset._given_channels = None
+        return dataset
     if source.transform is not None or source.target_transform is not None:
         raise ValueError("this dataset's transforms would not be applied; open it without them")
     if type(source).__getitem__ is not Dataset.__getitem__:

@@ -1,4 +1,5 @@
 import importlib
+import operator
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -28,6 +29,8 @@ _ON_ERROR = {
 
 def _ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
     """Completes the two from torch.distributed or, before that has started, from torchrun."""
+    if world_size == 0:  # which C takes for its default
+        raise ValueError("world_size cannot be 0")
     if rank is not None and world_size is not None:
         return rank, world_size
     group = sys.modules.get("torch.distributed")
@@ -99,14 +102,17 @@ class Loader:
         wants_tensors = choose("output", output, {"numpy": False, "torch": True})
         if dtype == "bfloat16" and not wants_tensors:
             raise ValueError("NumPy has no bfloat16; use output='torch'")
-        if batch_size == 0:  # which C takes for its default
-            raise ValueError("batch_size cannot be 0")
+        if not batch_size:  # which C takes for its default
+            raise ValueError(f"batch_size cannot be {batch_size}")
         self._torch = importlib.import_module("torch") if wants_tensors else None
         self._with_indices = with_indices
-        self.dataset = opened(source)
-        self.transform = transform if isinstance(transform, Pipeline) else Pipeline(transform)
-        self.batch_size, self.drop_last = batch_size, drop_last
-        self.rank, self.world_size = _ranks(rank, world_size)
+        self._transform = transform if isinstance(transform, Pipeline) else Pipeline(transform)
+        self._batch_size, self._drop_last = batch_size, drop_last
+        self._rank, self._world_size = _ranks(rank, world_size)
+        self._alone_by_default = world_size is None and self._world_size == 1
+        if not isinstance(source, Dataset):
+            source = Dataset(source, channels=channels)
+        self._dataset = opened(source)
         options = _order(shuffle, sampler, weights, indices) | {
             "batch_size": batch_size,
             "drop_last": drop_last,
@@ -117,7 +123,7 @@ class Loader:
             "exactly_once": exactly_once,
             "dtype": None if dtype is None else choose("dtype", dtype, _DTYPES),
             "layout": choose("layout", layout, _LAYOUTS),
-            "channels": self.dataset._channels if channels is None else channels,
+            "channels": self.dataset.channels if channels is None else channels,
             "on_error": choose("on_error", on_error, _ON_ERROR),
             "class_count": class_count,
         }
@@ -131,12 +137,44 @@ class Loader:
         """The batches of a whole epoch."""
         return self._length
 
+    # These are read-only, because the workers would not see a change.
+
+    @property
+    def dataset(self) -> Dataset:
+        return self._dataset
+
+    @property
+    def transform(self) -> Pipeline:
+        return self._transform
+
+    @property
+    def batch_size(self) -> int:
+        return self._batch_size
+
+    @property
+    def drop_last(self) -> bool:
+        return self._drop_last
+
+    @property
+    def rank(self) -> int:
+        return self._rank
+
+    @property
+    def world_size(self) -> int:
+        return self._world_size
+
     @property
     def epoch(self) -> int:
         """The first epoch whose batches have not all been delivered."""
         return _native.loader_epoch(self._handle)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        opened(self.dataset)  # it may have been given a transform since
+        if self._alone_by_default and _ranks(None, None)[1] > 1:
+            raise RuntimeError(
+                "this Loader was made before init_process_group(), so every rank would get every "
+                "sample; make it afterwards, or give world_size"
+            )
         if self._begun == self.epoch:  # the last pass was broken off
             self.set_epoch(self.epoch + 1)
         self._moves += 1
@@ -144,7 +182,7 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch. A state just loaded from within it keeps its place."""
-        if epoch != self._restored:
+        if operator.index(epoch) != self._restored:
             _native.loader_set_epoch(self._handle, {"epoch": epoch})
             self._moved(restored=None)
 
@@ -162,8 +200,9 @@ class Loader:
         self._begun, self._restored = None, restored
 
     def _next_batch(self) -> tuple[Any, ...]:
-        while (batch := _native.loader_next(self._handle)) is None:
+        while not _native.loader_wait(self._handle):
             pass
+        batch = _native.loader_next(self._handle)
         owner, address, dtype, shape, labels, soft_classes, indices = batch
         arrays = [
             view(owner, address, dtype, shape),
@@ -198,6 +237,11 @@ class _Pass(Iterator[tuple[Any, ...]]):
     def __init__(self, loader: Loader) -> None:
         self._loader: Loader | None = loader
         self._epoch, self._moves = loader.epoch, loader._moves
+        self._length = len(loader)
+
+    def __len__(self) -> int:
+        """Of the whole epoch, as for DataLoader's iterator."""
+        return self._length
 
     def __next__(self) -> tuple[Any, ...]:
         loader = self._loader

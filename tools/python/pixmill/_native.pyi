@@ -65,13 +65,11 @@ def loader_open(needs: tuple[_Dataset, _Pipeline], options: _Options, /) -> _Loa
 def loader_close(loader: _Loader, /) -> None: ...
 def loader_length(loader: _Loader, /) -> int: ...
 def loader_epoch(loader: _Loader, /) -> int: ...
-def loader_next(
-    loader: _Loader, /
-) -> tuple[object, int, int, _Shape, bytearray, int, bytearray] | None:
-    """Images as above; labels; their classes if they are soft, else 0; and indices.
+def loader_wait(loader: _Loader, /) -> bool:
+    """Briefly. Whether a batch is ready."""
 
-    None if no batch is ready after a short wait.
-    """
+def loader_next(loader: _Loader, /) -> tuple[object, int, int, _Shape, bytearray, int, bytearray]:
+    """Images as above; labels; their classes if they are soft, else 0; and indices."""
 
 def loader_save(loader: _Loader, /) -> dict[str, int]: ...
 def loader_restore(loader: _Loader, state: dict[str, int], /) -> None: ...

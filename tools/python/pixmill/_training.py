@@ -56,7 +56,7 @@ def train(
     dataset, validation = opened(source), None if val is None else opened(val)._handle
     given = {name: _as_option(value) for name, value in {"model": model, **options}.items()}
     given["on_error"] = choose("on_error", on_error, ON_ERROR)
-    given.setdefault("channels", dataset._channels)
+    given.setdefault("channels", dataset._given_channels)
 
     def hear_epoch(figures: bytes) -> None:
         if on_epoch:

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
 import numpy as np
@@ -32,7 +32,23 @@ def _size(resize: int | tuple[int, int] | None) -> "_native._Options":
 def _handle_of(classes_from: Dataset | Sources | None) -> "_native._Dataset | None":
     if classes_from is None:
         return None
-    return (classes_from if isinstance(classes_from, Dataset) else Dataset(classes_from))._handle
+    return (classes_from if isinstance(classes_from, Dataset) else opened(classes_from))._handle
+
+
+def _excluded(names: Iterable[Path], dataset: Dataset) -> tuple[bytes, ...]:
+    """The library knows the dataset's folders by absolute paths, so files in them need the same."""
+    root = dataset._options["root"]
+    places = [root] if isinstance(root, bytes) else dataset._paths
+    prefixes = {os.path.join(os.path.abspath(place), b""): place for place in places}
+
+    def as_known(name: bytes) -> bytes:
+        path = os.path.abspath(name)
+        for prefix, folder in prefixes.items():
+            if path.startswith(prefix) and os.path.isfile(path):
+                return os.path.join(folder, path.removeprefix(prefix))
+        return name
+
+    return tuple(map(as_known, all_encoded("exclude", names)))
 
 
 def pack(
@@ -62,6 +78,8 @@ def pack(
     the name of a stage, the items done and their total.
     """
     dataset = opened(source)
+    if channels is None:
+        channels = dataset._given_channels
     options = _size(resize) | {
         "format": encoded_or_none(format),
         "encode": encoded(encode),
@@ -76,7 +94,7 @@ def pack(
         "seed": seed,
         "threads": threads,
     }
-    ids, names = _handle_of(classes_from), all_encoded("exclude", exclude)
+    ids, names = _handle_of(classes_from), _excluded(exclude, dataset)
     _native.pack(dataset._handle, absolute(destination), options, ids, names, progress)
 
 
@@ -103,6 +121,8 @@ class Writer:
         force: bool = False,
         append: bool = False,
     ) -> None:
+        if isinstance(classes, set | frozenset | Mapping):
+            raise TypeError("classes must be a list of names in the order of their ids")
         options = _size(resize) | {
             "format": encoded_or_none(format),
             "encode": encoded(encode),
