@@ -76,6 +76,8 @@ def test_errors_are_ordinary_and_name_the_record(photos, tmp_path):
         px.Dataset(tmp_path / "absent")
     with pytest.raises(ValueError, match="null"):
         px.Dataset(f"{photos}\0")
+    with pytest.raises(TypeError, match="list of paths"):
+        px.Dataset([px.Dataset(photos)])
     with pytest.raises(px.DataError, match="limit"):
         px.Dataset(photos, max_pixels=10)[0]
     cut_off((photos / "ant/1.jpg").rename(photos / "ant/1\x1b.jpg"))

@@ -65,7 +65,13 @@ class Dataset:
         self.target_transform = target_transform
         self._convert = choose("output", output, {"numpy": None, "pil": _to_pillow})
         paths = [source] if isinstance(source, str | bytes | os.PathLike) else source
-        self._paths = tuple(map(absolute, paths))
+        try:
+            self._paths = tuple(map(absolute, paths))
+        except TypeError:
+            raise TypeError(
+                f"a source is a path or a list of paths, not this {type(source).__name__}; "
+                "for part of one, a Loader takes indices="
+            ) from None
         self._options: _native._Options = {
             "labels": None if labels is None else absolute(labels),
             "root": None if root is None else absolute(root),
