@@ -27,7 +27,7 @@ python: all $(PYTHON_FILES) $(BUILD)/_native.abi3.so
 	    rm -f $$copy && $(STRIP) --strip-debug $$file -o $$copy || exit; done
 
 wheel: python $(VENV)/ready
-	@BUILD=$(BUILD) sh tools/python/wheel.sh $(abspath $(VENV))/bin/python $(BUILD)/wheels
+	@BUILD=$(BUILD) sh tools/python/wheel.sh "$(abspath $(VENV))/bin/python" $(BUILD)/wheels
 
 # PyTorch and the like, for the tests that skip without them. They take 6 GB, so only on request.
 frameworks: $(VENV)/frameworks/ready

@@ -48,7 +48,7 @@ COMPILING_TESTS := gpu_kernels opencl
 unit: $(addprefix unit-,$(filter-out $(if $(SANITIZE),$(COMPILING_TESTS)),$(UNIT_NAMES)))
 
 e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(BUILD)/onnx_exports $(BUILD)/op_reference $(VENV)/ready
-	PIXMILL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_ARGS)
+	PIXMILL_BUILD="$(abspath $(BUILD))" $(VENV)/bin/pytest $(PYTEST_ARGS)
 
 test-asan: $(VENV)/ready
 	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address CFLAGS='-O1 -g' PYTEST_ARGS="-m 'not slow'" unit e2e
