@@ -9,6 +9,7 @@
 # make docs       regenerate the reference pages of transforms and ops
 # make exports    record the shared library's symbols, which the tests check
 # make bench PHOTOS=dir    Pixmill beside PyTorch and DALI
+# make gpu-check  test and time a GPU; `make gpu-bundle` packs that for a machine without a compiler
 #
 # Variables: CC, CFLAGS, CPPFLAGS, LDFLAGS, BUILD (default build), WERROR=1, SANITIZE=address|thread
 

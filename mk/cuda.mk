@@ -40,3 +40,20 @@ endif
 $(BUILD)/gpu_ops: $(call objects,tests/gpu/ops.c tests/support/gpu_cases.c \
     tests/support/op_harness.c) $(BUILD)/libpixmill.a
 	$(call say,LD)$(CC) $(PX_LDFLAGS) $^ $(PX_LIBS) -o $@
+
+# The check for a machine with a GPU runs from a bundle, so that machine needs no compiler.
+DEVICE ?= cuda
+GPU_BUNDLE := $(BUILD)/gpu-bundle
+GPU_PROGRAMS := $(addprefix $(BUILD)/,pixmill gpu_ops onnx_cases time_steps tests/opencl)
+GPU_MODULES := $(patsubst %,$(BUILD)/pixmill-%.so,openblas $(firstword $(subst :, ,$(DEVICE))))
+
+.PHONY: gpu-bundle gpu-check
+gpu-bundle: $(GPU_PROGRAMS) $(GPU_MODULES)
+	@sh tests/gpu/bundle.sh $(GPU_BUNDLE) $^
+
+# Where the libraries' headers are missing, it takes a bundle that was made elsewhere.
+gpu-check: $(if $(shell $(PKG_CONFIG) --exists $(PACKAGES) 2>/dev/null && echo found),gpu-bundle)
+	@test -f $(GPU_BUNDLE).tar.gz || { echo 'Bring $(GPU_BUNDLE).tar.gz from `make gpu-bundle`.' >&2; exit 1; }
+	@rm -rf $(GPU_BUNDLE) && tar -xzf $(GPU_BUNDLE).tar.gz -C $(BUILD)
+	@$(PYTHON) $(GPU_BUNDLE)/check.py --device $(DEVICE) --out "$${OUT:-$(BUILD)/gpu-check}" \
+	    $${PHOTOS:+--photos "$$PHOTOS"} $(CHECK_ARGS)

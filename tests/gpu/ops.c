@@ -23,8 +23,9 @@ static const struct mode {
     {"bf16-inside", {.options = {.precision = PX_BF16}, .inside = true, .tolerance = 2e-2}},
     {"f16", {.options = {.precision = PX_F16}, .tolerance = 3e-3}},
     {"tf32", {.options = {.precision = PX_F32, .tf32 = true}, .tolerance = 3e-3}},
-    {"bf16", {.options = {.precision = PX_BF16}, .tolerance = 2e-2}},
-    {"f32-inside", {.options = {.precision = PX_F32}, .inside = true, .tolerance = 1e-4}},
+    {"bf16-twice", {.twice = true, .options = {.precision = PX_BF16}, .tolerance = 2e-2}},
+    {"f32-inside-twice",
+     {.twice = true, .options = {.precision = PX_F32}, .inside = true, .tolerance = 1e-4}},
     {"f16-inside", {.options = {.precision = PX_F16}, .inside = true, .tolerance = 3e-3}},
 };
 

@@ -157,7 +157,8 @@ static px_status start(trial *t, const px_op *op, size_t index, op_setting setti
     setting.options.size = sizeof setting.options;
     if (!setting.device) {
         PX_TRY(px_device_open("cpu:reference", 1, &t->own_device, err));
-        setting = (op_setting){t->own_device, {sizeof setting.options, .unfused = true}, false, 0};
+        setting = (op_setting){
+            t->own_device, {sizeof setting.options, .unfused = true}, .twice = setting.twice};
     }
     PX_TRY(build(t, op, gradients, err));
     PX_TRY(px_state_new(setting.device, 0, &t->state, err));
@@ -169,7 +170,7 @@ static px_status start(trial *t, const px_op *op, size_t index, op_setting setti
     for (size_t i = 0; i < MOST_RESULTS; i++)
         if (t->upstream[i])
             PX_TRY(fill(t, t->upstream[i], &(px_case_input)PX_DATA(0), coarse, err));
-    PX_TRY(px_program_run(t->program, err));
+    for (int run = 0; run <= setting.twice; run++) PX_TRY(px_program_run(t->program, err));
     return px_device_finish(setting.device, err);
 }
 
@@ -300,7 +301,8 @@ px_status check_op_on_device(const px_op *op, size_t index, const op_setting *se
     device->backend = &deceiving;
     trial expected, got = {0};
     px_status status =
-        start(&expected, op, index, (op_setting){.options = setting->options}, true, err);
+        start(&expected, op, index,
+              (op_setting){.options = setting->options, .twice = setting->twice}, true, err);
     if (!status) status = start(&got, op, index, *setting, true, err);
     if (!status) status = compare_outputs(&expected, &got, setting->tolerance, err);
     finish(&got);

@@ -15,6 +15,7 @@ typedef struct op_setting {
      * precision, as they would inside a network. */
     bool inside;
     double tolerance; /* as a share of each tensor's largest value */
+    bool twice;       /* so that a device which records its runs replays the second */
 } op_setting;
 
 /* A device's results and gradients against the reference kernels'. PX_EMISMATCH: they differ. */

@@ -25,7 +25,7 @@ static void need_device(void) {
 
 static void check_cases(px_dtype precision, bool inside, double tolerance, px_error *err) {
     need_device();
-    op_setting setting = {device, {.precision = precision}, inside, tolerance};
+    op_setting setting = {device, {.precision = precision}, inside, .tolerance = tolerance};
     const char *only = getenv("PIXMILL_TEST_OP");
     size_t failures = 0;
     for (const px_op *const *op = px_ops; *op; op++) {
@@ -60,8 +60,8 @@ static const extra_case in_rounds = {"Conv",
 
 TEST(larger_tensors_match_too) {
     need_device();
-    op_setting plain = {device, {.precision = PX_F32}, false, 5e-5};
-    op_setting inside = {device, {.precision = PX_BF16}, true, 2e-2};
+    op_setting plain = {device, {.precision = PX_F32}, false, .tolerance = 5e-5};
+    op_setting inside = {device, {.precision = PX_BF16}, true, .tolerance = 2e-2};
     for (size_t i = 0; i < large_case_count; i++) {
         assert_ok(check_extra_case(&large_cases[i], &plain, err));
         assert_ok(check_extra_case(&large_cases[i], &inside, err));
@@ -73,7 +73,7 @@ TEST(larger_tensors_match_too) {
  * they are few; PIXMILL_GPU_KERNELS=special or wide runs the whole program so. */
 TEST(special_kernels_and_wide_indices_match_too) {
     need_device();
-    op_setting setting = {NULL, {.precision = PX_BF16}, true, 2e-2};
+    op_setting setting = {NULL, {.precision = PX_BF16}, true, .tolerance = 2e-2};
     setenv("PIXMILL_GPU_KERNELS", "wide", 1);
     assert_ok(px_device_open("opencl", 0, &setting.device, err));
     unsetenv("PIXMILL_GPU_KERNELS");

@@ -222,9 +222,9 @@ static px_status describe_statistics(px_plan *plan, layer *self, px_operand *ope
     self->vector_size = (size_t)channels * sizeof(float);
     operands[SPARE] = px_scratch(plan, x->dtype, px_tensor_count(x));
     px_tensor whole = {.dtype = x->dtype, .shape = {3, {batch, channels, pixels}}};
-    px_tensor vector = {.dtype = PX_F32, .shape = {2, {1, channels}}};
+    px_cudnn_shape vector = {4, {1, channels, 1, 1}, {channels, 1, 1, 1}};
     PX_TRY(describe_tensor(self, &whole, &self->x, err));
-    return describe_tensor(self, &vector, &self->other, err);
+    return px_cudnn_describe(self->cuda, PX_F32, &vector, &self->other, err);
 }
 
 static px_status describe_norm(px_plan *plan, layer *self, px_operand *operands, px_error *err) {
