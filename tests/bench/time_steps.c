@@ -153,7 +153,7 @@ static px_status measure(trial *t, px_error *err) {
     double idle = peak_megabytes();
     PX_TRY(compile(t, err));
     PX_TRY(draw_batch(t, err));
-    float loss;
+    float loss = NAN;
     while (t->steps < WARM_UP) PX_TRY(step(t, &loss, err));
     size_t untimed = t->steps;
     double start = px_now(), end = start;

@@ -68,10 +68,8 @@ def steps(rig: Rig) -> None:
         for pattern, result in zip(STEP_TESTS, results, strict=True):
             if rig.judge(result.ok and "[       OK ]" in result.output, pattern):
                 continue
-            rig.quote(
-                [line for line in result.errors.splitlines() if "ERROR" in line]
-                or [result.complaint]
-            )
+            causes = [line for line in result.errors.splitlines() if not line.startswith("[")]
+            rig.quote(list(dict.fromkeys(filter(None, causes))) or [result.complaint], most=4)
             switches = ["-replay", "-overlap", "-cudnn"] if rig.is_cuda else []
             again = pool.map(run_steps, [rig] * 3, [pattern] * 3, switches)
             for switch, other in zip(switches, again, strict=True):

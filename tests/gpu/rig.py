@@ -34,7 +34,7 @@ class Result:
     def complaint(self) -> str:
         ending = "out of time" if self.status is None else f"exit status {self.status}"
         lines = (self.errors.strip() or self.output.strip()).splitlines()
-        return " | ".join([ending, *lines[-2:]])
+        return " | ".join([ending, *lines[-1:]])
 
     def figures(self) -> Any:
         return json.loads(self.last_line)
@@ -111,10 +111,10 @@ class Rig:
         self, program: str, *arguments: object, under: list[str] | None = None, **variables: str
     ) -> Result:
         """Runs a program of the bundle, which alone gets the bundle's libraries."""
-        libraries = [str(BUNDLE / "lib"), os.environ.get("LD_LIBRARY_PATH", "")]
+        pip = "" if os.environ.get("PIXMILL_CUDA_PATH") else folders_of_pip()
+        libraries = [str(BUNDLE / "lib"), pip, os.environ.get("LD_LIBRARY_PATH", "")]
         variables["LD_LIBRARY_PATH"] = ":".join(filter(None, libraries))
         variables["PIXMILL_MODULES"] = str(BUNDLE / "bin")
-        variables["PIXMILL_CUDA_PATH"] = os.environ.get("PIXMILL_CUDA_PATH") or folders_of_pip()
         if "PIXMILL_CUDA" in variables:
             switches = [os.environ.get("PIXMILL_CUDA", ""), variables["PIXMILL_CUDA"]]
             variables["PIXMILL_CUDA"] = ",".join(filter(None, switches))

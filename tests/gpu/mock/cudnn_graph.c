@@ -17,16 +17,16 @@ typedef struct attribute {
     int64_t count, values[5]; /* each widened to 64 bits; floats are as they came */
 } attribute;
 
-typedef struct descriptor {
+typedef struct node {
     cudnnBackendDescriptorType_t type;
     cudnnBackendDescriptor_t real; /* for the types that need no device */
     bool finalized;
     attribute attributes[8];
-    const struct descriptor *operation; /* these two from the heuristics on */
+    const struct node *operation; /* these two from the heuristics on */
     engine engine;
-} descriptor;
+} node;
 
-static const attribute *attribute_of(const descriptor *d, int name) {
+static const attribute *attribute_of(const node *d, int name) {
     for (const attribute *a = d->attributes; a->count; a++)
         if ((int)a->name == name) return a;
     mock_fail("cudnnBackendFinalize", "all attributes");
@@ -41,9 +41,9 @@ static void *pointer_in(const int64_t *value) {
 }
 
 cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t descriptorType,
-                                           cudnnBackendDescriptor_t *made) { /* NOLINT */
-    if (mock_is_dry()) return REAL(cudnnBackendCreateDescriptor)(descriptorType, made);
-    descriptor *d = *made = mock_new(sizeof *d);
+                                           cudnnBackendDescriptor_t *descriptor) {
+    if (mock_is_dry()) return REAL(cudnnBackendCreateDescriptor)(descriptorType, descriptor);
+    node *d = *descriptor = mock_new(sizeof *d);
     d->type = descriptorType;
     switch (descriptorType) {
     case CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR:
@@ -55,43 +55,47 @@ cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t descript
     }
 }
 
-cudnnStatus_t cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t made) { /* NOLINT */
-    if (mock_is_dry()) return REAL(cudnnBackendDestroyDescriptor)(made);
-    descriptor *d = made;
+cudnnStatus_t cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t descriptor) {
+    if (mock_is_dry()) return REAL(cudnnBackendDestroyDescriptor)(descriptor);
+    node *d = descriptor;
     if (d->real) REAL(cudnnBackendDestroyDescriptor)(d->real);
     d->finalized = false;
     mock_free(d);
     return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t made, /* NOLINT */
-                                       cudnnBackendAttributeName_t name,
-                                       cudnnBackendAttributeType_t type, int64_t count,
-                                       const void *values) {
-    if (mock_is_dry()) return set_without_device(made, name, type, count, values);
-    descriptor *d = made;
+cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor,
+                                       cudnnBackendAttributeName_t attributeName,
+                                       cudnnBackendAttributeType_t attributeType,
+                                       int64_t elementCount, const void *arrayOfElements) {
+    if (mock_is_dry())
+        return set_without_device(descriptor, attributeName, attributeType, elementCount,
+                                  arrayOfElements);
+    node *d = descriptor;
     attribute *a = d->attributes;
     while (a->count) a++;
-    REQUIRE(!d->finalized && count > 0 && count <= 5 && a < d->attributes + 7);
-    *a = (attribute){name, count, {0}};
-    bool wide = type == CUDNN_TYPE_INT64 || type == CUDNN_TYPE_VOID_PTR ||
-                type == CUDNN_TYPE_HANDLE || type == CUDNN_TYPE_BACKEND_DESCRIPTOR;
-    REQUIRE(wide || count == 1);
-    memcpy(a->values, values, wide ? (size_t)count * 8 : 4);
-    if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
-        const descriptor *part = pointer_in(a->values);
-        REQUIRE(count == 1 && part->finalized);
+    REQUIRE(!d->finalized && elementCount > 0 && elementCount <= 5 && a < d->attributes + 7);
+    *a = (attribute){attributeName, elementCount, {0}};
+    bool wide = attributeType == CUDNN_TYPE_INT64 || attributeType == CUDNN_TYPE_VOID_PTR ||
+                attributeType == CUDNN_TYPE_HANDLE ||
+                attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR;
+    REQUIRE(wide || elementCount == 1);
+    memcpy(a->values, arrayOfElements, wide ? (size_t)elementCount * 8 : 4);
+    if (attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
+        const node *part = pointer_in(a->values);
+        REQUIRE(elementCount == 1 && part->finalized);
         d->operation = d->type == CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR ? part : part->operation;
         d->engine = part->engine;
-        values = &part->real;
+        arrayOfElements = &part->real;
     }
-    REQUIRE(!d->real || !REAL(cudnnBackendSetAttribute)(d->real, name, type, count, values));
+    REQUIRE(!d->real || !REAL(cudnnBackendSetAttribute)(d->real, attributeName, attributeType,
+                                                        elementCount, arrayOfElements));
     return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t made) { /* NOLINT */
-    if (mock_is_dry()) return REAL(cudnnBackendFinalize)(made);
-    descriptor *d = made;
+cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
+    if (mock_is_dry()) return REAL(cudnnBackendFinalize)(descriptor);
+    node *d = descriptor;
     REQUIRE(!d->real || !REAL(cudnnBackendFinalize)(d->real));
     if (d->type == CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
         REQUIRE(d->operation && *VALUES(d, OPERATIONGRAPH_HANDLE));
@@ -115,7 +119,7 @@ typedef struct convolution {
 } convolution;
 
 /* Without a pack it has no addresses. */
-static convolution convolution_of(const descriptor *operation, const descriptor *pack) {
+static convolution convolution_of(const node *operation, const node *pack) {
 #define NAMES(pass, x, w, y)                                                                       \
     {                                                                                              \
         CUDNN_ATTR_OPERATION_CONVOLUTION_##pass##_##x,                                             \
@@ -136,7 +140,7 @@ static convolution convolution_of(const descriptor *operation, const descriptor 
     REQUIRE(*attribute_of(operation, names[4])->values == 0x3f800000);
     REQUIRE(*attribute_of(operation, names[5])->values == 0);
     for (int i = X; i <= Y; i++) {
-        const descriptor *t = pointer_in(attribute_of(operation, names[i])->values);
+        const node *t = pointer_in(attribute_of(operation, names[i])->values);
         void *address = NULL;
         for (int k = 0; pack && k < 3; k++)
             if (VALUES(pack, VARIANT_PACK_UNIQUE_IDS)[k] == *VALUES(t, TENSOR_UNIQUE_ID))
@@ -146,7 +150,7 @@ static convolution convolution_of(const descriptor *operation, const descriptor 
         c.tensors[i] = tensor_of(address, (cudnnDataType_t)*VALUES(t, TENSOR_DATA_TYPE),
                                  dims->count, dims->values, VALUES(t, TENSOR_STRIDES));
     }
-    const descriptor *geometry = pointer_in(attribute_of(operation, names[3])->values);
+    const node *geometry = pointer_in(attribute_of(operation, names[3])->values);
     REQUIRE(*VALUES(geometry, CONVOLUTION_CONV_MODE) == CUDNN_CROSS_CORRELATION);
     for (int64_t axes = *VALUES(geometry, CONVOLUTION_SPATIAL_DIMS), d = 0; d < axes; d++) {
         c.slide.pads[d + 3 - axes] = VALUES(geometry, CONVOLUTION_PRE_PADDINGS)[d];
@@ -161,7 +165,7 @@ static convolution convolution_of(const descriptor *operation, const descriptor 
     return c;
 }
 
-static int64_t advise(const descriptor *d, int64_t room, descriptor *const *configurations) {
+static int64_t advise(const node *d, int64_t room, node *const *configurations) {
     convolution c = convolution_of(d->operation, NULL);
     bool fallback = *VALUES(d, ENGINEHEUR_MODE) == CUDNN_HEUR_MODE_FALLBACK;
     int64_t count = fallback ? c.slide.pads[2] <= c.tensors[X].dims[4] : PLAIN;
@@ -174,32 +178,37 @@ static int64_t advise(const descriptor *d, int64_t room, descriptor *const *conf
     return count;
 }
 
-cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const made, /* NOLINT */
-                                       cudnnBackendAttributeName_t name,
-                                       cudnnBackendAttributeType_t type, int64_t room,
-                                       int64_t *count, void *values) {
-    if (mock_is_dry()) return REAL(cudnnBackendGetAttribute)(made, name, type, room, count, values);
-    const descriptor *d = made;
+cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const descriptor,
+                                       cudnnBackendAttributeName_t attributeName,
+                                       cudnnBackendAttributeType_t attributeType,
+                                       int64_t requestedElementCount, int64_t *elementCount,
+                                       void *arrayOfElements) {
+    if (mock_is_dry())
+        return REAL(cudnnBackendGetAttribute)(descriptor, attributeName, attributeType,
+                                              requestedElementCount, elementCount, arrayOfElements);
+    const node *d = descriptor;
     REQUIRE(d->finalized);
-    *count = 1;
-    if (name == CUDNN_ATTR_ENGINEHEUR_RESULTS) {
-        REQUIRE(type == CUDNN_TYPE_BACKEND_DESCRIPTOR);
-        *count = advise(d, room, values);
-    } else if (name == CUDNN_ATTR_ENGINECFG_ENGINE) {
-        descriptor *inner = *(descriptor **)values;
-        REQUIRE(type == CUDNN_TYPE_BACKEND_DESCRIPTOR && room == 1);
+    *elementCount = 1;
+    if (attributeName == CUDNN_ATTR_ENGINEHEUR_RESULTS) {
+        REQUIRE(attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR);
+        *elementCount = advise(d, requestedElementCount, arrayOfElements);
+    } else if (attributeName == CUDNN_ATTR_ENGINECFG_ENGINE) {
+        node *inner = *(node **)arrayOfElements;
+        REQUIRE(attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR && requestedElementCount == 1);
         REQUIRE(inner->type == CUDNN_BACKEND_ENGINE_DESCRIPTOR);
         inner->engine = d->engine;
         inner->finalized = true;
-    } else if (name == CUDNN_ATTR_ENGINE_NUMERICAL_NOTE) {
-        REQUIRE(type == CUDNN_TYPE_NUMERICAL_NOTE && room >= 2);
-        cudnnBackendNumericalNote_t *notes = values;
+    } else if (attributeName == CUDNN_ATTR_ENGINE_NUMERICAL_NOTE) {
+        REQUIRE(attributeType == CUDNN_TYPE_NUMERICAL_NOTE && requestedElementCount >= 2);
+        cudnnBackendNumericalNote_t *notes = arrayOfElements;
         notes[0] = CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP;
-        if (d->engine == UNREPEATABLE) notes[(*count)++] = CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC;
-        if (d->engine == TENSOR_CORE) notes[(*count)++] = CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
+        if (d->engine == UNREPEATABLE)
+            notes[(*elementCount)++] = CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC;
+        if (d->engine == TENSOR_CORE) notes[(*elementCount)++] = CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
     } else {
-        REQUIRE(name == CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE && type == CUDNN_TYPE_INT64);
-        *(int64_t *)values = d->engine == GREEDY ? (int64_t)20 << 30 : WORKSPACE;
+        REQUIRE(attributeName == CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE &&
+                attributeType == CUDNN_TYPE_INT64);
+        *(int64_t *)arrayOfElements = d->engine == GREEDY ? (int64_t)20 << 30 : WORKSPACE;
     }
     return CUDNN_STATUS_SUCCESS;
 }
@@ -250,7 +259,7 @@ static void run_convolution(const void *arguments) {
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan,
                                   cudnnBackendDescriptor_t variantPack) {
     if (mock_is_dry()) return CUDNN_STATUS_SUCCESS;
-    const descriptor *plan = executionPlan, *pack = variantPack;
+    const node *plan = executionPlan, *pack = variantPack;
     REQUIRE(plan->finalized && pack->finalized && plan->engine != GREEDY);
     convolution c = convolution_of(plan->operation, pack);
     if (plan->engine == TENSOR_CORE && c.tensors[W].dims[1] % 4) return CUDNN_STATUS_NOT_SUPPORTED;

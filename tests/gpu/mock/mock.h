@@ -36,7 +36,7 @@ void mock_note(const char *event);
 
 /* Device addresses are not readable. This gives the bytes behind a part of a live block. */
 void *mock_memory(const void *address, size_t size);
-void *mock_block_buffer(const void *block); /* its cl_mem */
+void *mock_block_buffer(const void *start); /* its cl_mem */
 
 /* `run` gets a copy of the arguments when the stream reaches it, at each launch of a graph too. */
 void mock_enqueue(CUstream stream, void (*run)(const void *), const void *arguments, size_t size);

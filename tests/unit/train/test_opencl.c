@@ -225,7 +225,8 @@ TEST(steps_that_overflow_f16_are_skipped) {
     for (int step = 0; step < STEPS; step++) assert_true(isfinite(losses[step]));
 }
 
-enum { LINE = 40000, ROUNDS = 40 };
+/* Large and small uploads go different ways, so the later rounds have small ones alone. */
+enum { LINE = 40000, ROUNDS = 80, ROUNDS_WITH_LINES = 40 };
 
 typedef struct feeding {
     trial t;
@@ -239,7 +240,9 @@ static void *feed(void *user) {
     px_status status = PX_OK;
     for (int round = 1; !status && round <= ROUNDS; round++) {
         for (int i = 0; i < LINE; i++) f->buffer[i] = (float)(round + i % 7);
-        status = px_program_write(f->t.program, f->line, f->buffer, LINE * sizeof(float), &f->err);
+        if (round <= ROUNDS_WITH_LINES)
+            status =
+                px_program_write(f->t.program, f->line, f->buffer, LINE * sizeof(float), &f->err);
         f->buffer[0] = (float)round;
         if (!status)
             status = px_program_write(f->t.program, f->factor, f->buffer, sizeof(float), &f->err);
@@ -273,8 +276,10 @@ TEST(another_thread_may_write_batches_ahead) {
     if (backend->alloc_pinned) backend->release_pinned(device->context, memory);
 
     assert_ok(px_state_read(f.t.state, "sums", plain, sizeof plain, err));
-    int total = ROUNDS * (ROUNDS + 1) / 2, squares = total * (2 * ROUNDS + 1) / 3;
-    for (int i = 0; i < LINE; i++) assert_int_equal(plain[i], squares + i % 7 * total);
+    int total = ROUNDS * (ROUNDS + 1) / 2, products = 0;
+    for (int round = 1; round <= ROUNDS; round++)
+        products += round * PX_MIN(round, ROUNDS_WITH_LINES);
+    for (int i = 0; i < LINE; i++) assert_int_equal(plain[i], products + i % 7 * total);
     end(&f.t);
 }
 

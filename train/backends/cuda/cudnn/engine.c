@@ -137,7 +137,7 @@ static px_status rank(px_descriptors *owned, px_descriptor graph, cudnnBackendHe
 static px_status check_notes(px_engine *engine, px_descriptor configuration, px_error *err) {
     const px_cuda *cuda = engine->owned.cuda;
     px_descriptor inner;
-    cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
+    cudnnBackendNumericalNote_t notes[32]; /* later releases may know more than this one */
     int64_t count = 0;
     PX_TRY(px_descriptor_add(&engine->owned, CUDNN_BACKEND_ENGINE_DESCRIPTOR, NULL, &inner, err));
     PX_TRY(PX_CUDNN(cudnnBackendGetAttribute, configuration, CUDNN_ATTR_ENGINECFG_ENGINE,

@@ -225,7 +225,7 @@ px_status px_cudnn_plan_rnn(px_plan *plan, px_error *err) {
                   .shape = shape,
                   .inputs = (int)call->in[PX_RNN_X].shape.dims[2],
                   .back = px_is_op(call, "RecurrentGrad")};
-    weight_map map;
+    weight_map map = {0};
     px_status status = describe(self, plan->options->tf32, err);
     if (!status) status = map_weights(plan->gpu, self, &map, err);
     if (!status) {
