@@ -4,7 +4,6 @@
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 #include <pixmill/optimizer.h>
 
@@ -143,9 +142,14 @@ static void print_profile(const trial *t) {
         printf("%9.3f ms  %-24s %s\n", one.seconds * 1e3 / (double)t->steps, one.op, one.text);
 }
 
+/* Not from getrusage(), which would count the parent's peak too. */
 static double peak_megabytes(void) {
-    struct rusage used;
-    return getrusage(RUSAGE_SELF, &used) ? NAN : (double)used.ru_maxrss * 1024 / 1e6;
+    FILE *status = fopen("/proc/self/status", "re");
+    double peak = 0;
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, "VmHWM:", 6) == 0) peak = strtod(line + 6, NULL) * 1024 / 1e6;
+    if (status) fclose(status);
+    return peak;
 }
 
 static px_status measure(trial *t, px_error *err) {

@@ -24,7 +24,7 @@ class Task:
     def arguments(self, precision: str, seconds: float) -> list[str]:
         """Both sides take the same."""
         values = vars(self) | {"precision": precision, "seconds": seconds, "threads": THREADS}
-        return [values.pop("model"), *(f"--{name}={value}" for name, value in values.items())]
+        return [str(values.pop("model")), *(f"--{name}={value}" for name, value in values.items())]
 
     def __str__(self) -> str:
         return f"`{self.model}`, {self.size}x{self.size}, batch {self.batch}"
@@ -67,7 +67,7 @@ def step_rates(bench: Bench) -> None:
 
 
 def peak_memory(bench: Bench) -> None:
-    """The idle process has loaded its libraries, but has no model yet."""
+    """Idle, PyTorch has been imported; Pixmill has not even loaded its back end."""
     for precision in precisions(bench):
         title = f"Training {RESNET}, {precision}"
         print(f"\n| {title} | Peak RSS, MB | Pixmill's share | Above idle, MB | Pixmill's share |")

@@ -6,9 +6,9 @@ With --photos, the batches come from a folder of classes through a DataLoader.
 import argparse
 import itertools
 import json
-import resource
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -73,7 +73,8 @@ def photo_batches(want: argparse.Namespace) -> Iterator[Any]:
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def main(want: argparse.Namespace) -> None:

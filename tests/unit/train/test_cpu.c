@@ -135,7 +135,8 @@ TEST(the_vectorised_functions_are_accurate_everywhere) {
     } functions[] = {{"Exp", exp}, {"Tanh", tanh}, {"Erf", erf}, {"Elu", expm1}};
     enum { COUNT = 20000 };
     static float x[COUNT] = {NAN, INFINITY, -INFINITY, 0, 88.7f, -103}, y[COUNT];
-    for (int i = 6; i < COUNT; i++) x[i] = (i % 2 ? 1.f : -1.f) * exp2f(7 - 24.f * (float)i / COUNT);
+    for (int i = 6; i < COUNT; i++)
+        x[i] = (i % 2 ? 1.f : -1.f) * exp2f(7 - 24.f * (float)i / COUNT);
     for (size_t f = 0; f < PX_COUNT(functions); f++) {
         trial t = start("cpu", err);
         px_value in = px_graph_input(t.graph, "x", PX_F32, 1, (int64_t[]){COUNT});
