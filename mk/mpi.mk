@@ -25,3 +25,6 @@ else
 $(MPI_LINTED):
 	@echo '  SKIP $@: Open MPI is absent'
 endif
+
+# Its plain loops pass over every gradient.
+$(BUILD)/obj/train/distributed/transfer.o: PX_CFLAGS += -ftree-vectorize

@@ -135,6 +135,24 @@ PX_API void px_graph_backward(px_graph *graph, px_value value, px_value upstream
 /* PX_NO_VALUE if the loss does not depend on `parameter`. */
 PX_API px_value px_graph_gradient(px_graph *graph, px_value parameter);
 
+/* A process among those that a launcher started. */
+typedef struct px_rank_info {
+    size_t size;
+    int rank, ranks;
+    int local_rank; /* among those on its host: the number of the GPU to take */
+    int threads;    /* its share of the host's CPUs; 0 if it is alone */
+} px_rank_info;
+
+/* Makes the step data parallel under mpirun or srun; a process that is alone just checks `mode`.
+ * It goes between px_graph_backward() and px_graph_optimize(), and replaces each gradient by its
+ * mean over the ranks. Stored tensors that the graph has updated so far, such as running means, are
+ * averaged too. All ranks must start from the same weights, and compile and run together.
+ *
+ * `mode` is as for `pixmill train --exchange`: "fused", for which NULL stands too, "plain", "half",
+ * "bf16", "partial[:STEPS]", "threshold[:X]" or "top-k[:SHARE]". What the last two have not sent
+ * yet lives in the graph, so they do not suit a loss scale. `place` may be NULL. */
+PX_API void px_graph_all_reduce(px_graph *graph, const char *mode, px_rank_info *place);
+
 /* Where programs run. */
 typedef struct px_device px_device;
 

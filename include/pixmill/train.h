@@ -26,6 +26,7 @@ typedef struct px_train_result {
     double images_per_second; /* over all epochs; loading and steps only */
     double seconds;           /* that those took */
     double data_wait;         /* the share of them spent waiting for batches, 0 to 1 */
+    double bytes_sent;        /* by each of several ranks, in the steps of all epochs */
 } px_train_result;
 
 /* These are the options of `pixmill train`, whose page in the manual gives their defaults in full.
@@ -61,6 +62,13 @@ typedef struct px_train_options {
     const char *precision; /* "f32" (default), "tf32", "bf16" or "f16"; validation is in f32 */
     int threads;           /* default: the CPUs that affinity and the cgroup quota allow */
     px_on_error on_error;  /* for images that cannot be read; a bad label always stops the call */
+
+    /* If a launcher such as mpirun started this process, all its ranks make this call and train one
+     * model, each on `batch_size` samples of a step. Rank 0 alone uses `run`, and gets the last two
+     * callbacks. After a failure, exit with another status than 0, so that the launcher ends any
+     * rank that is still waiting. MPI is started and ended as for px_pack(). */
+    bool distributed;
+    const char *exchange; /* see px_graph_all_reduce() */
 
     bool resume; /* go on from the run's last checkpoint, if it has one */
     bool force;  /* replace an earlier run, though never anything else */

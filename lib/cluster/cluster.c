@@ -61,7 +61,7 @@ static px_status share_cpus(const px_place *place, int *threads, px_error *err) 
     mine.joining.host = place->host;
     cpu_set_t *cpus = &mine.joining.cpus;
     if (sched_getaffinity(0, sizeof *cpus, cpus) != 0) memset(cpus, 0xff, sizeof *cpus);
-    PX_TRY(job.transport->gather(PX_LANE_CONTROL, &mine, sizeof mine, job.notices, err));
+    PX_TRY(job.transport->gather(PX_LANE_CONTROL, &mine, sizeof mine, job.notices, NULL, err));
     int sharers = 0;
     for (int rank = 0; rank < place->size; rank++) {
         cpu_set_t both;
@@ -142,7 +142,8 @@ static px_status spread_failure(const px_error *own, bool name_rank, px_error *e
     memset(&mine, 0, sizeof mine);
     mine.failing.status = own->status;
     mine.failing.hash = XXH3_64bits(own->message, strlen(own->message));
-    PX_TRY(after(job.transport->gather(PX_LANE_CONTROL, &mine, sizeof mine, job.notices, err)));
+    PX_TRY(
+        after(job.transport->gather(PX_LANE_CONTROL, &mine, sizeof mine, job.notices, NULL, err)));
     int first = 0;
     bool alike = true;
     for (int rank = 0; rank < job.cluster.size; rank++) {
@@ -250,13 +251,19 @@ px_status px_cluster_broadcast(const px_cluster *cluster, void *data, size_t siz
     return PX_OK;
 }
 
-px_status px_cluster_gather(const px_cluster *cluster, const void *mine, size_t size, void *all,
-                            px_error *err) {
+px_status px_cluster_start_gather(const px_cluster *cluster, const void *mine, size_t size,
+                                  void *all, px_request *request, px_error *err) {
+    if (request) *request = (px_request){0};
     if (size > (size_t)(INT_MAX / cluster->size)) return refuse_on_all_ranks(cluster, "2 GiB", err);
     if (cluster->size > 1)
-        return after(job.transport->gather(PX_LANE_WORK, mine, (int)size, all, err));
+        return after(job.transport->gather(PX_LANE_WORK, mine, (int)size, all, request, err));
     if (size) memcpy(all, mine, size);
     return PX_OK;
+}
+
+px_status px_cluster_gather(const px_cluster *cluster, const void *mine, size_t size, void *all,
+                            px_error *err) {
+    return px_cluster_start_gather(cluster, mine, size, all, NULL, err);
 }
 
 px_status px_cluster_gather_uneven(const px_cluster *cluster, px_bytes mine, px_buffer *all,

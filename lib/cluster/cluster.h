@@ -72,6 +72,9 @@ px_status px_cluster_sum(const px_cluster *cluster, void *values, size_t count, 
  * moves them on only within calls, so test now and then. PX_ELIMIT: 2^31 values or more. */
 px_status px_cluster_start_sum(const px_cluster *cluster, void *values, size_t count,
                                px_dtype dtype, px_request *request, px_error *err);
+/* Starts a px_cluster_gather() likewise. */
+px_status px_cluster_start_gather(const px_cluster *cluster, const void *mine, size_t size,
+                                  void *all, px_request *request, px_error *err);
 /* These three accept a request that is over, or is {0}. The last one sleeps, and so suits a few
  * values that may be long in coming. */
 px_status px_cluster_test(const px_cluster *cluster, px_request *request, px_error *err);

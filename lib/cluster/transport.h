@@ -5,7 +5,7 @@
 #include "lib/core/error.h"
 
 #define PX_TRANSPORT_SYMBOL "px_transport_table"
-enum { PX_TRANSPORT_ABI = 1 };
+enum { PX_TRANSPORT_ABI = 2 };
 
 /* Where a process stands in its job. */
 typedef struct px_place {
@@ -35,7 +35,9 @@ typedef struct px_transport {
     void (*abort)(int exit_status);
 
     px_status (*broadcast)(px_lane lane, void *data, int size, int root, px_error *err);
-    px_status (*gather)(px_lane lane, const void *mine, int size, void *all, px_error *err);
+    /* With a request it only starts. */
+    px_status (*gather)(px_lane lane, const void *mine, int size, void *all, px_request *request,
+                        px_error *err);
     px_status (*gather_uneven)(px_lane lane, const void *mine, const int *sizes, const int *offsets,
                                void *all, px_error *err);
     /* In place. With a request it only starts. */

@@ -100,11 +100,13 @@ static void print_summary(const train_arguments *given, const px_train_result *r
 static px_status report(cli *run, const train_arguments *given, const px_train_result *result,
                         px_error *err) {
     json_t *profile = NULL;
+    if (run->cluster->rank) return PX_OK;
     if (given->options.profile || given->profile_layers)
         PX_TRY(px_run_read_json(given->out, PX_RUN_PROFILE, &profile, err));
     if (run->json) {
         json_t *json = px_train_summary_json(result);
         px_json_set(&json, "run", cli_json_text(given->out));
+        px_json_set(&json, "ranks", json_integer(run->cluster->size));
         if (profile) px_json_set(&json, "profile", profile);
         return cli_print_json(run, json, err);
     }
@@ -124,6 +126,7 @@ static px_status run_train(cli *run, const void *arguments, px_error *err) {
     px_train_options training = given->options;
     training.size = sizeof training;
     training.profile |= given->profile_layers;
+    training.distributed = true;
     training.seed = run->seed;
     training.threads = run->threads;
     training.channels = run->channels;
@@ -156,8 +159,8 @@ const cli_command cli_train = {
     .example = "pixmill train train.lmdb --val test.lmdb --model cnn --epochs 2 --out run",
     .min_operands = 1,
     .max_operands = 1,
-    .shared =
-        CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE | CLI_JSON,
+    .shared = CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_FORCE |
+              CLI_JSON | CLI_DISTRIBUTED,
     .options = options,
     .arguments_size = sizeof(train_arguments),
     .run = run_train,

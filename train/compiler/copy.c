@@ -46,7 +46,7 @@ void px_graph_prune(px_graph *graph) {
     }
     for (size_t index = graph->node_count; index-- > 0;) {
         const px_node *node = graph->nodes[index];
-        bool stays = false;
+        bool stays = node && node->call.op->flags & PX_OP_HOSTED;
         for (size_t i = 0; node && i < node->call.out_count; i++)
             stays |= needed[node->out[i]] && graph->values[node->out[i]]->node == node;
         for (size_t i = 0; stays && i < node->call.in_count; i++) needed[node->in[i]] = true;

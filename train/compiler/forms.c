@@ -76,6 +76,8 @@ static void settle_node(former *self, px_node *node, const px_device *device,
     for (size_t i = 0; i < call->in_count; i++) at_hand[i] = graph->values[node->in[i]]->type;
     if (call->op->flags & PX_OP_VIEW)
         call->in[0].dtype = call->out[0].dtype = at_hand[0].dtype;
+    else if (call->op->flags & PX_OP_HOSTED)
+        graph->hosting->choose_forms(graph->hosting, call);
     else
         device->backend->choose_forms(device->context, options, at_hand, call);
     for (size_t i = 0; i < call->in_count && !graph->error.status; i++) {

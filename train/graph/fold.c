@@ -6,6 +6,7 @@ enum { SMALL = 1 << 16 };
 
 static bool is_foldable(const px_call *call) {
     if (call->op->flags & PX_OP_SHAPE_ONLY) return true;
+    if (call->op->flags & PX_OP_HOSTED) return false;
     size_t taken = 0, given = 0;
     for (size_t i = 0; i < call->in_count; i++) {
         if (call->in[i].dtype && !call->in[i].known) return false;

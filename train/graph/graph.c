@@ -62,6 +62,7 @@ void px_graph_clear(px_graph *graph) {
 void px_graph_free(px_graph *graph) {
     if (!graph) return;
     if (graph->eager) graph->eager->free(graph->eager);
+    if (graph->owns_hosting) graph->hosting->free(graph->hosting);
     free_contents(graph);
     free(graph);
 }
@@ -80,7 +81,7 @@ px_value_info *px_graph_value(px_graph *graph, px_value value) {
     return graph->error.status ? NULL : graph->values[value];
 }
 
-static px_value find_named(const px_graph *graph, const char *name) {
+px_value px_graph_find(const px_graph *graph, const char *name) {
     for (px_value value = 1; value < graph->value_count; value++)
         if (graph->values[value]->name && strcmp(graph->values[value]->name, name) == 0)
             return value;
@@ -90,7 +91,7 @@ static px_value find_named(const px_graph *graph, const char *name) {
 px_value px_graph_declare(px_graph *graph, px_value_info info) {
     if (info.role >= PX_ROLE_INPUT && !(info.name = keep_name(graph, info.name)))
         return PX_NO_VALUE;
-    px_value known = info.name ? find_named(graph, info.name) : PX_NO_VALUE;
+    px_value known = info.name ? px_graph_find(graph, info.name) : PX_NO_VALUE;
     if (known) {
         const px_value_info *first = graph->values[known];
         if (first->role != info.role || !px_is_stored(first))

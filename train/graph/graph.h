@@ -53,6 +53,19 @@ typedef struct px_eager {
     void (*free)(struct px_eager *self);
 } px_eager;
 
+/* What runs the nodes that no back end does, those with PX_OP_HOSTED. A program that has any is
+ * never recorded. */
+typedef struct px_hosting px_hosting;
+struct px_hosting {
+    /* For the life of each program. */
+    px_status (*hold)(px_hosting *self, px_device *device, px_error *err);
+    void (*release)(px_hosting *self);
+    void (*choose_forms)(const px_hosting *self, const px_call *call);
+    px_status (*run)(px_hosting *self, const px_call *call, px_error *err);
+    px_status (*advance)(px_hosting *self, px_error *err); /* after each of the other nodes */
+    void (*free)(px_hosting *self);
+};
+
 /* A node's inputs come before it. Nothing is removed or moved, but in a program's own copy. */
 struct px_graph {
     px_value_info **values; /* values[PX_NO_VALUE] describes an absent input */
@@ -71,6 +84,8 @@ struct px_graph {
     bool differentiated;
     px_value wanted_constant; /* if the error is that this value is not a constant */
     px_eager *eager;          /* or NULL */
+    px_hosting *hosting;      /* or NULL */
+    bool owns_hosting;
     px_error error;
 };
 
@@ -83,6 +98,8 @@ void px_graph_clear(px_graph *graph);
 void *px_graph_alloc(px_graph *graph, size_t count, size_t item_size);
 /* NULL once the graph has failed, as it does if `value` is not one of its own. */
 px_value_info *px_graph_value(px_graph *graph, px_value value);
+/* The input or stored tensor of that name, or PX_NO_VALUE. */
+px_value px_graph_find(const px_graph *graph, const char *name);
 /* Adds a value, or finds the stored one of that name. */
 px_value px_graph_declare(px_graph *graph, px_value_info info);
 /* As px_graph_op(), also for an op that is in no list. */

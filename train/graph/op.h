@@ -143,6 +143,7 @@ enum {
     PX_OP_SHAPE_ONLY = 1 << 5, /* it reads its inputs' shapes alone, so its results are constants */
     PX_OP_UPDATES = 1 << 6,  /* results that overwrite stored tensors may be their next contents */
     PX_OP_INTERNAL = 1 << 7, /* made by the library alone, like all with PX_OP_GRADIENT */
+    PX_OP_HOSTED = 1 << 8,   /* the graph's px_hosting runs it, even if nothing needs its results */
 };
 
 /* The ops of a family reduce to one plan, so a back end needs one kernel for them all. */

@@ -5,11 +5,12 @@
 #include "train/loop/trainer.h"
 
 static json_t *progress_json(const px_progress *at) {
-    return json_pack("{sI sI sI sI sI sf sf sf sf sO}", "epoch", (json_int_t)at->epoch, "position",
-                     (json_int_t)at->position, "steps", (json_int_t)at->steps, "images",
+    return json_pack("{sI sI sI sI sI sf sf sf sf sI sO}", "epoch", (json_int_t)at->epoch,
+                     "position", (json_int_t)at->position, "steps", (json_int_t)at->steps, "images",
                      (json_int_t)at->images, "epoch_images", (json_int_t)at->epoch_images,
                      "loss_sum", at->loss_sum, "seconds", at->seconds, "waiting", at->waiting,
-                     "rate", at->rate, "history", at->history);
+                     "rate", at->rate, "bytes_sent", (json_int_t)at->bytes_sent, "history",
+                     at->history);
 }
 
 static px_status read_progress(json_t *json, int epochs, px_progress *out, px_error *err) {
@@ -26,6 +27,7 @@ static px_status read_progress(json_t *json, int epochs, px_progress *out, px_er
         return px_fail(err, PX_ECORRUPT, "its epochs do not suit the run");
     out->epoch = (uint64_t)epoch, out->position = (uint64_t)position, out->steps = (uint64_t)steps;
     out->images = (uint64_t)images, out->epoch_images = (uint64_t)epoch_images;
+    out->bytes_sent = (uint64_t)json_integer_value(json_object_get(json, "bytes_sent"));
     json_decref(out->history);
     out->history = json_incref(history);
     return PX_OK;
@@ -34,8 +36,7 @@ static px_status read_progress(json_t *json, int epochs, px_progress *out, px_er
 px_status px_trainer_checkpoint(px_trainer *self, px_error *err) {
     px_buffer text = {0}; /* with all 17 digits, which give each double back exactly */
     px_status status = px_json_write(progress_json(&self->progress), JSON_COMPACT, &text, err);
-    if (!status)
-        status = px_run_save(&self->run, self->model, px_buffer_text(&text), self->record, err);
+    if (!status) status = px_trainer_save(self, px_buffer_text(&text), err);
     px_buffer_free(&text);
     self->next_checkpoint = px_now() + 60 * self->options.checkpoint_minutes;
     return status;
@@ -45,7 +46,7 @@ px_status px_trainer_publish(const px_trainer *self, px_error *err) {
     const px_progress *at = &self->progress;
     const px_history history = {at->history, self->options.epochs, px_model_kind(self->model)};
     const px_train_result latest = px_history_result(&history);
-    if (latest.epoch == 0) return PX_OK;
+    if (latest.epoch == 0 || self->cluster->rank) return PX_OK;
     if (latest.best_epoch == latest.epoch && at->epoch == (uint64_t)latest.epoch &&
         at->position == 0)
         PX_TRY(px_run_save_best(&self->run, self->model, err));
@@ -72,6 +73,7 @@ static px_status write_dump(px_trainer *self, px_error *err) {
 
 px_status px_trainer_write_insights(px_trainer *self, px_error *err) {
     px_programs *programs = &self->model->programs;
+    if (self->cluster->rank) return PX_OK;
     if (self->options.dump_step) PX_TRY(write_dump(self, err));
     if (!self->options.profile) return PX_OK;
     px_programs_drop_all(programs);
@@ -120,7 +122,7 @@ static void compare(const px_trainer *self, json_t *kept, px_buffer *out) {
     if (out->size) return;
     json_t *options = json_object_get(self->record, "options"), *value;
     const char *key;
-    json_object_foreach(options, key, value)
+    json_object_foreach(options, key, value) if (!self->origin.ranks || strcmp(key, "batch") != 0)
         compare_value("--", key, json_object_get(kept, "options"), options, out);
     static const char *const facts[] = {"classes", "columns", "standardize", "target_scales"};
     json_t *about = px_description_json(&self->model->description);
@@ -152,12 +154,16 @@ px_status px_trainer_check_same(const px_trainer *self, px_error *err) {
 
 px_status px_trainer_restore(px_trainer *self, px_error *err) {
     json_t *json = NULL;
-    px_status status = px_run_load(self->run.path, PX_RUN_LAST, self->model, &json, err);
+    px_status status = self->cluster->rank
+                           ? PX_OK
+                           : px_run_load(self->run.path, PX_RUN_LAST, self->model, &json, err);
+    if (!status) status = px_trainer_spread(self, &json, err);
     if (!status && (status = read_progress(json, self->options.epochs, &self->progress, err)))
-        px_error_prefix(err, "%s/" PX_RUN_LAST, self->run.path);
+        px_error_prefix(err, "%s/" PX_RUN_LAST, self->cluster->rank ? "the run" : self->run.path);
     json_decref(json);
     PX_TRY(status);
     self->run.begun = true;
+    if (self->exchange) self->exchange->steps = self->progress.steps;
     px_loader_state place;
     PX_TRY(px_loader_save(self->feed.loader, &place, err));
     place.epoch = self->progress.epoch;

@@ -4,6 +4,8 @@
 
 #include <pixmill/loader.h>
 
+#include "lib/cluster/cluster.h"
+
 typedef struct px_epoch {
     const px_dataset *dataset;
     px_loader *loader;
@@ -13,9 +15,15 @@ typedef struct px_epoch {
     void *user;
     uint64_t seen;   /* already, if the loader is within an epoch */
     uint64_t enough; /* stop once this many samples have been seen; 0 for all */
+    /* Optional: the ranks that share the pass. Then `take` gets empty batches too, and all ranks
+     * return the same status. */
+    const px_cluster *cluster;
 } px_epoch;
 
 /* PX_ECORRUPT if every sample was bad. */
 px_status px_epoch_run(const px_epoch *epoch, px_error *err);
+
+/* px_cluster_conclude(), where the other ranks may be waiting for this one's gradients. */
+px_status px_conclude_work(const px_cluster *cluster, px_status status, px_error *err);
 
 #endif

@@ -59,6 +59,7 @@ static px_status score(px_exam *self, const px_batch *batch, float **out, px_err
 
 static px_status mark_batch(void *user, const px_batch *batch, px_error *err) {
     px_exam *self = user;
+    if (!batch->count) return PX_OK;
     px_tally *tally = &self->model->tally;
     float *scores, *row = (float *)self->row.data;
     PX_TRY(score(self, batch, &scores, err));
@@ -78,9 +79,14 @@ static px_status mark_batch(void *user, const px_batch *batch, px_error *err) {
 px_status px_exam_run(px_exam *self, const char *stage, px_evaluation *out, px_error *err) {
     px_model *model = self->model;
     const px_epoch epoch = {self->feed.dataset, self->feed.loader, &model->options.observer, stage,
-                            mark_batch,         .user = self};
+                            mark_batch,         .user = self,      .cluster = model->cluster};
     PX_TRY(px_tally_begin(&model->tally, &model->description, err));
     PX_TRY(px_epoch_run(&epoch, err));
+    if (model->cluster) {
+        const px_tally *tally = &model->tally;
+        PX_TRY(px_cluster_sum(model->cluster, tally->counts, tally->count_size, PX_I64, err));
+        PX_TRY(px_cluster_sum(model->cluster, tally->sums, tally->sum_size, PX_F64, err));
+    }
     *out = px_tally_finish(&model->tally);
     return PX_OK;
 }

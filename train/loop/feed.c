@@ -85,6 +85,11 @@ px_status px_feed_open(px_feed *self, const px_model *model, const px_dataset *d
     loading.threads = (int)PX_MIN((uint64_t)model->options.threads, px_dataset_count(dataset));
     loading.channels = about->input.channels;
     loading.class_count = (int)about->classes.count;
+    if (model->cluster) {
+        loading.rank = model->cluster->rank;
+        loading.world_size = model->cluster->size;
+        loading.exactly_once = true;
+    }
     loading.on_error = model->options.on_error;
     loading.observer = model->options.observer;
     return px_loader_open(dataset, self->levels ? self->levels : pipeline, &loading, &self->loader,

@@ -2,6 +2,7 @@
 #ifndef PX_TRAIN_LOOP_MODEL_H
 #define PX_TRAIN_LOOP_MODEL_H
 
+#include "lib/cluster/cluster.h"
 #include "train/formats/weights.h"
 #include "train/loop/definition.h"
 #include "train/loop/programs.h"
@@ -13,6 +14,7 @@ struct px_model {
     px_device *device;
     /* The device works apart from the host: it is sent 8-bit pixels, and seldom waited for. */
     bool remote;
+    const px_cluster *cluster; /* the ranks that divide each pass among them; NULL if it is alone */
     px_state *state;
     px_programs programs;
 

@@ -69,17 +69,9 @@ px_status px_take_factor(px_bytes *list, const char *option, px_bytes *name, dou
     { #member, offsetof(px_train_result, member) }
 
 const px_train_figure px_train_figures[] = {
-    FIGURE(train_loss),
-    FIGURE(val_loss),
-    FIGURE(val_accuracy),
-    FIGURE(val_f1),
-    FIGURE(val_mae),
-    FIGURE(val_rmse),
-    FIGURE(learning_rate),
-    FIGURE(images_per_second),
-    FIGURE(seconds),
-    FIGURE(data_wait),
-    {0},
+    FIGURE(train_loss), FIGURE(val_loss),  FIGURE(val_accuracy),  FIGURE(val_f1),
+    FIGURE(val_mae),    FIGURE(val_rmse),  FIGURE(learning_rate), FIGURE(images_per_second),
+    FIGURE(seconds),    FIGURE(data_wait), FIGURE(bytes_sent),    {0},
 };
 
 json_t *px_train_result_json(const px_train_result *result) {

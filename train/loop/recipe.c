@@ -32,9 +32,10 @@ static int default_batch(uint64_t samples) {
     return batch;
 }
 
-static double default_rate(const px_train_options *options, double model_rate, bool pretrained) {
+static double default_rate(const px_train_options *options, double model_rate, bool pretrained,
+                           int ranks) {
     enum { LARGEST_SCALED_BATCH = 512, TUNING_BATCH = 32 };
-    const double batch = PX_MIN(options->batch_size, LARGEST_SCALED_BATCH);
+    const double batch = fmin((double)options->batch_size * ranks, LARGEST_SCALED_BATCH);
     if (is(options->optimizer, "adagrad")) return 0.01;
     if (!is(options->optimizer, "sgd")) return options->freeze ? 0.01 : pretrained ? 5e-4 : 1e-3;
     return pretrained ? 0.01 * sqrt(batch / TUNING_BATCH) : model_rate * batch / USUAL_BATCH;
@@ -56,10 +57,11 @@ static void hasten_head(px_recipe *self, px_train_options *options, const char *
 }
 
 void px_recipe_defaults(px_recipe *self, px_train_options *options, px_target_kind kind,
-                        uint64_t samples, const px_architecture *model, bool pretrained) {
+                        uint64_t samples, const px_architecture *model, bool pretrained,
+                        int ranks) {
     if (pretrained) hasten_head(self, options, model->head);
     if (!options->epochs) options->epochs = DEFAULT_EPOCHS;
-    if (!options->batch_size) options->batch_size = default_batch(samples);
+    if (!options->batch_size) options->batch_size = default_batch(samples / (uint64_t)ranks);
     if (!options->schedule) options->schedule = "one-cycle";
     if (!options->precision) options->precision = "f32";
     options->loss = losses[kind];
@@ -68,8 +70,8 @@ void px_recipe_defaults(px_recipe *self, px_train_options *options, px_target_ki
     if (!options->optimizer)
         options->optimizer = kind == PX_TARGET_CLASS && !pretrained ? "sgd" : "adamw";
     const char *method = options->optimizer;
-    options->learning_rate =
-        or_default(options->learning_rate, default_rate(options, model->learning_rate, pretrained));
+    options->learning_rate = or_default(
+        options->learning_rate, default_rate(options, model->learning_rate, pretrained, ranks));
     options->momentum =
         or_default(options->momentum, is(method, "rmsprop") || is(method, "adagrad") ? 0 : 0.9);
     options->weight_decay = or_default(options->weight_decay, is(method, "adamw") ? 0.01 : 5e-4);

@@ -24,7 +24,7 @@ px_status px_recipe_kind(const char *loss, const px_summary *labels, px_target_k
                          px_error *err);
 /* Fills in the defaults of the epochs, the batch size, the loss, the optimiser and the schedule. */
 void px_recipe_defaults(px_recipe *self, px_train_options *options, px_target_kind kind,
-                        uint64_t samples, const px_architecture *model, bool pretrained);
+                        uint64_t samples, const px_architecture *model, bool pretrained, int ranks);
 
 /* From options with their defaults. Whatever the outcome, call px_recipe_free(). */
 px_status px_recipe_make(px_recipe *self, const px_train_options *options,

@@ -32,7 +32,7 @@ px_status px_trainer_read_options(px_trainer *self, px_error *err) {
     const px_model_options using = {sizeof using, .device = options->device,
                                     .threads = options->threads, .on_error = options->on_error,
                                     .observer = options->observer};
-    PX_TRY(px_model_new(&using, options->seed, &self->model, err));
+    PX_TRY(px_trainer_open_model(self, using, err));
     options->threads = self->model->options.threads;
     px_definition *layers = &self->model->definition;
     PX_TRY(px_definition_open(layers, options->model, err));
@@ -190,6 +190,7 @@ static px_status make_record(px_trainer *self, px_error *err) {
     px_bundle_free(&training);
     self->record =
         json_pack("{so so}", "options", options, "init", px_json_text(self->options.init));
+    if (self->exchange) px_json_set(&self->record, "ranks", json_integer(self->cluster->size));
     PX_TRY(status);
     PX_TRY(record_data(&self->record, "training", self->dataset, err));
     PX_TRY(record_data(&self->record, "validation", self->validation, err));
@@ -203,7 +204,9 @@ px_status px_trainer_set_up(px_trainer *self, px_error *err) {
     PX_TRY(px_dataset_summary(self->dataset, options->threads, &options->observer, &summary, err));
     PX_TRY(describe_output(self, &summary, err));
     px_recipe_defaults(&self->recipe, options, model->description.kind, summary.count,
-                       model->definition.architecture, self->pretrained.present);
+                       model->definition.architecture, self->pretrained.present,
+                       self->cluster->size);
+    if (self->origin.rate > 0) options->learning_rate = self->origin.rate;
     PX_TRY(describe_input(self, &summary, err));
     PX_TRY(open_data(self, err));
     PX_TRY(px_recipe_make(&self->recipe, options, &model->description, &self->targets,

@@ -54,29 +54,42 @@ static px_value append_loss(const px_trainer *self, px_compiled *into, px_value 
                  scores, targets, weights ? px_graph_row(graph, weights, classes, 2) : PX_NO_VALUE);
 }
 
-static void append_loss_sum(px_graph *graph, px_value loss, int batch) {
+/* Among ranks, the mean of the weighted losses is that of the whole batch. The exchange averages
+ * the sum, as it does all that a step updates, so all ranks see the same. */
+static px_value weigh_loss(const px_trainer *self, px_compiled *into, px_value loss) {
+    px_graph *graph = into->graph;
+    px_value total = px_graph_scalar(graph, PX_F32, into->batch);
+    if (self->exchange) {
+        total = into->total = px_graph_input(graph, "pixmill.total", PX_F32, 0, NULL);
+        into->weight = px_graph_input(graph, "pixmill.weight", PX_F32, 0, NULL);
+        loss = PX_OP(graph, "Mul", NULL, loss, into->weight);
+    }
     const px_value sum = px_graph_declare(
         graph, (px_value_info){.type.dtype = PX_F32, .role = PX_ROLE_OPTIMIZER, .name = LOSS_SUM});
-    const px_value more = PX_OP(graph, "Mul", NULL, loss, px_graph_scalar(graph, PX_F32, batch));
+    const px_value more = PX_OP(graph, "Mul", NULL, loss, total);
     px_graph_update(graph, sum, PX_OP(graph, "Add", NULL, sum, more));
+    return loss;
 }
 
 static void build(const void *user, px_compiled *into) {
     const px_trainer *self = user;
     px_graph *graph = into->graph;
+    const int batch = into->batch;
+    into->batch = PX_MAX(batch, 1); /* without samples, only the exchange and the updates stay */
     if (self->options.freeze) freeze_body(graph, self->model->definition.architecture->head);
     into->key = px_graph_input(graph, "pixmill.key", PX_I64, 1, (int64_t[]){2});
     into->rate = px_graph_input(graph, "pixmill.rate", PX_F32, 0, NULL);
     into->momentum = px_graph_input(graph, "pixmill.momentum", PX_F32, 0, NULL);
     px_graph_training(graph, into->key);
     const px_value scores = px_model_forward(self->model, graph, px_feed_append(&self->feed, into));
-    const px_value loss = append_loss(self, into, scores);
-    append_loss_sum(graph, loss, into->batch);
+    const px_value loss = weigh_loss(self, into, append_loss(self, into, scores));
+    into->batch = batch;
 
     px_optimizer_options optimizer = self->recipe.optimizer;
     if (self->recipe.computing.precision == PX_F16)
         optimizer.loss_scale = px_graph_loss_scale(graph, 0);
     px_graph_backward(graph, loss, optimizer.loss_scale);
+    if (self->exchange) px_exchange_append(self->exchange, graph, batch == 0);
     px_graph_optimize(graph, into->rate, self->recipe.has_momentum ? into->momentum : PX_NO_VALUE,
                       &optimizer);
 }
@@ -113,11 +126,32 @@ static px_status write_targets(px_trainer *self, const px_batch *batch, const px
     return px_program_write(to->program, to->targets, values, size, err);
 }
 
+px_status px_trainer_portion(const px_trainer *self, const px_batch *batch, px_portion *out,
+                             px_error *err) {
+    /* One image has no statistics to speak of. The order differs, so it is another each epoch. */
+    const bool lone = batch->count == 1 && self->options.batch_size > 1 && self->has_statistics;
+    const float *weights = self->exchange && !has_rows(self) ? self->recipe.class_weights : NULL;
+    *out = (px_portion){.count = lone ? 0 : batch->count};
+    for (int i = 0; i < out->count; i++) {
+        int64_t label = 0;
+        if (weights) PX_TRY(px_targets_label(&self->targets, batch, i, &label, err));
+        out->weight += weights ? weights[label] : 1;
+    }
+    return px_trainer_meet(self, out, err);
+}
+
+static px_status write_portion(const px_portion *portion, const px_compiled *to, px_error *err) {
+    const float weight = (float)portion->weight, total = (float)portion->total;
+    PX_TRY(px_program_write(to->program, to->weight, &weight, sizeof weight, err));
+    return px_program_write(to->program, to->total, &total, sizeof total, err);
+}
+
 static px_status write_settings(px_trainer *self, uint64_t place, const px_compiled *to,
                                 px_error *err) {
     double momentum;
     PX_TRY(px_schedule_at(&self->recipe.schedule, place, &self->progress.rate, &momentum, err));
-    const uint64_t key[] = {self->options.seed, place};
+    const uint64_t apart = (uint64_t)self->cluster->rank * UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t key[] = {self->options.seed + apart, place};
     PX_TRY(px_program_write(to->program, to->key, key, sizeof key, err));
     PX_TRY(
         px_program_write(to->program, to->momentum, &(float){(float)momentum}, sizeof(float), err));
@@ -125,16 +159,18 @@ static px_status write_settings(px_trainer *self, uint64_t place, const px_compi
                             sizeof(float), err);
 }
 
-px_status px_trainer_step(px_trainer *self, const px_batch *batch, uint64_t place, px_error *err) {
+px_status px_trainer_step(px_trainer *self, const px_batch *batch, const px_portion *portion,
+                          uint64_t place, px_error *err) {
     const px_compiled *compiled;
-    PX_TRY(get_program(self, batch->count, &compiled, err));
-    PX_TRY(px_feed_write(&self->feed, batch, compiled, err));
-    PX_TRY(write_targets(self, batch, compiled, err));
+    PX_TRY(get_program(self, portion->count, &compiled, err));
+    if (portion->count) PX_TRY(px_feed_write(&self->feed, batch, compiled, err));
+    if (portion->count) PX_TRY(write_targets(self, batch, compiled, err));
+    if (self->exchange) PX_TRY(write_portion(portion, compiled, err));
     PX_TRY(write_settings(self, place, compiled, err));
     PX_TRY(px_program_run(compiled->program, err));
     px_progress *at = &self->progress;
-    at->images += (uint64_t)batch->count;
-    at->epoch_images += (uint64_t)batch->count;
+    at->images += portion->total;
+    at->epoch_images += portion->total;
     self->model->programs.profile.steps++;
     const bool take = ++at->steps % STEPS_IN_A_SUM == 0;
     return take || !self->model->remote ? px_trainer_check_loss(self, take, err) : PX_OK;

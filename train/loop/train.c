@@ -51,13 +51,17 @@ static px_status take_place(px_trainer *self, px_error *err) {
 static px_status pause_steps(px_trainer *self, px_error *err) {
     PX_TRY(px_trainer_check_loss(self, false, err));
     read_clock(self);
-    return take_place(self, err);
+    if (!self->exchange) return take_place(self, err);
+    /* The loader may be a batch ahead, if another rank has stopped the step. */
+    self->progress.bytes_sent += self->exchange->bytes_sent;
+    self->exchange->bytes_sent = 0;
+    return PX_OK;
 }
 
 /* It follows from the place in the data, and so carries over to another number of ranks. */
 static uint64_t place_in_schedule(const px_trainer *self, const px_batch *batch) {
     const uint64_t steps = px_loader_batches_per_epoch(self->feed.loader);
-    const uint64_t size = (uint64_t)self->options.batch_size;
+    const uint64_t size = (uint64_t)self->options.batch_size * (uint64_t)self->cluster->size;
     const uint64_t reached =
         batch->ends_epoch ? steps : (self->progress.position + size - 1) / size;
     return batch->epoch * steps + reached - 1;
@@ -66,13 +70,16 @@ static uint64_t place_in_schedule(const px_trainer *self, const px_batch *batch)
 static px_status train_batch(void *user, const px_batch *batch, px_error *err) {
     px_trainer *self = user;
     const px_train_options *options = &self->options;
-    /* One image has no statistics to speak of. The order differs, so it is another each epoch. */
-    if (batch->count == 1 && options->batch_size > 1 && self->has_statistics) return PX_OK;
+    px_portion portion;
+    PX_TRY(px_trainer_portion(self, batch, &portion, err));
     PX_TRY(take_place(self, err));
-    PX_TRY(px_trainer_step(self, batch, place_in_schedule(self, batch), err));
-    const bool due = px_now() >= self->next_checkpoint ||
-                     (options->checkpoint_steps &&
-                      self->progress.steps % (uint64_t)options->checkpoint_steps == 0);
+    if (portion.total)
+        PX_TRY(px_trainer_step(self, batch, &portion, place_in_schedule(self, batch), err));
+    if (self->exchange && batch->ends_epoch)
+        PX_TRY(px_replicas_unite(self->exchange, self->model->state, err));
+    const bool due =
+        portion.checkpoint_due || (portion.total && options->checkpoint_steps &&
+                                   self->progress.steps % (uint64_t)options->checkpoint_steps == 0);
     if (!due || batch->ends_epoch) return PX_OK;
     PX_TRY(pause_steps(self, err));
     PX_TRY(px_trainer_checkpoint(self, err));
@@ -90,7 +97,8 @@ static px_status run_steps(px_trainer *self, px_error *err) {
                             stage,
                             train_batch,
                             self,
-                            .seen = self->progress.position};
+                            .seen = self->progress.position,
+                            .cluster = self->model->cluster};
     start_clock(self);
     const px_status status = px_epoch_run(&epoch, err);
     if (!status || status == PX_ECANCELED) PX_TRY(pause_steps(self, err));
@@ -117,6 +125,7 @@ static px_status finish_epoch(px_trainer *self, px_error *err) {
         .images_per_second = (double)at->images / at->seconds,
         .seconds = at->seconds,
         .data_wait = at->waiting / at->seconds,
+        .bytes_sent = self->exchange ? (double)at->bytes_sent : NAN,
     };
     if (json_array_append_new(at->history, px_train_result_json(&row))) return px_fail_memory(err);
     at->loss_sum = 0;
@@ -138,12 +147,12 @@ static px_status run_epochs(px_trainer *self, px_error *err) {
 }
 
 /* The observer stops the work only between batches, so the model is whole. */
-static px_status stop(px_trainer *self, px_error *err) {
+static px_status stop(px_trainer *self, const char *run, px_error *err) {
     if (self->progress.steps == 0) return PX_ECANCELED;
     PX_TRY(px_trainer_checkpoint(self, err));
     PX_TRY(px_trainer_write_insights(self, err));
     return px_fail(err, PX_ECANCELED, "stopped after step %" PRIu64 "; --resume goes on from %s",
-                   self->progress.steps, self->run.path);
+                   self->progress.steps, run);
 }
 
 static px_status start_afresh(px_trainer *self, px_error *err) {
@@ -152,14 +161,17 @@ static px_status start_afresh(px_trainer *self, px_error *err) {
     px_status status = px_pretrained_load(&self->pretrained, self->model, &message, err);
     if (!status) note(self, px_buffer_text(&message));
     px_buffer_free(&message);
-    return status ? status : px_trainer_compile(self, &compiled, err);
+    PX_TRY(status);
+    PX_TRY(px_trainer_compile(self, &compiled, err));
+    return px_trainer_hold_exchange(self, err);
 }
 
 static px_status resume(px_trainer *self, px_error *err) {
     const px_compiled *compiled;
-    PX_TRY(px_trainer_check_same(self, err));
+    if (!self->cluster->rank) PX_TRY(px_trainer_check_same(self, err));
     PX_TRY(px_model_fill(self->model, err));
     PX_TRY(px_trainer_compile(self, &compiled, err)); /* which adds the optimiser's tensors */
+    PX_TRY(px_trainer_hold_exchange(self, err));
     PX_TRY(px_trainer_restore(self, err));
     char message[96] = "the run is complete already";
     if (epochs_done(self) < (uint64_t)self->options.epochs)
@@ -190,11 +202,14 @@ static px_status claim(px_trainer *self, const char *run, bool *resuming, px_err
 }
 
 static px_status train(px_trainer *self, const char *run, px_error *err) {
-    bool resuming;
+    bool resuming = false;
+    PX_TRY(px_trainer_join(self, err));
     if (!(self->progress.history = json_array())) return px_fail_memory(err);
     PX_TRY(px_trainer_read_options(self, err));
-    PX_TRY(claim(self, run, &resuming, err));
+    if (!self->cluster->rank) PX_TRY(claim(self, run, &resuming, err));
+    PX_TRY(px_trainer_learn_origin(self, &resuming, err));
     PX_TRY(px_trainer_set_up(self, err));
+    PX_TRY(px_trainer_agree(self, err));
     PX_TRY(resuming ? resume(self, err) : start_afresh(self, err));
     px_pretrained_close(&self->pretrained);
     const px_status status = run_epochs(self, err);
@@ -202,14 +217,14 @@ static px_status train(px_trainer *self, const char *run, px_error *err) {
         px_error_prefix(err, "training diverged, so try a learning rate below %g, or --clip-norm%s",
                         self->options.learning_rate,
                         self->run.begun ? " (the last good checkpoint is kept)" : "");
-    return status == PX_ECANCELED ? stop(self, err) : status;
+    return status == PX_ECANCELED ? stop(self, run, err) : status;
 }
 
 px_status px_train(const px_dataset *dataset, const px_dataset *validation, const char *run,
                    const px_train_options *options, px_train_result *result, px_error *err) {
     px_trainer self = {.dataset = dataset, .validation = validation};
     PX_TRY(px_take_options(&self.options, sizeof self.options, options, err));
-    const px_status status = train(&self, run, err);
+    const px_status status = px_trainer_leave(&self, train(&self, run, err), err);
     if (!status) {
         const px_train_result own = result_so_far(&self);
         px_give_result(result, &own, sizeof own);
@@ -221,6 +236,7 @@ px_status px_train(const px_dataset *dataset, const px_dataset *validation, cons
     px_preprocessing_free(&self.pipelines);
     px_pretrained_close(&self.pretrained);
     px_model_close(self.model);
+    px_exchange_free(self.exchange);
     px_buffer_free(&self.batch_targets);
     json_decref(self.record);
     json_decref(self.progress.history);

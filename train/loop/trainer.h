@@ -2,6 +2,7 @@
 #ifndef PX_TRAIN_LOOP_TRAINER_H
 #define PX_TRAIN_LOOP_TRAINER_H
 
+#include "train/distributed/replicas.h"
 #include "train/loop/exam.h"
 #include "train/loop/pretrained.h"
 #include "train/loop/recipe.h"
@@ -17,8 +18,25 @@ typedef struct px_progress {
     double loss_sum;               /* over the latter, but for what the device still holds */
     double seconds, waiting;       /* for loading and steps, and for batches */
     double rate;                   /* of the latest step */
+    uint64_t bytes_sent;           /* by one rank */
     json_t *history;               /* px_train_result_json() of each finished epoch */
 } px_progress;
+
+enum { PX_MAX_BATCH = 1 << 20 };
+
+/* A run that began on another number of ranks, with the defaults that followed from that. */
+typedef struct px_origin {
+    int ranks, batch;
+    double rate; /* 0 if the user has given one */
+} px_origin;
+
+/* A rank's part in a step. */
+typedef struct px_portion {
+    int count;      /* of its samples: those of its batch, or none */
+    double weight;  /* of its mean loss; 1 if all ranks' are alike */
+    uint64_t total; /* of all ranks' samples */
+    bool checkpoint_due;
+} px_portion;
 
 typedef struct px_trainer {
     px_train_options options; /* with the defaults filled in, once it is set up */
@@ -33,6 +51,11 @@ typedef struct px_trainer {
     px_exam exam;
     json_t *record; /* the options and the data, for run.json */
     px_progress progress;
+
+    const px_cluster *cluster;
+    px_exchange *exchange; /* NULL if it is alone */
+    bool holds_exchange;
+    px_origin origin; /* or {0} */
 
     px_buffer batch_targets;
     bool has_statistics;    /* its layers learn from a batch's, as batch norm does */
@@ -51,8 +74,12 @@ px_status px_trainer_set_up(px_trainer *self, px_error *err);
 
 /* The program for a full batch. */
 px_status px_trainer_compile(px_trainer *self, const px_compiled **out, px_error *err);
+/* Settles with the other ranks what the batch counts for. */
+px_status px_trainer_portion(const px_trainer *self, const px_batch *batch, px_portion *out,
+                             px_error *err);
 /* Starts a step at `place` in the schedule, and need not wait for it. */
-px_status px_trainer_step(px_trainer *self, const px_batch *batch, uint64_t place, px_error *err);
+px_status px_trainer_step(px_trainer *self, const px_batch *batch, const px_portion *portion,
+                          uint64_t place, px_error *err);
 /* Waits for the device. PX_ENUMERIC if a loss was not finite. With `take`, the device's sum of
  * losses joins that in `progress`. */
 px_status px_trainer_check_loss(px_trainer *self, bool take, px_error *err);
@@ -69,5 +96,24 @@ px_status px_trainer_write_insights(px_trainer *self, px_error *err);
 px_status px_trainer_check_same(const px_trainer *self, px_error *err);
 /* Loads the last checkpoint, once the step is compiled. */
 px_status px_trainer_restore(px_trainer *self, px_error *err);
+
+/* --- ranks.c, in the order of use. All of them work alone too. --- */
+
+px_status px_trainer_join(px_trainer *self, px_error *err);
+/* A GPU without a number is chosen by the local rank. */
+px_status px_trainer_open_model(px_trainer *self, px_model_options options, px_error *err);
+/* Tells all ranks whether rank 0 is `resuming`, and sets `origin`. */
+px_status px_trainer_learn_origin(px_trainer *self, bool *resuming, px_error *err);
+/* PX_EMISMATCH names how the ranks differ: in data, model or options, and then in weights. The
+ * second comes once the step is compiled. */
+px_status px_trainer_agree(const px_trainer *self, px_error *err);
+px_status px_trainer_hold_exchange(px_trainer *self, px_error *err);
+/* Gives all ranks the checkpoint that rank 0 has loaded, and its `progress`. */
+px_status px_trainer_spread(px_trainer *self, json_t **progress, px_error *err);
+/* Before each step. `portion` comes with its count, and the sum of its samples' weights. */
+px_status px_trainer_meet(const px_trainer *self, px_portion *portion, px_error *err);
+px_status px_trainer_save(px_trainer *self, const char *progress, px_error *err);
+/* Gives the status of all ranks. It comes before the model is closed. */
+px_status px_trainer_leave(px_trainer *self, px_status status, px_error *err);
 
 #endif

@@ -28,6 +28,9 @@ static px_status check_precision(px_program *program, px_error *err) {
 static px_status run_passes(px_program *program, const px_graph *source, px_error *err) {
     PX_TRY(px_graph_copy(source, &program->graph, err));
     px_graph *graph = program->graph;
+    if (source->hosting)
+        PX_TRY(source->hosting->hold(source->hosting, program->state->device, err));
+    graph->hosting = source->hosting;
     px_graph_prune(graph);
     if (!program->options.unfused) px_graph_fuse(graph);
     /* On a CPU that costs about 1% of a step. A GPU's steps wait for memory far more. */
@@ -43,7 +46,7 @@ static px_status choose_kernels(px_program *program, px_error *err) {
     while (program->step_count < program->graph->node_count) {
         px_instruction *step = &program->steps[program->step_count];
         step->node = program->graph->nodes[program->step_count++];
-        if (!px_has_kernel(step)) continue;
+        if (!px_has_kernel(step) || step->node->call.op->flags & PX_OP_HOSTED) continue;
         px_status status = device->backend->prepare(device->context, &program->options,
                                                     &step->node->call, &step->kernel, err);
         if (status) return px_fail_at_node(step->node, status, err);
@@ -110,6 +113,8 @@ px_status px_program_compile(const px_graph *graph, px_state *state,
 void px_program_free(px_program *program) {
     if (!program) return;
     px_device *device = program->state->device;
+    px_hosting *hosting = program->graph ? program->graph->hosting : NULL;
+    if (hosting) hosting->release(hosting); /* first, since the device may be waiting for it */
     px_device_finish(device, NULL);
     if (program->recording) device->backend->discard_recording(device->context, program->recording);
     px_device_release(device, program->arena);
@@ -136,6 +141,15 @@ px_status px_program_write(px_program *program, px_value input, const void *data
     return PX_OK;
 }
 
+static px_status run_step(const px_program *program, const px_instruction *step, px_error *err) {
+    const px_device *device = program->state->device;
+    const px_call *call = &step->node->call;
+    px_hosting *hosting = program->graph->hosting;
+    if (call->op->flags & PX_OP_HOSTED) return hosting->run(hosting, call, err);
+    PX_TRY(device->backend->run(device->context, call, &step->kernel, err));
+    return hosting ? hosting->advance(hosting, err) : PX_OK;
+}
+
 static px_status run_steps(px_program *program, px_error *err) {
     const px_device *device = program->state->device;
     bool timed = program->options.profile;
@@ -144,8 +158,7 @@ static px_status run_steps(px_program *program, px_error *err) {
          step++) {
         if (!px_has_kernel(step)) continue;
         double start = timed ? px_now() : 0;
-        px_status status =
-            device->backend->run(device->context, &step->node->call, &step->kernel, err);
+        px_status status = run_step(program, step, err);
         if (!status && timed) status = px_device_finish(device, err);
         if (status) return px_fail_at_node(step->node, status, err);
         if (timed) step->seconds += px_now() - start;
@@ -174,7 +187,7 @@ px_status px_program_run(px_program *program, px_error *err) {
     program->has_run = false;
     const px_device *device = program->state->device;
     if (device->backend->replay && program->has_ever_run && !program->recording &&
-        !program->options.profile)
+        !program->options.profile && !program->graph->hosting)
         PX_TRY(record(program, err));
     PX_TRY(program->recording ? device->backend->replay(device->context, program->recording, err)
                               : run_steps(program, err));

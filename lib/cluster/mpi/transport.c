@@ -119,11 +119,6 @@ static px_status broadcast(px_lane lane, void *data, int size, int root, px_erro
     return check(MPI_Bcast(data, size, MPI_BYTE, root, mpi.lanes[lane]), "broadcast", err);
 }
 
-static px_status gather(px_lane lane, const void *mine, int size, void *all, px_error *err) {
-    return check(MPI_Allgather(mine, size, MPI_BYTE, all, size, MPI_BYTE, mpi.lanes[lane]),
-                 "gather", err);
-}
-
 static px_status gather_uneven(px_lane lane, const void *mine, const int *sizes, const int *offsets,
                                void *all, px_error *err) {
     return check(MPI_Allgatherv(mine, sizes[mpi.rank], MPI_BYTE, all, sizes, offsets, MPI_BYTE,
@@ -132,6 +127,24 @@ static px_status gather_uneven(px_lane lane, const void *mine, const int *sizes,
 }
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): a request is started and ended apart */
+static px_status keep(MPI_Request handle, px_request *request) {
+    memcpy(&request->handle, &handle, sizeof(MPI_Request));
+    request->pending = true;
+    return PX_OK;
+}
+
+static px_status gather(px_lane lane, const void *mine, int size, void *all, px_request *request,
+                        px_error *err) {
+    MPI_Comm group = mpi.lanes[lane];
+    if (!request)
+        return check(MPI_Allgather(mine, size, MPI_BYTE, all, size, MPI_BYTE, group), "gather",
+                     err);
+    MPI_Request handle;
+    PX_TRY(check(MPI_Iallgather(mine, size, MPI_BYTE, all, size, MPI_BYTE, group, &handle),
+                 "gather", err));
+    return keep(handle, request);
+}
+
 static px_status sum(px_lane lane, void *values, int count, px_dtype dtype, px_request *request,
                      px_error *err) {
     MPI_Datatype type = dtype == PX_F32   ? MPI_FLOAT
@@ -145,9 +158,7 @@ static px_status sum(px_lane lane, void *values, int count, px_dtype dtype, px_r
     MPI_Request handle;
     PX_TRY(
         check(MPI_Iallreduce(MPI_IN_PLACE, values, count, type, op, group, &handle), "sum", err));
-    memcpy(&request->handle, &handle, sizeof(MPI_Request));
-    request->pending = true;
-    return PX_OK;
+    return keep(handle, request);
 }
 
 static px_status advance(px_request *request, bool wait, px_error *err) {
@@ -157,7 +168,7 @@ static px_status advance(px_request *request, bool wait, px_error *err) {
     int result =
         wait ? MPI_Wait(&handle, MPI_STATUS_IGNORE) : MPI_Test(&handle, &done, MPI_STATUS_IGNORE);
     request->pending = !done && result == MPI_SUCCESS;
-    return check(result, "sum", err);
+    return check(result, "exchange data", err);
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 

@@ -1,0 +1,34 @@
+/* What the module pixmill-nccl.so gives the library: averages that never leave the devices. */
+#ifndef PX_TRAIN_DISTRIBUTED_COLLECTIVE_H
+#define PX_TRAIN_DISTRIBUTED_COLLECTIVE_H
+
+#include "train/runtime/backend.h"
+
+#define PX_COLLECTIVE_SYMBOL "px_collective_table"
+enum { PX_COLLECTIVE_ABI = 1 };
+
+/* Rank 0 makes it, and all ranks join with it. */
+typedef struct px_group_id {
+    char bytes[128];
+} px_group_id;
+
+/* All but the first two only enqueue. Tensors are the device's. */
+typedef struct px_collective {
+    uint32_t abi;
+    const char *version;
+    px_status (*make_id)(px_group_id *id, px_error *err);
+    /* Waits for all ranks. `slots` averages may be under way at once. */
+    px_status (*join)(const px_backend *backend, void *context, const px_group_id *id, int rank,
+                      int ranks, size_t slots, void **group, px_error *err);
+    /* With `abort`, it first ends what is under way, for which the device might wait for ever. */
+    void (*leave)(void *group, bool abort);
+
+    /* In order with the device's kernels. Without `from`, writes zeros. */
+    px_status (*copy)(void *group, const px_tensor *to, const px_tensor *from, px_error *err);
+    /* In place, after the kernels so far and beside those that follow. */
+    px_status (*start_average)(void *group, size_t slot, const px_tensor *values, px_error *err);
+    /* The kernels that follow wait for it. */
+    px_status (*await)(void *group, size_t slot, px_error *err);
+} px_collective;
+
+#endif

@@ -1,0 +1,238 @@
+/* An exchange in a graph. Each bucket has a start, and one of two ends:
+ *
+ *   StartAverage(ticket, tensors...) gives a ticket. Each start takes that of the one before, so
+ *       they run in the same order on all ranks, whatever the compiler makes of their graphs.
+ *   AverageGradients(ticket, parameters...) gives a gradient for each.
+ *   AverageInPlace(ticket, tensors...) writes over its inputs, which are stored tensors. */
+#include "lib/core/api.h"
+#include "train/distributed/exchange.h"
+
+/* Enough to hide a message's latency, and little enough that the first leaves early. */
+enum { BUCKET_VALUES = 2 << 20 };
+
+static px_status infer_ticket(const px_call *call, px_error *err) {
+    (void)call, (void)err;
+    return PX_OK;
+}
+
+static size_t count_gradients(const px_call *call) {
+    return call->in_count - 1;
+}
+
+static px_status infer_gradients(const px_call *call, px_error *err) {
+    (void)err;
+    for (size_t i = 0; i < call->out_count; i++) call->out[i].shape = call->in[i + 1].shape;
+    return PX_OK;
+}
+
+static const px_attr_spec specs[] = {PX_SPEC_INT("bucket", 0, 0, INT32_MAX), {0}};
+
+#define HOSTED(op_name)                                                                            \
+    .name = (op_name), .inputs = "f+", .attrs = specs, .flags = PX_OP_INTERNAL | PX_OP_HOSTED
+
+static const px_op start_op = {HOSTED("StartAverage"), .infer = infer_ticket};
+static const px_op in_place_op = {HOSTED("AverageInPlace"), .infer = infer_ticket};
+static const px_op gradients_op = {HOSTED("AverageGradients"), .count_results = count_gradients,
+                                   .infer = infer_gradients};
+
+/* --- For programs --- */
+
+static px_bucket *bucket_of(const px_hosting *hooks, const px_call *call) {
+    return &((const px_exchange *)hooks)->buckets[px_attr_int(call, "bucket")];
+}
+
+static px_status hold(px_hosting *hooks, px_device *device, px_error *err) {
+    return px_exchange_hold((px_exchange *)hooks, device, err);
+}
+
+static void release(px_hosting *hooks) {
+    px_exchange_release((px_exchange *)hooks);
+}
+
+/* A collective only copies, so the device converts. */
+static void choose_forms(const px_hosting *hooks, const px_call *call) {
+    if (!((const px_exchange *)hooks)->collective) return;
+    const px_dtype dtype = bucket_of(hooks, call)->dtype;
+    for (size_t i = 1; i < call->in_count; i++) {
+        if (call->op == &start_op) call->in[i].dtype = dtype;
+        if (call->op == &gradients_op) call->out[i - 1].dtype = dtype;
+    }
+}
+
+static px_status run(px_hosting *hooks, const px_call *call, px_error *err) {
+    px_exchange *self = (px_exchange *)hooks;
+    px_bucket *bucket = bucket_of(hooks, call);
+    if (call->op == &start_op)
+        return px_bucket_start(self, bucket, call->in_count > 1 ? call->in + 1 : NULL, err);
+    return px_bucket_finish(self, bucket, call->op == &in_place_op ? call->in + 1 : call->out, err);
+}
+
+static px_status advance(px_hosting *hooks, px_error *err) {
+    return px_exchange_advance((px_exchange *)hooks, err);
+}
+
+static void free_exchange(px_hosting *hooks) {
+    px_exchange_free((px_exchange *)hooks);
+}
+
+/* --- Filling the buckets --- */
+
+typedef struct passenger {
+    const px_value_info *info;
+    size_t ready; /* the node that makes its gradient */
+} passenger;
+
+static int earlier_first(const void *left, const void *right) {
+    const passenger *a = left, *b = right;
+    if (a->ready != b->ready) return a->ready < b->ready ? -1 : 1;
+    return strcmp(a->info->name, b->info->name);
+}
+
+static px_status seat(px_exchange *self, const px_value_info *info, px_cargo cargo, size_t room,
+                      px_error *err) {
+    const size_t count = px_tensor_count(&info->type);
+    if (count > INT32_MAX)
+        return px_fail(err, PX_ELIMIT,
+                       "'%s' has 2^31 values or more, too many to average over ranks", info->name);
+    if (!px_grow(&self->buckets, &self->bucket_capacity, self->bucket_count + 1,
+                 sizeof(px_bucket)) ||
+        !px_grow(&self->names, &self->name_capacity, self->name_count + 1, sizeof(char *)) ||
+        !(self->names[self->name_count] = strdup(info->name)))
+        return px_fail_memory(err);
+    px_bucket *bucket = self->bucket_count ? &self->buckets[self->bucket_count - 1] : NULL;
+    if (!bucket || bucket->cargo != cargo || bucket->count + count > room) {
+        bucket = &self->buckets[self->bucket_count++];
+        *bucket = (px_bucket){cargo, self->name_count,
+                              .dtype = cargo == PX_CARGO_GRADIENTS ? self->mode.dtype : PX_F32};
+    }
+    self->name_count++;
+    bucket->tensors++;
+    bucket->count += count;
+    self->largest_tensor = PX_MAX(self->largest_tensor, count);
+    return PX_OK;
+}
+
+static px_status seat_all(px_exchange *self, px_graph *graph, px_cargo cargo, px_error *err) {
+    passenger *list = px_graph_alloc(graph, graph->value_count, sizeof *list);
+    if (!list) return px_fail_memory(err);
+    size_t count = 0, values = 0, room = BUCKET_VALUES;
+    for (px_value value = 1; value < graph->value_count; value++) {
+        const px_value_info *info = graph->values[value];
+        const bool trained = info->role == PX_ROLE_PARAMETER && info->gradient;
+        if (!px_tensor_count(&info->type) || !(cargo == PX_CARGO_STATISTICS ? info->next : trained))
+            continue;
+        const px_node *maker = graph->values[info->gradient]->node;
+        list[count++] = (passenger){info, maker ? maker->index : 0};
+        values += px_tensor_count(&info->type);
+    }
+    qsort(list, count, sizeof *list, earlier_first);
+    if (cargo == PX_CARGO_PARAMETERS) room = PX_MIN(room, values / (size_t)self->mode.amount);
+    if (cargo == PX_CARGO_GRADIENTS && self->mode.kind == PX_EXCHANGE_PLAIN) room = 0;
+    for (size_t i = 0; i < count; i++) PX_TRY(seat(self, list[i].info, cargo, room, err));
+    return PX_OK;
+}
+
+static px_status give_residuals(px_exchange *self, px_error *err) {
+    px_bucket *const end = self->buckets + self->bucket_count;
+    for (const px_bucket *bucket = self->buckets; bucket < end; bucket++)
+        if (bucket->cargo == PX_CARGO_GRADIENTS) self->residual_count += bucket->count;
+    float *at = self->residual = calloc(self->residual_count + 1, sizeof *at);
+    if (!at) return px_fail_memory(err);
+    for (px_bucket *bucket = self->buckets; bucket < end; bucket++) {
+        if (bucket->cargo != PX_CARGO_GRADIENTS) continue;
+        bucket->residual = at;
+        at += bucket->count;
+    }
+    return PX_OK;
+}
+
+/* Parameters are ready when a step begins, statistics after the forward pass, and gradients last.
+ */
+static px_status fill_buckets(px_exchange *self, px_graph *graph, px_error *err) {
+    const bool partial = self->mode.kind == PX_EXCHANGE_PARTIAL;
+    if (partial) PX_TRY(seat_all(self, graph, PX_CARGO_PARAMETERS, err));
+    PX_TRY(seat_all(self, graph, PX_CARGO_STATISTICS, err));
+    if (!partial) PX_TRY(seat_all(self, graph, PX_CARGO_GRADIENTS, err));
+    return px_is_sparse(&self->mode) ? give_residuals(self, err) : PX_OK;
+}
+
+/* --- Appending --- */
+
+/* Room for a ticket, and then for each tensor: itself, or with `sent` what goes into the bucket. */
+static px_value *list_inputs(const px_exchange *self, px_graph *graph, const px_bucket *bucket,
+                             bool sent) {
+    px_value *inputs = px_graph_alloc(graph, bucket->tensors + 1, sizeof *inputs);
+    for (size_t i = 0; inputs && i < bucket->tensors; i++) {
+        const px_value stored = px_graph_find(graph, self->names[bucket->first + i]);
+        const px_value_info *info = graph->values[stored];
+        inputs[i + 1] = info->next ? info->next : stored;
+        if (bucket->cargo == PX_CARGO_GRADIENTS) inputs[i + 1] = sent ? info->gradient : stored;
+    }
+    return inputs;
+}
+
+static px_value append_node(const px_exchange *self, px_graph *graph, const px_op *op, size_t index,
+                            px_value ticket, bool idle) {
+    const px_bucket *bucket = &self->buckets[index];
+    const bool starts = op == &start_op,
+               zeros = starts && idle && bucket->cargo == PX_CARGO_GRADIENTS;
+    px_value *inputs = list_inputs(self, graph, bucket, starts);
+    if (!inputs) return PX_NO_VALUE;
+    inputs[0] = ticket;
+    graph->prompt = starts;
+    const px_value result = px_graph_apply(graph, op, PX_ATTRS(PX_INTS("bucket", (int64_t)index)),
+                                           inputs, zeros ? 1 : bucket->tensors + 1);
+    for (size_t i = 0; result && op == &gradients_op && i < bucket->tensors; i++)
+        graph->values[inputs[i + 1]]->gradient = px_graph_result(graph, result, i);
+    return result;
+}
+
+static void append_nodes(const px_exchange *self, px_graph *graph, bool idle) {
+    px_value *tickets = px_graph_alloc(graph, self->bucket_count + 1, sizeof *tickets);
+    if (!tickets) return;
+    tickets[0] = px_graph_scalar(graph, PX_F32, 0);
+    for (size_t i = 0; i < self->bucket_count; i++)
+        tickets[i + 1] = append_node(self, graph, &start_op, i, tickets[i], idle);
+    for (size_t i = 0; i < self->bucket_count; i++) {
+        const bool gradients = self->buckets[i].cargo == PX_CARGO_GRADIENTS;
+        append_node(self, graph, gradients ? &gradients_op : &in_place_op, i, tickets[i + 1], idle);
+    }
+}
+
+void px_exchange_append(px_exchange *self, px_graph *graph, bool idle) {
+    if (graph->error.status || (!self->bucket_count && fill_buckets(self, graph, &graph->error)))
+        return;
+    self->hooks = (px_hosting){hold, release, choose_forms, run, advance, free_exchange};
+    graph->hosting = &self->hooks;
+    for (px_value value = 1; idle && value < graph->value_count; value++)
+        graph->values[value]->next = graph->values[value]->gradient = PX_NO_VALUE;
+    const char *layer = graph->layer;
+    graph->layer = "exchange";
+    append_nodes(self, graph, idle);
+    graph->layer = layer;
+}
+
+static px_status all_reduce(px_graph *graph, const char *text, px_rank_info *place, px_error *err) {
+    if (!graph->differentiated || graph->eager || graph->hosting)
+        return px_fail(err, PX_EINVAL,
+                       "px_graph_all_reduce() comes once, after px_graph_backward(), and not in an "
+                       "eager graph");
+    px_exchange_mode mode;
+    const px_cluster *cluster;
+    PX_TRY(px_exchange_mode_parse(text, &mode, err));
+    PX_TRY(px_cluster_join(true, &cluster, err));
+    const px_rank_info own = {sizeof own, cluster->rank, cluster->size, cluster->local_rank,
+                              cluster->threads};
+    px_give_result(place, &own, sizeof own);
+    if (cluster->size == 1) return PX_OK;
+    px_exchange *exchange;
+    PX_TRY(px_exchange_new(cluster, &mode, &exchange, err));
+    px_exchange_append(exchange, graph, false);
+    graph->owns_hosting = graph->hosting != NULL;
+    if (!graph->owns_hosting) px_exchange_free(exchange);
+    return PX_OK;
+}
+
+void px_graph_all_reduce(px_graph *graph, const char *mode, px_rank_info *place) {
+    if (!graph->error.status) all_reduce(graph, mode, place, &graph->error);
+}

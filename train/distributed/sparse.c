@@ -1,0 +1,75 @@
+/* A sample gives a bar that a few more values than are wanted will clear. One pass lists those, and
+ * a radix selection among them finds the exact bar. So the sample decides only the speed. */
+#include "train/distributed/sparse.h"
+
+enum {
+    MAGNITUDE_BITS = 31,
+    DIGIT_BITS = 12,
+    DIGITS = 1 << DIGIT_BITS,
+    SAMPLE_STRIDE = 61, /* a prime, so that it does not fall in with the rows of a weight */
+};
+
+/* Magnitudes are ordered as their bits are. */
+static uint32_t magnitude(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits & INT32_MAX;
+}
+
+/* The digit of the `*wanted`th largest, or 0. Takes those with higher digits off `*wanted`. */
+static uint32_t find_digit(const uint32_t *counts, size_t *wanted) {
+    uint32_t digit = DIGITS - 1;
+    for (; digit > 0 && counts[digit] < *wanted; digit--) *wanted -= counts[digit];
+    return digit;
+}
+
+static uint32_t guess_bar(const float *values, uint32_t count, size_t most) {
+    enum { SHIFT = MAGNITUDE_BITS - DIGIT_BITS, MARGIN = 16 };
+    uint32_t counts[DIGITS] = {0};
+    for (size_t i = 0; i < count; i += SAMPLE_STRIDE) counts[magnitude(values[i]) >> SHIFT]++;
+    size_t wanted = (most + most / 4) / SAMPLE_STRIDE + MARGIN;
+    return find_digit(counts, &wanted) << SHIFT;
+}
+
+static size_t list_from(const float *values, uint32_t count, uint32_t bar, uint32_t *indices) {
+    size_t listed = 0;
+    for (uint32_t i = 0; i < count; i++) { /* without a branch, which would often be mispredicted */
+        indices[listed] = i;
+        listed += magnitude(values[i]) >= bar;
+    }
+    return listed;
+}
+
+/* The magnitude of the `*wanted`th largest. Leaves in `*wanted` how many of just that are among
+ * those. */
+static uint32_t find_bar(const float *values, const uint32_t *indices, size_t listed,
+                         size_t *wanted) {
+    uint32_t bar = 0;
+    for (int unknown = MAGNITUDE_BITS; unknown > 0; unknown -= DIGIT_BITS) {
+        const int shift = PX_MAX(unknown - DIGIT_BITS, 0);
+        uint32_t counts[DIGITS] = {0};
+        for (size_t i = 0; i < listed; i++) {
+            const uint32_t rest = magnitude(values[indices[i]]) ^ bar;
+            if (rest >> unknown == 0) counts[rest >> shift]++;
+        }
+        bar |= find_digit(counts, wanted) << shift;
+    }
+    return bar;
+}
+
+size_t px_take_largest(float *values, uint32_t count, float least, size_t most, uint32_t *scratch,
+                       px_sparse_entry *out) {
+    const uint32_t lowest = PX_MAX(magnitude(least), 1), guess = guess_bar(values, count, most);
+    size_t listed = list_from(values, count, PX_MAX(guess, lowest), scratch);
+    if (listed < most && guess > lowest) listed = list_from(values, count, lowest, scratch);
+    size_t ties = most, taken = 0;
+    const uint32_t bar = listed > most ? find_bar(values, scratch, listed, &ties) : 0;
+    for (size_t i = 0; i < listed; i++) {
+        float *value = &values[scratch[i]];
+        if (magnitude(*value) < bar || (magnitude(*value) == bar && ties == 0)) continue;
+        ties -= magnitude(*value) == bar;
+        out[taken++] = (px_sparse_entry){scratch[i], *value};
+        *value = 0;
+    }
+    return taken;
+}
