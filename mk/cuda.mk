@@ -6,6 +6,8 @@ CUDA_CFLAGS := -isystem $(CUDA_HOME)/include
 CUDA_SOURCES := $(call find_sources,train/backends/cuda)
 CUDA_MOCK_SOURCES := $(call find_sources,tests/gpu/mock)
 CUDA_LINTED := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(CUDA_SOURCES) $(CUDA_MOCK_SOURCES))
+NCCL_SOURCES := $(call find_sources,train/backends/nccl)
+NCCL_LINTED := $(NCCL_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 CUDA_FOUND := $(shell printf '\043include <%s>\n' cuda.h nvrtc.h cublas_v2.h cudnn_graph.h | \
     $(CC) $(CUDA_CFLAGS) $(CPPFLAGS) -E - >/dev/null 2>&1 && echo found)
 
@@ -17,6 +19,17 @@ $(call objects,$(CUDA_SOURCES) $(CUDA_MOCK_SOURCES)) $(CUDA_LINTED): PX_CPPFLAGS
 $(BUILD)/pixmill-cuda.so: $(call objects,$(CUDA_SOURCES)) $(GPU_OBJECTS) $(BUILD)/libpixmill.a
 	$(call say,LD)$(CC) -shared -Wl,--exclude-libs,ALL $(PX_LDFLAGS) $^ \
 	    $(shell $(PKG_CONFIG) --libs libxxhash) -ldl -lm -o $@
+
+# Likewise NCCL, which serves ranks.
+ifneq ($(shell printf '\043include <nccl.h>\n' | $(CC) $(CUDA_CFLAGS) $(CPPFLAGS) -E - >/dev/null 2>&1 && echo found),)
+NCCL_MODULE := $(BUILD)/pixmill-nccl.so
+all: $(NCCL_MODULE)
+
+$(call objects,$(NCCL_SOURCES)) $(NCCL_LINTED): PX_CPPFLAGS += $(CUDA_CFLAGS)
+
+$(NCCL_MODULE): $(call objects,$(NCCL_SOURCES) train/backends/cuda/search.c) $(BUILD)/libpixmill.a
+	$(call say,LD)$(CC) -shared -Wl,--exclude-libs,ALL $(PX_LDFLAGS) $^ -ldl -lm -o $@
+endif
 
 # The tests' stand-in for NVIDIA's libraries. It runs kernels with OpenCL, and takes its descriptors
 # from the real cuDNN.
@@ -37,6 +50,11 @@ $(CUDA_LINTED):
 	@echo '  SKIP $@: the CUDA toolkit or cuDNN 9 is absent'
 endif
 
+ifndef NCCL_MODULE
+$(NCCL_LINTED):
+	@echo '  SKIP $@: NCCL is absent'
+endif
+
 $(BUILD)/gpu_ops: $(call objects,tests/gpu/ops.c tests/support/gpu_cases.c \
     tests/support/op_harness.c) $(BUILD)/libpixmill.a
 	$(call say,LD)$(CC) $(PX_LDFLAGS) $^ $(PX_LIBS) -o $@
@@ -48,7 +66,8 @@ GPU_PROGRAMS := $(addprefix $(BUILD)/,pixmill gpu_ops onnx_cases time_steps test
 GPU_MODULES := $(patsubst %,$(BUILD)/pixmill-%.so,openblas $(firstword $(subst :, ,$(DEVICE))))
 
 .PHONY: gpu-bundle gpu-check
-gpu-bundle: $(GPU_PROGRAMS) $(GPU_MODULES)
+gpu-bundle: $(GPU_PROGRAMS) $(GPU_MODULES) $(NCCL_MODULE) \
+    $(if $(RANK_TESTS),$(BUILD)/pixmill-mpi.so $(BUILD)/ranks-exchange)
 	@sh tests/gpu/bundle.sh $(GPU_BUNDLE) $^
 
 # Where the libraries' headers are missing, it takes a bundle that was made elsewhere.

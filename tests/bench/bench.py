@@ -34,6 +34,7 @@ JOBS: dict[str, Callable[[Bench], None]] = {
     "readers": readers.read_our_output,
     "duplicates": duplicates.accuracy,
     "training": training.step_rates,
+    "training-ranks": training.on_ranks,
     "training-memory": training.peak_memory,
 }
 # These take long or need data of their own, so they run only by name.

@@ -1,5 +1,7 @@
 """Training steps on random images, beside PyTorch's eager mode: their rate, and their memory."""
 
+import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from functools import partial
@@ -79,3 +81,29 @@ def peak_memory(bench: Bench) -> None:
             pairs = zip(rows[0], rows[-1], strict=True)
             cells = (f"{mb:,.0f} | {ours / mb:.2f}" for ours, mb in pairs)
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def on_ranks(bench: Bench) -> None:
+    """The command itself, on photos. Each rank makes three steps, and is bound to a core."""
+    if not shutil.which("mpirun") or not (bench.command.parent / "pixmill-mpi.so").exists():
+        print("\nTraining on ranks is left out: Open MPI is absent.")
+        return
+    launch = ["mpirun", "--oversubscribe", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
+    photos, each = sorted(bench.folder.rglob("*.jpg")), 3 * RESNET.batch
+    for ranks in (1, 2):
+        for i, photo in enumerate(photos[: ranks * each]):
+            link = bench.scratch / f"for-{ranks}/{i % 2}/{photo.name}"
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(photo)
+
+    def on(ranks: int) -> float:
+        result = json_of(
+            *(*launch, "--bind-to", "core:overload-allowed", "-n", ranks, bench.command, "train"),
+            *(bench.scratch / f"for-{ranks}", "--out", bench.scratch / "run", "--force", "--json"),
+            *("--model", RESNET.model, "--batch", RESNET.batch, "--epochs=1", "--threads=1"),
+            *("-t", "random_resized_crop(224), hflip(0.5), normalize(imagenet)"),
+        )
+        return float(result["images_per_second"])
+
+    rates = {"2 ranks of 1 thread": partial(on, 2), "1 rank of 1 thread": partial(on, 1)}
+    compare(f"Training {RESNET} a rank, images/s", rates)

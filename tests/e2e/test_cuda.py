@@ -8,6 +8,7 @@ from ctypes.util import find_library
 
 import pytest
 from conftest import BUILD
+from ranks import mpirun, needs_mpi
 from runs import make_swatches
 
 pytestmark = [
@@ -157,3 +158,13 @@ def test_the_real_compiler_and_cudnn_plan_a_step_for_an_h100(tmp_path):
     counts, log = run("time_steps", *step, "--seconds", 0, **env, PIXMILL_LOG="cuda=debug")
     assert counts["cubin"] > 10 and counts["replay"] > 0
     assert log.count("finding") == 17 and "without cuDNN" not in log
+
+
+@needs_mpi
+@pytest.mark.skipif(not (BUILD / "pixmill-nccl.so").exists(), reason="NCCL is absent")
+def test_ranks_average_through_nccl_or_the_host(mock, tmp_path):
+    (tmp_path / "mock/libnccl.so.2").symlink_to(BUILD / "cuda-mock.so")
+    said = mpirun(2, BUILD / "ranks-exchange", "cuda", "alike", env=mock).stderr
+    assert said.count("mock: nccl_average") == 2 * 4 and "nccl_abort" not in said
+    staged = mpirun(2, BUILD / "ranks-exchange", "cuda", env=mock | {"PIXMILL_NCCL": "0"})
+    assert "nccl" not in staged.stderr

@@ -22,6 +22,7 @@ STAGES: list[tuple[Callable[[Rig], None], int]] = [
     (correctness.ops, 150),
     (correctness.steps, 45),
     (correctness.train, 45),
+    (correctness.ranks, 45),
     (speed.bench, 120),
     (speed.photos, 90),
     (correctness.sanitizer, 60),

@@ -190,3 +190,23 @@ def train(rig: Rig) -> None:
             (rig.work / name / "weights.safetensors").read_bytes() for name in names[:2]
         )
         rig.judge(first == second, "two runs give the same weights")
+
+
+def ranks(rig: Rig) -> None:
+    """Averages between two ranks: through the host, and with two GPUs through NCCL too."""
+    if not shutil.which("mpirun") or not (BUNDLE / "bin/ranks-exchange").exists():
+        rig.say("skip", "Open MPI is absent")
+        return
+    kind = rig.device.split(":")[0]
+    listed = rig.ours("pixmill", "devices", "--json").figures()["devices"]
+    two = any(device["name"] == f"{kind}:1" and device["available"] for device in listed)
+    first = ["-n", "1", str(BUNDLE / "bin/ranks-exchange"), f"{kind}:0"]
+    launch = ["mpirun", "--oversubscribe", "--allow-run-as-root", *first, ":", "-n", "1"]
+    for way, wish in {"MPI": "0", "NCCL": "1"}.items():
+        if way == "NCCL" and not (rig.is_cuda and two):
+            rig.say("skip", "NCCL needs two CUDA devices")
+            continue
+        variables = {"PIXMILL_NCCL": wish, "PIXMILL_LOG": "exchange=info"}
+        result = rig.ours("ranks-exchange", f"{kind}:{int(two)}", under=launch, **variables)
+        passed = result.ok and f"through {way}" in result.errors
+        rig.judge(passed, f"through {way}" + ("" if passed else f": {result.complaint}"))

@@ -12,6 +12,7 @@ enum { SMALL = 300, LARGE = (2 << 20) + 5, TENSORS = 2 };
 
 static const char *const names[TENSORS] = {"small", "large"};
 static const char *device_name;
+static bool alike; /* all ranks have the same gradients, as the mock of NCCL needs */
 
 typedef struct rig {
     px_rank_info place;
@@ -27,7 +28,7 @@ static float values[LARGE];
 
 /* With 1 to 3 ranks, its mean is exact in 8 bits. */
 static float slope(int rank, int64_t i) {
-    return (float)(6 * ((i + rank) % 5 - 2));
+    return (float)(6 * ((alike ? i : i + rank) % 5 - 2));
 }
 
 static float mean_slope(const rig *self, int64_t i) {
@@ -160,6 +161,8 @@ TEST(the_largest_are_taken_whatever_the_sample_says) {
 
 int main(int argc, char **argv) {
     device_name = argc > 1 ? argv[1] : NULL;
+    alike = argc > 2 && strcmp(argv[2], "alike") == 0;
+    if (alike) cmocka_set_test_filter("dense_*");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dense_modes_descend_along_the_mean_and_average_buffers),
         cmocka_unit_test(what_is_held_back_arrives_later),

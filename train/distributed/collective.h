@@ -12,10 +12,10 @@ typedef struct px_group_id {
     char bytes[128];
 } px_group_id;
 
-/* All but the first two only enqueue. Tensors are the device's. */
 typedef struct px_collective {
     uint32_t abi;
     const char *version;
+    px_status (*load)(px_error *err); /* first: finds the libraries */
     px_status (*make_id)(px_group_id *id, px_error *err);
     /* Waits for all ranks. `slots` averages may be under way at once. */
     px_status (*join)(const px_backend *backend, void *context, const px_group_id *id, int rank,
@@ -23,7 +23,8 @@ typedef struct px_collective {
     /* With `abort`, it first ends what is under way, for which the device might wait for ever. */
     void (*leave)(void *group, bool abort);
 
-    /* In order with the device's kernels. Without `from`, writes zeros. */
+    /* The rest only enqueue. This one is in order with the device's kernels. Without `from`, writes
+     * zeros. */
     px_status (*copy)(void *group, const px_tensor *to, const px_tensor *from, px_error *err);
     /* In place, after the kernels so far and beside those that follow. */
     px_status (*start_average)(void *group, size_t slot, const px_tensor *values, px_error *err);

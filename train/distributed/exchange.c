@@ -61,8 +61,8 @@ static px_status find_collective(px_exchange *self, px_error *err) {
     px_error cause = {.message = "PIXMILL_NCCL is 0"};
     if (!wish || strcmp(wish, "0") != 0)
         px_module_load("nccl", PX_COLLECTIVE_SYMBOL, PX_COLLECTIVE_ABI, &table, &cause);
-    if (!table) px_log("exchange", PX_LOG_INFO, "no NCCL: %s", cause.message);
-    int64_t lacking = !table;
+    int64_t lacking = !table || ((const px_collective *)table)->load(&cause);
+    if (lacking) px_log("exchange", PX_LOG_INFO, "no NCCL: %s", cause.message);
     PX_TRY(px_cluster_sum(self->cluster, &lacking, 1, PX_I64, err));
     if (!lacking) self->collective = table;
     return PX_OK;

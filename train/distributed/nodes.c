@@ -99,8 +99,8 @@ static px_status seat(px_exchange *self, const px_value_info *info, px_cargo car
         !px_grow(&self->names, &self->name_capacity, self->name_count + 1, sizeof(char *)) ||
         !(self->names[self->name_count] = strdup(info->name)))
         return px_fail_memory(err);
-    px_bucket *bucket = self->bucket_count ? &self->buckets[self->bucket_count - 1] : NULL;
-    if (!bucket || bucket->cargo != cargo || bucket->count + count > room) {
+    px_bucket *bucket = &self->buckets[self->bucket_count ? self->bucket_count - 1 : 0];
+    if (!self->bucket_count || bucket->cargo != cargo || bucket->count + count > room) {
         bucket = &self->buckets[self->bucket_count++];
         *bucket = (px_bucket){cargo, self->name_count,
                               .dtype = cargo == PX_CARGO_GRADIENTS ? self->mode.dtype : PX_F32};

@@ -148,7 +148,7 @@ static px_status scatter_rows(const px_exchange *exchange, const px_weights *fil
     px_status status = px_cluster_check(cluster, passing ? PX_OK : px_fail_memory(err), err);
     for (int rank = 0; !status && passing && rank < cluster->size; rank++) {
         uint8_t *row = rank == cluster->rank ? own : passing;
-        if (rows) memcpy(row, rows + (size_t)rank * size, size);
+        if (rows && row) memcpy(row, rows + (size_t)rank * size, size);
         status = px_cluster_broadcast(cluster, row, size, 0, err);
     }
     free(passing);

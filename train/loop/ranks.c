@@ -131,6 +131,9 @@ px_status px_trainer_hold_exchange(px_trainer *self, px_error *err) {
     if (!self->exchange) return PX_OK;
     PX_TRY(px_exchange_hold(self->exchange, self->model->device, err));
     self->holds_exchange = true;
+    if (self->model->device->backend->cuda_stream && !self->exchange->collective &&
+        self->options.note)
+        self->options.note(self->options.observer.user, "gradients go through the host, not NCCL");
     return px_replicas_agree(self->cluster, self->model->state, err);
 }
 

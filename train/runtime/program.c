@@ -145,7 +145,7 @@ static px_status run_step(const px_program *program, const px_instruction *step,
     const px_device *device = program->state->device;
     const px_call *call = &step->node->call;
     px_hosting *hosting = program->graph->hosting;
-    if (call->op->flags & PX_OP_HOSTED) return hosting->run(hosting, call, err);
+    if (hosting && call->op->flags & PX_OP_HOSTED) return hosting->run(hosting, call, err);
     PX_TRY(device->backend->run(device->context, call, &step->kernel, err));
     return hosting ? hosting->advance(hosting, err) : PX_OK;
 }
@@ -186,11 +186,11 @@ px_status px_program_run(px_program *program, px_error *err) {
                            program->graph->values[value]->name);
     program->has_run = false;
     const px_device *device = program->state->device;
-    if (device->backend->replay && program->has_ever_run && !program->recording &&
-        !program->options.profile && !program->graph->hosting)
-        PX_TRY(record(program, err));
-    PX_TRY(program->recording ? device->backend->replay(device->context, program->recording, err)
-                              : run_steps(program, err));
+    const bool replays = device->backend->replay && program->has_ever_run &&
+                         !program->options.profile && !program->graph->hosting;
+    if (replays && !program->recording) PX_TRY(record(program, err));
+    PX_TRY(replays ? device->backend->replay(device->context, program->recording, err)
+                   : run_steps(program, err));
     program->has_run = program->has_ever_run = true;
     return PX_OK;
 }

@@ -28,6 +28,7 @@ class TrainResult(NamedTuple):
     images_per_second: float
     seconds: float
     data_wait: float
+    bytes_sent: float | None
 
 
 def _as_option(value: object) -> object:
