@@ -12,7 +12,8 @@
 
 PX_BEGIN_DECLS
 
-/* Layers of one name share their tensors. `name` may be NULL for a layer that has none. */
+/* Layers of one name share their tensors, and each use of a batch norm moves its statistics in
+ * turn. `name` may be NULL for a layer that has none. */
 PX_API px_value px_graph_add_layer(px_graph *graph, const char *name, const char *layer,
                                    const px_value *inputs, size_t input_count);
 

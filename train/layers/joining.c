@@ -3,8 +3,13 @@
 
 static px_value append_merge(const px_layer_use *use) {
     px_value x = use->in[0];
-    for (size_t i = 1; i < use->in_count; i++)
+    for (size_t i = 1; i < use->in_count; i++) {
+        const px_shape *other = &use->graph->values[use->in[i]]->type.shape;
+        if (other->rank != use->shape->rank) /* the batch's axis would meet another */
+            return px_layer_fail(use, "the other input is %s, so reshape one to as many axes",
+                                 PX_SHAPE_TEXT(other));
         x = PX_OP(use->graph, use->layer->op, NULL, x, use->in[i]);
+    }
     return x;
 }
 

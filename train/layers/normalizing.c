@@ -1,6 +1,18 @@
 /* Normalisation and dropout. */
 #include "train/layers/layer.h"
 
+/* `next` has moved on from the stored tensor. If the layer was used before, what that use changed
+ * is carried along, as though the two had come in turn. */
+static void track(px_graph *graph, px_value stored, px_value next, double kept) {
+    px_value_info *info = px_graph_value(graph, stored);
+    if (info && info->next) {
+        px_value change = PX_OP(graph, "Sub", NULL, info->next, stored);
+        next = PX_OP(graph, "Axpy", PX_ATTRS(PX_REAL("alpha", kept)), change, next);
+        info->next = PX_NO_VALUE;
+    }
+    px_graph_update(graph, stored, next);
+}
+
 static px_value append_batch_norm(const px_layer_use *use) {
     px_graph *graph = use->graph;
     if (use->shape->rank < 2)
@@ -12,13 +24,14 @@ static px_value append_batch_norm(const px_layer_use *use) {
     px_value mean = px_layer_buffer(use, "running_mean", shape, zero),
              variance = px_layer_buffer(use, "running_var", shape, one);
     bool training = graph->training_key && !graph->values[scale]->frozen;
-    const px_attr *attrs = PX_ATTRS(PX_INTS("training_mode", training), PX_INTS("unbiased", 1),
-                                    PX_REAL("epsilon", px_arg_real(&use->args[0], 0)),
-                                    PX_REAL("momentum", 1 - px_arg_real(&use->args[1], 0)));
+    const double kept = 1 - px_arg_real(&use->args[1], 0);
+    const px_attr *attrs =
+        PX_ATTRS(PX_INTS("training_mode", training), PX_INTS("unbiased", 1),
+                 PX_REAL("epsilon", px_arg_real(&use->args[0], 0)), PX_REAL("momentum", kept));
     px_value y = PX_OP(graph, "BatchNormalization", attrs, use->in[0], scale, bias, mean, variance);
     if (training) {
-        px_graph_update(graph, mean, px_graph_result(graph, y, 1));
-        px_graph_update(graph, variance, px_graph_result(graph, y, 2));
+        track(graph, mean, px_graph_result(graph, y, 1), kept);
+        track(graph, variance, px_graph_result(graph, y, 2), kept);
     }
     return y;
 }

@@ -27,6 +27,7 @@ typedef struct statement {
 typedef struct model_file {
     px_architecture architecture; /* first, so that the two share an address */
     char *path, *text;
+    char head[LONGEST_NAME + 48];
     statement *statements;
     size_t count, capacity;
 } model_file;
@@ -163,18 +164,21 @@ static px_status scan_statements(model_file *file, px_scanner *scanner, px_error
 }
 
 static px_status find_head(model_file *file, px_error *err) {
-    const statement *last = NULL;
+    const statement *last = NULL, *head = NULL;
     for (const statement *each = file->statements; each < file->statements + file->count; each++) {
         if (!each->layer) continue;
         last = each;
         if (px_layer_params(each->layer)->names == px_classes_word && !each->args[0].count)
-            file->architecture.head = each->name;
+            head = each;
     }
-    if (!file->architecture.head || !last)
+    if (!head || !last)
         return px_fail(err, PX_EINVAL, "no layer gives the scores; end with `dense(classes)`");
-    if (strcmp(last->layer->name, "softmax") == 0)
-        return px_scan_fail(&last->place, err,
-                            "leave out this softmax: the loss and `predict` apply it");
+    if (strcmp(last->layer->name, "softmax") == 0 || strcmp(last->layer->name, "sigmoid") == 0)
+        return px_scan_fail(&last->place, err, "leave out this %s: the loss and `predict` apply it",
+                            last->layer->name);
+    const bool separable = strcmp(head->layer->name, "separable_conv") == 0;
+    snprintf(file->head, sizeof file->head, "%s%s", head->name, separable ? ".pointwise" : "");
+    file->architecture.head = file->head;
     return PX_OK;
 }
 

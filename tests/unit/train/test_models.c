@@ -142,6 +142,8 @@ TEST(mistakes_in_a_model_file_are_named_with_their_place) {
         {"relu\nconvv(8)", "line 2, column 1: there is no layer 'convv'; did you mean conv?"},
         {"conv(8, strid=2)\n", "line 1, column 9"},
         {"dense(classes), softmax", "leave out this softmax"},
+        {"dense(classes), sigmoid", "leave out this sigmoid"},
+        {"dense(8), [input, previous] multiply, dense(classes)", "the other input is [2, 8], so"},
         {"[x] relu", "no earlier layer was given the name 'x'"},
         {"a = conv(1)\na = dense(classes)", "line 2, column 1: two layers have the name 'a'"},
         {"repeat(2) { relu", "expected '}'"},
@@ -173,12 +175,35 @@ TEST(a_layer_with_tensors_needs_a_name) {
     px_graph_free(g);
 }
 
+TEST(a_shared_batch_norm_moves_its_statistics_at_each_use) {
+    px_device *device;
+    px_state *state;
+    px_graph *g;
+    assert_ok(px_device_open("cpu:reference", 1, &device, err));
+    assert_ok(px_state_new(device, 0, &state, err));
+    assert_ok(px_graph_new_eager(state, &g, err));
+    px_graph_training(g, PX_I64S(g, 0, 0));
+    for (int use = 1; use <= 3; use++) {
+        const float batch[] = {8 * (float)use, 8 * (float)use};
+        PX_LAYER(g, "norm", "batch_norm(momentum=0.25)",
+                 px_graph_constant(g, PX_F32, 2, (int64_t[]){2, 1}, batch));
+    }
+    assert_ok(px_graph_end_step(g, err));
+    float mean;
+    assert_ok(px_state_read(state, "norm.running_mean", &mean, sizeof mean, err));
+    require(mean == (2 * 0.75f + 4) * 0.75f + 6);
+    px_graph_free(g);
+    px_state_free(state);
+    px_device_close(device);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layers_and_models_match_pytorch),
         cmocka_unit_test(a_model_file_builds_what_the_same_calls_build),
         cmocka_unit_test(mistakes_in_a_model_file_are_named_with_their_place),
         cmocka_unit_test(a_layer_with_tensors_needs_a_name),
+        cmocka_unit_test(a_shared_batch_norm_moves_its_statistics_at_each_use),
     };
     return cmocka_run_group_tests_name("models", tests, NULL, NULL);
 }
