@@ -105,7 +105,7 @@ typedef struct px_attr {
  * optional input may be PX_NO_VALUE. `attrs` is copied, and may be NULL. */
 PX_API px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs,
                             const px_value *inputs, size_t input_count);
-/* Result number `index` of the node that made `value`. */
+/* Result number `index` of the node for which px_graph_op() returned `value`. */
 PX_API px_value px_graph_result(px_graph *graph, px_value value, size_t index);
 
 /* For C: PX_OP(g, "Conv", PX_ATTRS(PX_INTS("strides", 2, 2)), images, weights) */
@@ -126,7 +126,8 @@ PX_API px_dtype px_graph_dtype(px_graph *graph, px_value value);
 
 /* Each run leaves `next`, which must have the same shape, in the stored tensor. */
 PX_API void px_graph_update(px_graph *graph, px_value stored, px_value next);
-/* Keeps `value` for px_program_read(). Nodes that no output or update needs are not run. */
+/* Keeps `value` for px_program_read(). Nodes that no output or update needs are not run. An input
+ * or a stored tensor, even if reshaped, is not copied: it is read as it is by then. */
 PX_API void px_graph_output(px_graph *graph, px_value value);
 
 /* Appends the nodes that compute the gradient of `value` for every parameter; once per graph.

@@ -199,10 +199,14 @@ px_value px_graph_result(px_graph *graph, px_value value, size_t index) {
     const px_value_info *info = px_graph_value(graph, value);
     if (!info) return PX_NO_VALUE;
     if (index < info->result_count) return info->results[index];
-    if (!info->results && info->node && index < info->node->call.out_count)
-        return info->node->out[index];
+    const px_node *node = info->composite ? info->composite : info->node;
+    if (index == 0) return value;
+    if (node && node->out[0] != value)
+        px_graph_fail(graph, PX_EINVAL, "results are counted from a node's first");
+    else if (node && index < node->call.out_count)
+        return node->out[index];
     px_graph_fail(graph, PX_EINVAL, "%s has no result %zu",
-                  info->node   ? info->node->call.op->name
+                  node         ? node->call.op->name
                   : info->name ? info->name
                                : "a constant",
                   index);

@@ -27,7 +27,7 @@ typedef struct px_value_info {
     px_role role;
     const char *name;        /* if it is an input, or stored */
     px_node *node;           /* if it is a result */
-    const px_value *results; /* if it is the first of a composite op's several results */
+    const px_value *results; /* if it is the first of a composite op's results */
     size_t result_count;
     /* If it is a composite op's first result: the node that was asked for, which is in no list and
      * has no call.out. An exporter may write that in place of its parts. The outermost counts. */

@@ -203,7 +203,7 @@ static px_status expand(px_graph *graph, px_node *node, px_error *err) {
     node->earlier = graph->composites;
     graph->composites = node;
     if (results[0] >= first_new) graph->values[results[0]]->composite = node;
-    if (call->out_count > 1) {
+    if (call->out_count > 1 || results[0] >= first_new) {
         graph->values[results[0]]->results = results;
         graph->values[results[0]]->result_count = call->out_count;
     }

@@ -98,6 +98,7 @@ px_status px_program_compile(const px_graph *graph, px_state *state,
                              const px_program_options *options, px_program **out, px_error *err) {
     *out = NULL;
     PX_TRY(px_graph_status(graph, err));
+    if (graph->eager) return px_fail(err, PX_EINVAL, "an eager graph cannot be compiled");
     px_program *program = calloc(1, sizeof *program);
     if (!program) return px_fail_memory(err);
     program->state = state;

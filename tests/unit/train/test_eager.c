@@ -102,6 +102,8 @@ TEST(in_an_eager_graph_data_may_decide_a_shape_and_an_error_ends_with_its_step) 
     assert_ok(px_graph_read(g, PX_OP(g, "NonZero", NULL, PX_OP(g, "Relu", NULL, x)), places,
                             sizeof places, err));
     require(places[0] == 1 && places[1] == 3);
+    px_program *program;
+    assert_fails(px_program_compile(g, state, NULL, &program, err), PX_EINVAL, "eager");
     px_graph_free(g);
     px_state_free(state);
 }

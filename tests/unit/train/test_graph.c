@@ -99,6 +99,10 @@ TEST(mistakes_in_a_node_are_refused_by_name) {
         assert_fails(px_graph_status(g, err), cases[i].status, cases[i].message);
     }
     new_graph(err);
+    px_value half = PX_OP(g, "Split", PX_ATTRS(PX_INTS("num_outputs", 2)), matrix("m", 4, 4));
+    px_graph_result(g, px_graph_result(g, half, 1), 1);
+    assert_int_equal(px_graph_status(g, err), PX_EINVAL);
+    new_graph(err);
     matrix("huge", INT64_MAX, 4);
     assert_fails(px_graph_status(g, err), PX_ELIMIT, "'huge'");
 }
