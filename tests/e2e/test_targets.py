@@ -96,6 +96,14 @@ def test_a_tables_columns_go_by_name(pixmill, tmp_path):
     assert np.mean(errors) == pytest.approx(marks["mae"], rel=1e-3)
     lacking = table("lacking.csv", "price", "b")
     assert "column of numbers 'a'" in pixmill("eval", "run", lacking, status=1).stderr
+    rows = [row | {"a": row["a"] + 5, "c": 0} for row in rows]
+    again = ("--label-column=price", "--label-type=floats", *MLP, "--init=run", "--out=again")
+    shifted = pixmill.json(
+        "train", table("2.csv", "b", "a", "price"), *again, "--val=t.csv", "--lr=1e-9"
+    )
+    assert shifted["val_mae"] == pytest.approx(marks["mae"], rel=1e-3)
+    other = pixmill("train", table("3.csv", "a", "c", "price"), *again, "--force", status=1)
+    assert "other columns" in other.stderr
     tuned = ("--label-type=floats", "--val=t.csv", *MLP, "--model=m.onnx", "--lr=1e-9", "--force")
     assert pixmill.json("train", *source, *tuned)["val_mae"] == pytest.approx(
         marks["mae"], rel=1e-3

@@ -4,6 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
+from onnx_models import parse
+from PIL import Image
 from runs import COLOURS, SMALL, description, make_swatches, read_safetensors, write_safetensors
 from samples import write
 
@@ -35,9 +37,17 @@ def test_a_run_and_its_onnx_stand_alone(pixmill, swatches, tmp_path):
     (tmp_path / "r").rename(tmp_path / "moved")
     marks = pixmill.json("eval", "moved", swatches)
     assert marks["loss"] == pytest.approx(trained["val_loss"], rel=1e-4)
+    said = pixmill("train", swatches, "--model=moved/model.txt", "--init=moved", "--out=b").stderr
+    assert "rescale" in said and "a normalize of their own" in said
     pixmill("export", "moved", "m.onnx")
     shutil.rmtree(tmp_path / "moved")
     assert_same_marks(pixmill.json("eval", "m.onnx", swatches, "--batch=5"), marks)
+
+
+def test_a_random_validation_pipeline_draws_the_same_each_time(pixmill, swatches):
+    options = ("--val", swatches, "--val-transform=color_jitter(0.5)", "--out=r")
+    loss = pixmill.json("train", swatches, *TRAIN, *options)["val_loss"]
+    assert pixmill.json("eval", "r", swatches)["loss"] == pytest.approx(loss, rel=1e-5)
 
 
 def test_export_refuses_what_would_lose_something(pixmill, run):
@@ -89,6 +99,28 @@ def test_the_head_stays_only_for_the_same_classes(pixmill, run, swatches, tmp_pa
     assert "loaded 7 of 7" in pixmill("train", swatches, *TRAIN, "--init=run", "--out=b").stderr
 
 
+def test_a_separable_head_is_replaced(pixmill, swatches, tmp_path):
+    write(tmp_path / "s.model", b"conv(4), top = separable_conv(classes), global_average_pool")
+    pixmill("train", swatches, *TRAIN, "--model=s.model", "--out=a")
+    others = make_swatches(tmp_path / "others", OTHERS)
+    tuned = pixmill("train", others, *TRAIN, "--model=s.model", "--init=a", "--freeze", "--out=b")
+    assert "top.pointwise, is new" in tuned.stderr
+
+
+@pytest.mark.parametrize("last", ["Sigmoid", "Identity"])
+def test_a_single_output_of_another_tool_is_no_softmax(pixmill, swatches, tmp_path, last):
+    graph = f"""(float[N, 3, 4, 6] x) => (float[N, 1] y) <float[3, 1] w = {{9, 1, 1}}> {{
+        a = GlobalAveragePool(x)  b = Flatten(a)  c = MatMul(b, w)  y = {last}(c) }}"""
+    write(tmp_path / "m.onnx", parse(graph).SerializeToString())
+    image = swatches / "blue/0.png"
+    (said,) = pixmill.json("predict", "m.onnx", image, "-t", "normalize(0, 1)")["predictions"]
+    score = np.asarray(Image.open(image)).mean((0, 1)) / 255 @ [9, 1, 1]
+    if last == "Sigmoid":
+        assert said["classes"][0]["probability"] == pytest.approx(1 / (1 + np.exp(-score)), 1e-4)
+    else:
+        assert said["values"] == pytest.approx([score], 1e-4)
+
+
 def test_an_onnx_model_trains_and_its_run_stands_alone(pixmill, run, tmp_path):
     pixmill("export", run, "m.onnx")
     others = make_swatches(tmp_path / "others", OTHERS)
@@ -107,7 +139,9 @@ def test_weights_that_fit_in_part_are_reported_or_refused(pixmill, run, swatches
     weights = weights_of(pixmill, run)
     some = {f"module.{name}": values for name, values in weights.items() if name != "norm.bias"}
     write_safetensors(tmp_path / "some.safetensors", some | {"extra": np.zeros(2)}, "F16")
-    options = (*TRAIN, "--freeze", "--init=some.safetensors")
+    options = (*TRAIN, "--lr-scale=stem.*=0", "--init=some.safetensors")
+    frozen = pixmill("train", swatches, *options, "--freeze", "--out=a", status=1)
+    assert "leave untrained: norm.bias" in frozen.stderr
     said = pixmill("train", swatches, *options, "--out=a").stderr
     assert "start afresh: norm.bias" in said and ": extra" in said
     loaded = weights_of(pixmill, tmp_path / "a")["stem.weight"]

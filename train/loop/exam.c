@@ -76,10 +76,20 @@ static px_status mark_batch(void *user, const px_batch *batch, px_error *err) {
     return PX_OK;
 }
 
+/* So that a pipeline with random steps makes the same draws each time, resumed or not. */
+static px_status rewind_feed(px_exam *self, px_error *err) {
+    px_loader_state place;
+    PX_TRY(px_loader_save(self->feed.loader, &place, err));
+    if (place.epoch == 0) return PX_OK;
+    place.epoch = place.position = 0;
+    return px_loader_restore(self->feed.loader, &place, err);
+}
+
 px_status px_exam_run(px_exam *self, const char *stage, px_evaluation *out, px_error *err) {
     px_model *model = self->model;
     const px_epoch epoch = {self->feed.dataset, self->feed.loader, &model->options.observer, stage,
                             mark_batch,         .user = self,      .cluster = model->cluster};
+    PX_TRY(rewind_feed(self, err));
     PX_TRY(px_tally_begin(&model->tally, &model->description, err));
     PX_TRY(px_epoch_run(&epoch, err));
     if (model->cluster) {

@@ -93,7 +93,12 @@ static px_status describe_foreign(px_model *model, const char *path, px_error *e
     if (onnx->height) about->input.height = onnx->height;
     if (!about->input.width || !about->input.height)
         return px_fail(err, PX_EINVAL, "the pipeline must give one size, as center_crop(224) does");
-    about->kind = PX_TARGET_CLASS;
+    /* The softmax of a single number would always be 1. */
+    about->kind = onnx->had_sigmoid    ? PX_TARGET_CLASSES
+                  : onnx->outputs == 1 ? PX_TARGET_FLOATS
+                                       : PX_TARGET_CLASS;
+    if (about->kind == PX_TARGET_FLOATS)
+        PX_TRY(px_scales_of(&(px_moments_of_rows){.count = 1}, &about->target_scales, err));
     return px_number_classes(&about->classes, (size_t)onnx->outputs, err);
 }
 
@@ -107,7 +112,10 @@ static px_status describe_ours(px_model *model, px_error *err) {
 
 static px_status open_onnx(px_model *model, const char *path, px_error *err) {
     if (!px_ends_with(path, ".onnx") && !px_is_onnx_file(path))
-        return px_fail(err, PX_EUNSUPPORTED, "%s is neither a run folder nor an ONNX model", path);
+        return px_fail(err, PX_EUNSUPPORTED, "%s is neither a run folder nor an ONNX model%s", path,
+                       px_ends_with(path, ".safetensors")
+                           ? "; for a run's checkpoint, give the folder and --checkpoint"
+                           : "");
     if (model->options.checkpoint)
         return px_fail(err, PX_EINVAL, "%s is not a run, so it has no checkpoints", path);
     px_definition *definition = &model->definition;

@@ -93,7 +93,7 @@ typedef struct matching {
     const px_weights *file;
     px_model *model;
     bool *used; /* for each of the file's tensors */
-    bool same_classes, new_head;
+    bool frozen, same_classes, new_head;
     size_t loaded;
     roll missing, unused;
     px_buffer name;
@@ -143,6 +143,11 @@ static px_status match_all(matching *self, px_error *err) {
                        file->path, self->loaded, state->count,
                        self->model->definition.architecture->name, *missing ? missing : "its head",
                        *unused ? "; it has " : "", unused);
+    if (self->missing.count && self->frozen)
+        return px_fail(
+            err, PX_EMISMATCH,
+            "%s lacks %zu of the model's tensors, which --freeze would leave untrained: %s",
+            file->path, self->missing.count, missing);
     const px_observer *observer = &self->model->options.observer;
     if (self->missing.count)
         px_report_warning(observer, "%s lacks %zu of the model's tensors, which start afresh: %s",
@@ -157,13 +162,13 @@ px_status px_pretrained_load(const px_pretrained *self, px_model *model, px_buff
                              px_error *err) {
     const px_description *own = &model->description;
     const px_onnx_architecture *onnx = model->definition.onnx;
-    matching match = {self->file, model,
+    matching match = {self->file, model, .frozen = self->frozen,
                       .same_classes = !self->about.kind ||
                                       (self->about.kind == own->kind &&
                                        px_same_names(&self->about.classes, &own->classes))};
     if (onnx) {
         const bool with_head = match.same_classes && (size_t)onnx->outputs == own->classes.count;
-        match.new_head = !with_head && !self->file;
+        match.new_head = !with_head && !self->file && onnx->base.head;
         PX_TRY(px_onnx_architecture_load(onnx, with_head, model->state, err));
     }
     PX_TRY(px_model_fill(model, err));

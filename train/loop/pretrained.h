@@ -8,6 +8,7 @@
 /* Starts as {0}. */
 typedef struct px_pretrained {
     bool present;
+    bool frozen;          /* what the file lacks would never be trained */
     px_weights *file;     /* of --init */
     px_description about; /* if they come from Pixmill; otherwise its kind is 0 */
 } px_pretrained;

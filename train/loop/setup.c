@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "datasets/loading/identity.h"
+#include "lib/core/api.h"
 #include "train/loop/epoch.h"
 #include "train/loop/options.h"
 #include "train/loop/trainer.h"
@@ -37,6 +38,7 @@ px_status px_trainer_read_options(px_trainer *self, px_error *err) {
     px_definition *layers = &self->model->definition;
     PX_TRY(px_definition_open(layers, options->model, err));
     PX_TRY(px_pretrained_open(&self->pretrained, layers, options->init, err));
+    self->pretrained.frozen = options->freeze && !layers->onnx;
     if (options->freeze && !self->pretrained.present)
         return px_fail(err, PX_EINVAL,
                        "--freeze keeps weights that were trained before; add --init");
@@ -62,7 +64,13 @@ static px_status describe_input(px_trainer *self, const px_summary *summary, px_
     px_pretrained_advise(&self->pretrained, &model->definition, &options->channels,
                          &self->pipelines);
     if (!options->channels) options->channels = summary->max_channels == 1 ? 1 : 3;
+    const bool inherited = self->pipelines.normalize.size;
     PX_TRY(px_preprocessing_settle(&self->pipelines, self->dataset, summary, options, err));
+    if (self->pretrained.about.kind && !inherited && self->pipelines.normalize.size)
+        px_report_warning(&options->observer,
+                          "the weights were trained on '%s', but these images get a normalize of "
+                          "their own; -t can say otherwise",
+                          self->pretrained.about.transform.text);
     const char *mixing = px_pipeline_needs_batches(self->pipelines.training);
     if (mixing && model->description.kind != PX_TARGET_CLASS)
         return px_fail(err, PX_EINVAL, "%s needs one class an image, and the cross-entropy loss",
@@ -120,18 +128,39 @@ static void exchange(px_scales *a, px_scales *b) {
     *b = kept;
 }
 
-/* A model that we exported applies the scales of its own time, so those must stay. */
-static px_status keep_inner_scales(px_trainer *self, px_error *err) {
+/* Whether the table has the columns that the weights were trained on, in any order. */
+static px_status has_columns(const px_description *now, const px_description *then, bool *out,
+                             px_error *err) {
+    *out = now->input_scales.count == then->input_scales.count;
+    if (!now->columns.count || !then->columns.count) return PX_OK;
+    int64_t *places;
+    const px_status status = px_match_names(&then->columns, &now->columns, &places, err);
+    for (size_t i = 0; !status && i < then->columns.count; i++) *out &= places[i] >= 0;
+    free(places);
+    return status;
+}
+
+/* Weights of ours expect a table's columns in the order and the scales of their own time. A model
+ * that we exported applies those itself, and its targets' scales too. */
+static px_status keep_earlier_scales(px_trainer *self, px_error *err) {
     px_description *now = &self->model->description, *then = &self->pretrained.about;
-    if (!then->scales_inside || self->pretrained.file) return PX_OK;
-    if (now->input_scales.count != then->input_scales.count ||
-        now->target_scales.count != then->target_scales.count ||
-        !px_same_names(&now->columns, &then->columns))
+    const bool inside = then->scales_inside && !self->pretrained.file;
+    if (!inside && now->input_scales.count != then->input_scales.count) return PX_OK;
+    bool fits;
+    PX_TRY(has_columns(now, then, &fits, err));
+    if (inside && (now->target_scales.count || then->target_scales.count))
+        fits &= now->kind == then->kind && px_same_names(&now->classes, &then->classes);
+    if (!fits)
         return px_fail(err, PX_EMISMATCH, "%s was trained on other columns than those of %s",
-                       self->options.model, self->dataset->path);
+                       self->options.init ? self->options.init : self->options.model,
+                       self->dataset->path);
+    if (now->columns.count && then->columns.count) {
+        px_classes_free(&now->columns);
+        PX_TRY(px_classes_copy(&now->columns, &then->columns, err));
+    }
     exchange(&now->input_scales, &then->input_scales);
-    exchange(&now->target_scales, &then->target_scales);
-    now->scales_inside = true;
+    if (inside) exchange(&now->target_scales, &then->target_scales);
+    now->scales_inside = inside;
     return PX_OK;
 }
 
@@ -144,7 +173,7 @@ static px_status open_data(px_trainer *self, px_error *err) {
                            &model->options, err));
     if (about->kind == PX_TARGET_FLOATS)
         PX_TRY(px_targets_measure(&self->targets, &about->target_scales, err));
-    PX_TRY(keep_inner_scales(self, err));
+    PX_TRY(keep_earlier_scales(self, err));
     model->options.batch_size = options->batch_size;
     if (self->validation) PX_TRY(px_exam_open(&self->exam, model, self->validation, err));
     const px_loader_options loading = {sizeof loading, .batch_size = options->batch_size,

@@ -69,15 +69,23 @@ static px_onnx_node *maker_of(const px_onnx *model, size_t slot) {
     return maker && maker->in[0] ? &model->nodes[maker - model->nodes] : NULL;
 }
 
-/* Leaves out a softmax, and frees a last Reshape from the number of outputs. */
-static void trim_tail(px_onnx *model) {
-    size_t *output = model->outputs.slots;
-    px_onnx_node *last;
-    while ((last = maker_of(model, *output)) &&
-           px_onnx_lists("Identity Softmax LogSoftmax", last->op)) {
-        last->needed = false;
-        *output = last->in[0];
-    }
+/* Whether the output came from one of these ops, which is then left out. */
+static bool drop_last(px_onnx *model, const char *ops) {
+    px_onnx_node *last = maker_of(model, *model->outputs.slots);
+    if (!last || !px_onnx_lists(ops, last->op)) return false;
+    last->needed = false;
+    *model->outputs.slots = last->in[0];
+    return true;
+}
+
+/* Leaves out a softmax or a sigmoid, and frees a last Reshape from the number of outputs. */
+static void trim_tail(px_onnx_architecture *self) {
+    px_onnx *model = self->model;
+    while (drop_last(model, "Identity")) continue;
+    self->had_sigmoid = drop_last(model, "Sigmoid");
+    while (drop_last(model, self->had_sigmoid ? "Identity" : "Identity Softmax LogSoftmax"))
+        continue;
+    px_onnx_node *last = maker_of(model, *model->outputs.slots);
     if (!px_onnx_is(last, "Reshape")) return;
     last->op = "Flatten";
     last->in_count = 1;
@@ -183,7 +191,7 @@ static px_status describe(px_onnx_architecture *self, px_error *err) {
                                    .photo_size = self->height ? self->height : USUAL_PHOTO_SIZE,
                                    .learning_rate = 0.01,
                                    .build = build};
-    trim_tail(model);
+    trim_tail(self);
     find_head(self);
     if (self->outputs < 1)
         return px_fail(err, PX_EUNSUPPORTED, "it does not say how many outputs it has");

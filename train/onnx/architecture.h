@@ -6,14 +6,16 @@
 
 #include "train/models/model.h"
 
-/* It builds at any batch size, whatever the file fixes, and leaves out a final softmax. Asked for
- * another number of outputs than the file has, it builds a new head. The head's tensors are named
- * as px_architecture says, and `head` is NULL if the last layer is not dense or a convolution. */
+/* It builds at any batch size, whatever the file fixes, and leaves out a final softmax or sigmoid.
+ * Asked for another number of outputs than the file has, it builds a new head. The head's tensors
+ * are named as px_architecture says, and `head` is NULL if the last layer is not dense or a
+ * convolution. */
 typedef struct px_onnx_architecture {
     px_architecture base;
     px_onnx *model;              /* for px_onnx_metadata() */
     int channels, height, width; /* of its input; 0 where the file leaves one open */
     int64_t outputs;
+    bool had_sigmoid;
     size_t head_weight, head_bias; /* slots of the model, or 0 */
     int head_axis;                 /* of that weight, along which the outputs lie */
 } px_onnx_architecture;
