@@ -152,6 +152,12 @@ def write_bands(path: Path, count: int) -> None:
                 file.write(rng.randbytes(32).translate(bright if row // 3 == label else dark))
 
 
+def tensors_of(checkpoint: Path) -> bytes:
+    """Without the header, which has timings."""
+    data = checkpoint.read_bytes()
+    return data[8 + int.from_bytes(data[:8], "little") :]
+
+
 def train(rig: Rig) -> None:
     """The command itself, on data that any working trainer learns."""
     data = rig.work / "data_batch_1.bin"
@@ -186,9 +192,7 @@ def train(rig: Rig) -> None:
             loss < 0.05 and accuracy == 1, f"{name}: loss {loss:.5f}, accuracy {accuracy:.3f}"
         )
     if all(results[name].ok for name in names[:2]):
-        first, second = (
-            (rig.work / name / "weights.safetensors").read_bytes() for name in names[:2]
-        )
+        first, second = (tensors_of(rig.work / name / "last.safetensors") for name in names[:2])
         rig.judge(first == second, "two runs give the same weights")
 
 

@@ -55,7 +55,7 @@ static const extra_case network_cases[] = {
     {"Conv", {PX_ATTRS(HALVING), {PX_DATA(4, 256, 14, 14), PX_DATA(512, 256, 1, 1)}}},
     {"Conv",
      {PX_ATTRS(PADDED, PX_INTS("group", 32)), {PX_DATA(4, 128, 14, 14), PX_DATA(128, 4, 3, 3)}}},
-    {"BatchNormRelu", {TRAINING, {PX_DATA(64, 64, 28, 28), VECTORS(64), PX_DATA(64, 64, 28, 28)}}},
+    {"BatchNormalization", {TRAINING, {PX_DATA(32, 64, 28, 28), VECTORS(64)}}},
     {"Gemm",
      {PX_ATTRS(PX_INTS("transB", 1)), {PX_DATA(64, 512), PX_DATA(1000, 512), PX_DATA(1000)}}},
 };
