@@ -35,16 +35,20 @@ static px_value any_value(network *self) {
 
 /* There are few names, so some layers are used twice. */
 static px_value named(network *self, const char *kind, const char *layer, px_value x) {
-    char name[32], text[96];
+    char name[32];
     snprintf(name, sizeof name, "%s%d", kind, (int)below(self, 4));
-    snprintf(text, sizeof text, "%s", layer);
-    char *width = strchr(text, 'N');
-    if (width) *width = (char)('0' + self->channels);
-    return PX_LAYER(self->graph, name, text, x);
+    return PX_LAYER(self->graph, name, layer, x);
+}
+
+static px_value convolved(network *self, const char *kind, const char *arguments, px_value x) {
+    char layer[64];
+    snprintf(layer, sizeof layer, "conv%s(%d, %s)", strcmp(kind, "up") == 0 ? "_transpose" : "",
+             (int)self->channels, arguments);
+    return named(self, kind, layer, x);
 }
 
 static px_value normalised(network *self, px_value x) {
-    if (below(self, 4)) x = keep(self, named(self, "conv", "conv(N, bias=false)", x));
+    if (below(self, 4)) x = keep(self, convolved(self, "conv", "bias=false", x));
     return keep(self, named(self, "norm", "batch_norm(eps=0.01)", x));
 }
 
@@ -62,15 +66,15 @@ static px_value piece(network *self, px_value x, px_value other) {
     case 3:
         x = normalised(self, x);
         return PX_LAYER(g, NULL, "relu", keep(self, PX_LAYER(g, NULL, "add", x, other)));
-    case 4: return named(self, "mix", "conv(N, 1)", x);
-    case 5: return named(self, "deep", "conv(N, groups=2)", x);
+    case 4: return convolved(self, "mix", "1", x);
+    case 5: return convolved(self, "deep", "groups=2", x);
     case 6: return PX_LAYER(g, NULL, "max_pool(3, 1, 1)", x);
-    case 7: return named(self, "up", "conv_transpose(N, 2, 2)", PX_LAYER(g, NULL, "max_pool", x));
+    case 7: return convolved(self, "up", "2, 2", PX_LAYER(g, NULL, "max_pool", x));
     case 8: return PX_LAYER(g, NULL, "add", x, other);
     case 9: return PX_LAYER(g, NULL, "multiply", x, PX_LAYER(g, NULL, "sigmoid", other));
     case 10: return as_before(self, PX_LAYER(g, NULL, "tanh", PX_LAYER(g, NULL, "flatten", x)));
     case 11: return as_before(self, PX_LAYER(g, NULL, "flatten", x));
-    case 12: return named(self, "join", "conv(N, 1)", PX_LAYER(g, NULL, "concat", x, other));
+    case 12: return convolved(self, "join", "1", PX_LAYER(g, NULL, "concat", x, other));
     case 13: return PX_LAYER(g, NULL, "add", PX_LAYER(g, NULL, "global_average_pool", other), x);
     case 14: return PX_LAYER(g, NULL, "permute([1, 3, 2])", named(self, "slope", "prelu", x));
     default: return PX_LAYER(g, NULL, "dropout(0.25)", PX_LAYER(g, NULL, "relu", x));
@@ -91,7 +95,7 @@ static void optimize(network *self) {
 static network build(px_graph *g, uint64_t seed) {
     static const char *const frozen[] = {"none", "none", "conv*", "norm*", "*[01].*", "*.bias"};
     network self = {.graph = g, .rng = {seed}};
-    self.channels = 2 + 2 * (int64_t)below(&self, 4);
+    self.channels = (int64_t[]){2, 4, 6, 16, 18}[below(&self, 5)];
     px_graph_freeze(g, frozen[below(&self, PX_COUNT(frozen))], true);
     px_graph_training(g, PX_I64S(g, 1, 2));
     px_value x = px_graph_buffer(g, "x", 4, (int64_t[]){BATCH, self.channels, SIDE, SIDE},
@@ -175,8 +179,8 @@ static void expect_alike(const char *name, manner how, float tolerance, px_error
     const char *asked = getenv("PIXMILL_TEST_NETWORKS");
     px_device *reference, *device;
     assert_ok(px_device_open("cpu:reference", 1, &reference, err));
-    assert_ok(px_device_open(name, 1, &device, err));
-    for (uint64_t seed = 0; seed < (asked ? strtoull(asked, NULL, 10) : 12); seed++) {
+    assert_ok(px_device_open(name, 2, &device, err));
+    for (uint64_t seed = 0; seed < (asked ? strtoull(asked, NULL, 10) : 20); seed++) {
         train(reference, UNFUSED, seed, &expected, err);
         train(device, how, seed, &got, err);
         require(got.count == expected.count);
