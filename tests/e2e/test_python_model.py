@@ -59,6 +59,8 @@ def test_wrong_inputs_are_named_and_do_no_harm(reshaper, inputs, error, message)
 
 
 def test_loading_says_what_is_wrong(data, tmp_path):
+    with pytest.raises(IsADirectoryError, match="export"):
+        px.Model.load(tmp_path)
     with pytest.raises(FileNotFoundError):
         px.Model.load(tmp_path / "missing.onnx")
     with pytest.raises(px.DataError, match="not an ONNX model"):

@@ -47,7 +47,9 @@ def test_it_knows_each_of_the_commands_options(pixmill, swatches, tmp_path):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"learning_rate": 1}, TypeError, "learning_rate"),
+        ({"learning_rate": 1}, TypeError, "use lr"),
+        ({"speed": 1}, TypeError, "speed"),
+        ({"class_weights": [1, 2]}, TypeError, "a dict"),
         ({"epochs": 0}, ValueError, "epochs cannot be 0"),
         ({"epochs": 1.5}, TypeError, "an integer"),
         ({"lr": "fast"}, TypeError, "a number"),

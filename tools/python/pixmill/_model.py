@@ -49,6 +49,10 @@ class Model:
             "precision": choose("precision", precision, PRECISIONS),
         }
         self._path = absolute(path)
+        if os.path.isdir(self._path):
+            raise IsADirectoryError(
+                f"{decoded(self._path)} is a folder; `pixmill export` writes a run as ONNX"
+            )
         self._handle = _native.model_open(self._path, options)
         self._locks = {os.getpid(): threading.Lock()}
         inputs, outputs = (_native.model_ports(self._handle, side) for side in (False, True))

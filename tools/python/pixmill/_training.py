@@ -31,9 +31,17 @@ class TrainResult(NamedTuple):
     bytes_sent: float | None
 
 
-def _as_option(value: object) -> object:
+# What other libraries, and the loader, call two of the options.
+_MEANT = {"learning_rate": "lr", "batch_size": "batch"}
+
+
+def _as_option(name: str, value: object) -> object:
+    if name in _MEANT:
+        raise TypeError(f"{name!r} is not expected here; use {_MEANT[name]}")
+    if isinstance(value, list | tuple):
+        raise TypeError(f"{name} cannot be a sequence; factors go in a dict, by name")
     if isinstance(value, Mapping):
-        value = ",".join(f"{name}={float(factor)!r}" for name, factor in value.items())
+        value = ",".join(f"{key}={float(factor)!r}" for key, factor in value.items())
     if isinstance(value, Pipeline):
         value = str(value)
     return encoded(value) if isinstance(value, str | os.PathLike) else value
@@ -55,7 +63,7 @@ def train(
     Ctrl-C, or an exception in a callback, saves a checkpoint that `resume=True` goes on from.
     """
     dataset, validation = opened(source), None if val is None else opened(val)._handle
-    given = {name: _as_option(value) for name, value in {"model": model, **options}.items()}
+    given = {name: _as_option(name, value) for name, value in {"model": model, **options}.items()}
     given["on_error"] = choose("on_error", on_error, ON_ERROR)
     given.setdefault("channels", dataset._given_channels)
 
