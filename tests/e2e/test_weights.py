@@ -154,7 +154,9 @@ def test_published_weights_bring_imagenets_defaults(pixmill, run, tmp_path):
     write_safetensors(tmp_path / "w.safetensors", weights_of(pixmill, run))
     write(tmp_path / "big.model", b"input(224)" + (tmp_path / "small.model").read_bytes())
     few = make_swatches(tmp_path / "few", OTHERS, 1)
-    pixmill("train", few, "--model=big.model", "--init=w.safetensors", "--epochs=1", "--out=a")
+    options = ("--model=big.model", "--init=w.safetensors", "--epochs=1", "--out=a")
+    said = pixmill("train", few, *options).stderr
     tuned = description(tmp_path / "a")
+    assert tuned["transform"] in said
     assert tuned["transform"] == "resize(256), center_crop(224), normalize(imagenet)"
     assert (tuned["options"]["optimizer"], tuned["options"]["lr-scale"]) == ("adamw", "fc.*=20")

@@ -71,7 +71,8 @@ void px_pretrained_advise(const px_pretrained *self, const px_definition *layers
     if (!self->present || pipelines->width < IMAGENET_SIDE || (*channels && *channels != 3)) return;
     *channels = 3;
     pipelines->size_is_fixed = true;
-    px_buffer_printf(&pipelines->normalize, "normalize(imagenet)");
+    const char *own = layers->architecture->normalize;
+    px_buffer_printf(&pipelines->normalize, "%s", own ? own : "normalize(imagenet)");
 }
 
 /* Some of a set of tensors, for a message. */
@@ -184,6 +185,9 @@ px_status px_pretrained_load(const px_pretrained *self, px_model *model, px_buff
     if (match.new_head)
         px_buffer_printf(note, "; the last layer, %s, is new, for %zu outputs",
                          model->definition.architecture->head, own->classes.count);
+    /* Another tool's weights do not say what they expect, so the user should see our guess. */
+    if (self->present && !self->about.kind && *own->transform.text)
+        px_buffer_printf(note, "; the model sees %s", own->transform.text);
     free(match.used);
     px_buffer_free(&match.name);
     px_buffer_free(&match.missing.names);

@@ -227,7 +227,7 @@ static px_status parse(model_file *file, px_bytes text, const char *path, px_err
     file->path = strdup(path);
     file->text = strndup(text.size ? (const char *)text.data : "", text.size);
     if (!file->path || !file->text) return px_fail_memory(err);
-    file->architecture = (px_architecture){file->path, "a model file", 64, 0.05, NULL, build};
+    file->architecture = (px_architecture){file->path, "a model file", 64, 0.05, .build = build};
     px_scanner scanner = px_scanner_at(file->text);
     if (scan_keyword(&scanner, "input"))
         PX_TRY(scan_count(&scanner, "input", 4096, &file->architecture.photo_size, err));

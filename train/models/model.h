@@ -14,6 +14,7 @@ typedef struct px_architecture {
     /* From batch x channels x height x width to batch x outputs. */
     px_value (*build)(const struct px_architecture *self, px_graph *graph, px_value images,
                       int64_t outputs);
+    const char *normalize; /* the step that its published weights expect, if not ImageNet's usual */
 } px_architecture;
 
 /* Ends with NULL. */

@@ -49,4 +49,5 @@ const px_architecture px_xception = {
     .learning_rate = 0.045,
     .head = "fc",
     .build = build,
+    .normalize = "normalize(0.5, 0.5)",
 };

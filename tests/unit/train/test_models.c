@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "lib/core/text.h"
+#include "train/loop/pretrained.h"
 #include "train/models/model.h"
 #include "train/runtime/state.h"
 
@@ -197,6 +198,17 @@ TEST(a_shared_batch_norm_moves_its_statistics_at_each_use) {
     px_device_close(device);
 }
 
+TEST(published_xceptions_expect_timms_normalize) {
+    px_definition layers = {0};
+    px_preprocessing pipelines = {0};
+    int channels = 0;
+    assert_ok(px_definition_open(&layers, "xception", err));
+    px_pretrained_advise(&(px_pretrained){.present = true}, &layers, &channels, &pipelines);
+    assert_string_equal(px_buffer_text(&pipelines.normalize), "normalize(0.5, 0.5)");
+    px_preprocessing_free(&pipelines);
+    px_definition_close(&layers);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layers_and_models_match_pytorch),
@@ -204,6 +216,7 @@ int main(void) {
         cmocka_unit_test(mistakes_in_a_model_file_are_named_with_their_place),
         cmocka_unit_test(a_layer_with_tensors_needs_a_name),
         cmocka_unit_test(a_shared_batch_norm_moves_its_statistics_at_each_use),
+        cmocka_unit_test(published_xceptions_expect_timms_normalize),
     };
     return cmocka_run_group_tests_name("models", tests, NULL, NULL);
 }
