@@ -42,7 +42,7 @@ $(BUILD)/op_reference: $(call objects,tests/docs/op_reference.c tests/support/op
     $(BUILD)/libpixmill.a
 	$(call say,LD)$(CC) $(PX_LDFLAGS) $^ $(PX_LIBS) -o $@
 
-.PHONY: test unit e2e test-asan test-tsan
+.PHONY: test unit e2e test-plain test-asan test-tsan
 # These spend their time in other people's compilers, so they are not repeated under sanitizers.
 COMPILING_TESTS := gpu_kernels opencl
 unit: $(addprefix unit-,$(filter-out $(if $(SANITIZE),$(COMPILING_TESTS)),$(UNIT_NAMES)))
@@ -51,17 +51,19 @@ e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(BUILD)/onnx_exports $(BUILD)/op_refer
 	PIXMILL_BUILD="$(abspath $(BUILD))" $(VENV)/bin/pytest $(PYTEST_ARGS)
 
 test-asan: $(VENV)/ready
-	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address CFLAGS='-O1 -g' PYTEST_ARGS="-m 'not slow'" unit e2e
+	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address CFLAGS='-O1 -g1' PYTEST_ARGS="-m 'not slow'" unit e2e
 
 # Some kernels randomise more address bits than TSan can cope with, hence setarch.
 test-tsan: $(VENV)/ready
 	@setarch -R true 2>/dev/null && fixed='setarch -R'; $$fixed $(MAKE) BUILD=$(BUILD)/tsan \
-	    SANITIZE=thread CFLAGS='-O1 -g' PYTEST_ARGS='-m threads' unit e2e
+	    SANITIZE=thread CFLAGS='-O1 -g1' PYTEST_ARGS='-m threads' unit e2e
 
-test: | $(AFTER_SETUP)
+test-plain: $(VENV)/ready
 	@$(MAKE) unit e2e
-	@$(MAKE) test-asan
-	@$(MAKE) test-tsan
+
+# The three run side by side, because pytest uses only one core.
+test: $(VENV)/ready | $(AFTER_SETUP)
+	@$(MAKE) --output-sync=target test-plain test-asan test-tsan
 
 # Each tests/fuzz/NAME.c is a libFuzzer target. Its corpus stays in the build folder between runs.
 FUZZ_SECONDS ?= 60
