@@ -88,7 +88,8 @@ px_status px_plan_draft_resize(px_plan *plan, px_size size, const px_filter *fil
                                px_error *err) {
     if (size.width == plan->size.width && size.height == plan->size.height) return PX_OK;
     const px_stage_kind *kind = filter->weight ? &px_stage_resample : &px_stage_nearest;
-    return px_plan_add(plan, &(px_stage){kind, .output = size, .resample = {filter, draft}}, err);
+    return px_plan_add(
+        plan, &(px_stage){kind, .output = size, .resample = {filter, .draft = draft}}, err);
 }
 
 px_status px_plan_resize(px_plan *plan, px_size size, const px_filter *filter, px_error *err) {

@@ -7,7 +7,8 @@ enum { PADDING, FILL, MODE };
 
 static const px_param pad_params[] = {
     [PADDING] = {"padding", "all round, [sides, top and bottom] or [left, top, right, bottom]",
-                 PX_PARAM_INT, 0, PX_MAX_OUTPUT_SIDE, PX_LENGTH(1) | PX_LENGTH(2) | PX_LENGTH(4)},
+                 PX_PARAM_INT, 0, PX_MAX_OUTPUT_SIDE,
+                 .lengths = PX_LENGTH(1) | PX_LENGTH(2) | PX_LENGTH(4)},
     [FILL] = PX_FILL_PARAM,
     [MODE] = PX_PADDING_MODE_PARAM,
     {0},

@@ -8,7 +8,7 @@ enum { KERNEL_SIZE, BLUR_SIGMA };
 
 static const px_param blur_params[] = {
     [KERNEL_SIZE] = {"kernel_size", "the side of the neighbourhood, which is odd", PX_PARAM_INT, 1,
-                     2 * PX_MAX_BLUR_RADIUS + 1, PX_LENGTH(1) | PX_LENGTH(2)},
+                     2 * PX_MAX_BLUR_RADIUS + 1, .lengths = PX_LENGTH(1) | PX_LENGTH(2)},
     [BLUR_SIGMA] = PX_RANGE_PARAM("sigma", "the deviation in pixels, or a range to draw it from",
                                   PX_PARAM_REAL, 0.001, 1000, "[0.1, 2]"),
     {0},

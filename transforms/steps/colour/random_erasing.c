@@ -39,7 +39,7 @@ static px_rect draw_part(const px_arg *args, px_size image, px_rng *rng) {
 
 static px_status erase_floats(const px_arg *value, px_rect part, uint64_t key, px_plan *plan,
                               px_error *err) {
-    px_float_op op = {px_float_erase, .erase = {part, value->count == 0, key}};
+    px_float_op op = {px_float_erase, .erase = {part, value->count == 0, .key = key}};
     for (int c = 0; c < plan->channels; c++) op.erase.fill[c] = (float)px_arg_real(value, c);
     return px_plan_floats(plan, part.width ? &op : NULL, err);
 }
@@ -49,7 +49,7 @@ static px_status plan_erasing(const px_arg *args, px_plan *plan, px_rng *rng, px
     px_rect part = draw_part(args, plan->size, rng);
     if (plan->finish.dtype != PX_U8) return erase_floats(value, part, px_rng_next(rng), plan, err);
     if (plan->finish.mirror) part.x = plan->size.width - part.x - part.width;
-    px_colour_settings settings = {.erase = {part, value->count == 0, px_rng_next(rng)}};
+    px_colour_settings settings = {.erase = {part, value->count == 0, .key = px_rng_next(rng)}};
     for (int c = 0; c < value->count; c++)
         if (value->at[c] < 0 || value->at[c] != floor(value->at[c]))
             return px_fail(err, PX_EINVAL,
