@@ -57,8 +57,11 @@ px_status px_index_sample(px_stored_sample *sample, px_decoder *decoder, px_buff
     px_payload *payload = &sample->record.payload;
     px_image_header header;
     px_buffer_clear(memory);
-    if (payload->encoding == PX_ENCODING_FILE && !px_decoder_start(decoder, payload, &header, NULL))
-        px_decoder_make_index(decoder, memory);
+    if (payload->encoding == PX_ENCODING_FILE) {
+        const px_status status = px_decoder_start(decoder, payload, &header, NULL);
+        if (status == PX_ENOMEM) return px_fail_memory(err);
+        if (!status) px_decoder_make_index(decoder, memory);
+    }
     payload->index = px_buffer_bytes(memory);
     return px_buffer_check(memory, err);
 }

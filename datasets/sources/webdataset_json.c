@@ -1,5 +1,6 @@
 #include "datasets/sources/webdataset_json.h"
 
+#include <errno.h>
 #include <math.h>
 
 #include <jansson.h>
@@ -90,8 +91,13 @@ static bool is_ours(px_bytes text) {
     return px_bytes_start_with(text, start, strlen(start));
 }
 
-static json_t *parse(px_bytes text) {
-    return json_loadb((const char *)text.data, text.size, 0, NULL);
+/* `*out` is NULL if it is no JSON. Short of memory, Jansson may drop characters and go on. */
+static px_status parse(px_bytes text, json_t **out, px_error *err) {
+    errno = 0;
+    *out = json_loadb((const char *)text.data, text.size, 0, NULL);
+    if (errno != ENOMEM) return PX_OK;
+    json_decref(*out);
+    return px_fail_memory(err);
 }
 
 static px_bytes read_numbers(const json_t *json, bool floats, px_buffer *out) {
@@ -134,7 +140,8 @@ static px_status read_ours(const json_t *json, const px_classes *classes, px_sam
 px_status px_webdataset_json_read(px_bytes text, const px_classes *classes,
                                   px_sample_memory *memory, px_record *out, px_error *err) {
     if (!is_ours(text) && out->has_label) return PX_OK;
-    json_t *json = parse(text);
+    json_t *json;
+    PX_TRY(parse(text, &json, err));
     const json_t *label = json_object_get(json, "label");
     px_status status = PX_OK;
     if (is_ours(text)) {
@@ -148,7 +155,8 @@ px_status px_webdataset_json_read(px_bytes text, const px_classes *classes,
 }
 
 px_status px_webdataset_json_classes(px_bytes text, px_classes *classes, px_error *err) {
-    json_t *json = is_ours(text) ? parse(text) : NULL;
+    json_t *json = NULL;
+    if (is_ours(text)) PX_TRY(parse(text, &json, err));
     const json_t *names = json_object_get(json, "classes");
     px_buffer name = {0};
     px_status status = PX_OK;

@@ -1,5 +1,6 @@
 /* Listing a zip file from its directory or, failing that, from its local headers; and reading one
  * member. Field offsets are those of PKWARE's APPNOTE, section 4.3. */
+#include <errno.h>
 #include <iconv.h>
 #include <limits.h>
 
@@ -20,7 +21,7 @@
 enum { LOCAL_SIZE = 30, CENTRAL_SIZE = 46, END_SIZE = 22, END64_SIZE = 56, LOCATOR_SIZE = 20 };
 enum { ENCRYPTED = 1, SIZES_FOLLOW = 8 }; /* flags */
 enum { EXTRA_ZIP64 = 1, EXTRA_UNICODE_NAME = 0x7075 };
-enum { STORED = 0, DEFLATE64 = 9, MADE_ON_UNIX = 3 };
+enum { STORED = 0, DEFLATE = 8, DEFLATE64 = 9, MADE_ON_UNIX = 3 };
 
 typedef struct zip_entry {
     px_member member;
@@ -50,18 +51,37 @@ static uint32_t checksum_of(px_bytes bytes) {
     return (uint32_t)crc32_z(0, bytes.data, bytes.size);
 }
 
+/* The usual method is left to zlib: libarchive may crash if it runs out of memory. */
+static px_status inflate_member(px_bytes packed, size_t size, px_buffer *memory, px_error *err) {
+    z_stream stream = {.next_in = (uint8_t *)packed.data,
+                       .avail_in = (uInt)PX_MIN(packed.size, UINT_MAX),
+                       .next_out = px_buffer_reset(memory, size),
+                       .avail_out = (uInt)size}; /* which the limit on bytes keeps in range */
+    if (!stream.next_out || inflateInit2(&stream, -MAX_WBITS) != Z_OK) return px_fail_memory(err);
+    const int code = inflate(&stream, Z_FINISH);
+    px_status status = PX_OK;
+    if (stream.avail_out)
+        status = code == Z_MEM_ERROR ? px_fail_memory(err)
+                                     : px_fail(err, PX_ECORRUPT, "it cannot be unpacked: %s",
+                                               stream.msg ? stream.msg : "it is too short");
+    inflateEnd(&stream);
+    return status;
+}
+
 static px_status unpack(px_bytes from_header, size_t size, px_buffer *memory, px_error *err) {
     uint8_t *room = px_buffer_reset(memory, size);
     struct archive *zip = room ? archive_read_new() : NULL;
     if (!zip) return px_fail_memory(err);
     struct archive_entry *entry;
     px_status status = PX_OK;
+    errno = 0;
     if (archive_read_support_format_zip_streamable(zip) != ARCHIVE_OK ||
         archive_read_open_memory(zip, from_header.data, from_header.size) != ARCHIVE_OK ||
         archive_read_next_header(zip, &entry) < ARCHIVE_WARN ||
         archive_read_data(zip, room, size) != (la_ssize_t)size)
         status = px_fail(err, PX_ECORRUPT, "it cannot be unpacked: %s",
                          archive_error_string(zip) ? archive_error_string(zip) : "it is too short");
+    status = px_unless_out_of_memory(status, err);
     archive_read_free(zip);
     return status;
 }
@@ -79,7 +99,9 @@ px_status px_read_zip_member(px_bytes file, const px_member *member, size_t size
         return px_fail(err, PX_EUNSUPPORTED, "Deflate64 is not supported; unpack the zip first");
     *out = px_bytes_of(file.data + start, size);
     if (method != STORED && size) {
-        PX_TRY(unpack(px_bytes_from(file, member->offset), size, memory, err));
+        PX_TRY(method == DEFLATE
+                   ? inflate_member(px_bytes_of(out->data, member->packed_size), size, memory, err)
+                   : unpack(px_bytes_from(file, member->offset), size, memory, err));
         *out = px_buffer_bytes(memory);
     }
     if (size < member->size || checksum_of(*out) == member->checksum) return PX_OK;

@@ -91,6 +91,8 @@ px_status px_pack_sample(const px_packing *job, px_scan_worker *worker, px_store
     bool checked = !unchanged || job->options.trusted || payload->index.size ||
                    (payload->encoding != PX_ENCODING_FILE && payload->encoding != PX_ENCODING_ZLIB);
     px_image pixels;
+    if (!checked && reader->record.payload.index.size) /* it must decode without that, too */
+        PX_TRY(px_decoder_start(reader->decoder, payload, &reader->header, err));
     if (!checked) PX_TRY(px_reader_decode(reader, 0, &pixels, err));
     *out = sample;
     return PX_OK;

@@ -1,5 +1,7 @@
 #include "lib/codec/decoder.h"
 
+#include <errno.h>
+
 #include <zlib.h>
 
 #include "lib/codec/channels.h"
@@ -59,7 +61,9 @@ static px_status start_codec(px_decoder *decoder, px_error *err) {
     decoder->used[codec->id].codec = codec;
     decoder->codec_has_read = false;
     decoder->stored = (px_stored_header){0};
-    return codec->start(*state, decoder->payload.bytes, &decoder->limits, &decoder->stored, err);
+    errno = 0;
+    return px_unless_out_of_memory(
+        codec->start(*state, decoder->payload.bytes, &decoder->limits, &decoder->stored, err), err);
 }
 
 static size_t value_count(const px_payload *payload) {
@@ -155,8 +159,10 @@ static px_status read_stored(px_decoder *decoder, int factor, px_rect window, in
         if (status != PX_EUNSUPPORTED) return status;
     }
     decoder->codec_has_read = true;
-    return codec->read(decoder->used[codec->id].state, window, channels, &decoder->decoded, out,
-                       err);
+    errno = 0;
+    return px_unless_out_of_memory(
+        codec->read(decoder->used[codec->id].state, window, channels, &decoder->decoded, out, err),
+        err);
 }
 
 static int shrunk_side(int side, int factor) {

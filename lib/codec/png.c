@@ -40,6 +40,10 @@ static void on_read(png_structp png, png_bytep to, size_t size) {
     if (size > state->unread.size) png_error(png, "the file is cut off");
     memcpy(to, state->unread.data, size);
     state->unread = px_bytes_from(state->unread, size);
+    /* libpng would allocate all that a chunk claims to hold, unless that is pixels. */
+    if (png_get_io_state(png) & PNG_IO_CHUNK_HDR && size == 8 && memcmp(to + 4, "IDAT", 4) != 0 &&
+        px_load_be32(to) > state->unread.size)
+        png_error(png, "the file is cut off");
 }
 
 static void png_end(void *opaque) {
@@ -74,6 +78,7 @@ static px_status png_start(void *opaque, px_bytes file, const px_limits *limits,
     png_set_keep_unknown_chunks(state->png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf",
                                 1);
     png_read_info(state->png, state->info);
+    if (state->out_of_memory) return px_fail_memory(err); /* it may have dropped the orientation */
     *out = (px_stored_header){
         .width = (int)png_get_image_width(state->png, state->info),
         .height = (int)png_get_image_height(state->png, state->info),

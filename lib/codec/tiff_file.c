@@ -1,5 +1,6 @@
 #include "lib/codec/tiff_file.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -130,7 +131,9 @@ static px_status open_quietly(px_tiff_file *file, size_t most_bytes, px_error *e
 px_status px_tiff_open(px_tiff_file *file, px_bytes bytes, size_t most_bytes, px_error *err) {
     px_tiff_close(file);
     *file = (px_tiff_file){.bytes = bytes};
+    errno = 0;
     PX_TRY(open_quietly(file, most_bytes, err));
+    if (errno == ENOMEM) return px_fail_memory(err); /* it may have gone on without a tag */
     file->opened = true;
     if (file->tiff) file->failure.status = PX_OK; /* a bad tag that it can do without */
     return px_tiff_check(file, file->tiff != NULL, err);

@@ -68,3 +68,7 @@ void px_error_prefix(px_error *err, const char *format, ...) {
     compose(err, err->message, format, args);
     va_end(args);
 }
+
+px_status px_unless_out_of_memory(px_status status, px_error *err) {
+    return status && errno == ENOMEM ? px_fail_memory(err) : status;
+}

@@ -32,6 +32,10 @@ static inline px_status px_failure(px_status status) {
     return status == PX_OK ? PX_EIO : status;
 }
 
+/* For libraries that take a lack of memory for damage, which would cost a good record. Clear errno,
+ * and pass the outcome through this. */
+px_status px_unless_out_of_memory(px_status status, px_error *err);
+
 /* Passes on an error that was kept aside. */
 static inline px_status px_error_copy(px_error *err, const px_error *kept) {
     if (err) *err = *kept;

@@ -165,7 +165,8 @@ static px_status scan_statements(model_file *file, px_scanner *scanner, px_error
 
 static px_status find_head(model_file *file, px_error *err) {
     const statement *last = NULL, *head = NULL;
-    for (const statement *each = file->statements; each < file->statements + file->count; each++) {
+    for (size_t i = 0; i < file->count; i++) {
+        const statement *each = &file->statements[i];
         if (!each->layer) continue;
         last = each;
         if (px_layer_params(each->layer)->names == px_classes_word && !each->args[0].count)
