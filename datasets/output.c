@@ -1,6 +1,5 @@
 #include "datasets/output.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "lib/codec/formats.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
+#include "lib/core/folder.h"
 #include "lib/core/staging.h"
 #include "lib/core/text.h"
 
@@ -91,9 +91,10 @@ static bool belongs_to_a_dataset(const char *name) {
 
 static px_status check_replaceable(const char *path, px_error *err) {
     DIR *folder = opendir(path);
-    if (!folder) return errno == EACCES ? px_fail_errno(err, "%s", path) : PX_OK;
+    if (!folder)
+        return errno == ENOENT || errno == ENOTDIR ? PX_OK : px_fail_errno(err, "%s", path);
     px_status status = PX_OK;
-    for (struct dirent *entry; !status && (entry = readdir(folder));)
+    for (struct dirent *entry; (entry = px_next_entry(folder, path, &status, err));)
         if (!belongs_to_a_dataset(entry->d_name))
             status =
                 px_fail(err, PX_EEXIST, "%s is never replaced: it holds %s, which is no dataset",

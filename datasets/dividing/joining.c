@@ -1,6 +1,5 @@
 #include "datasets/dividing/joining.h"
 
-#include <dirent.h>
 #include <stdio.h>
 
 #include <pixmill/pack.h>
@@ -9,6 +8,7 @@
 #include "datasets/writing/part.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
+#include "lib/core/folder.h"
 #include "lib/core/text.h"
 #include "lib/store/offset_cache.h"
 
@@ -160,7 +160,7 @@ static px_status remove_strays(const joiner *self, px_error *err) {
     DIR *folder = opendir(self->shop->folder);
     if (!folder) return px_fail_errno(err, "%s", self->shop->folder);
     px_status status = PX_OK;
-    for (struct dirent *entry; !status && (entry = readdir(folder));) {
+    for (struct dirent *entry; (entry = px_next_entry(folder, self->shop->folder, &status, err));) {
         if (entry->d_name[0] == '.' || is_of_kept_shard(self, entry->d_name)) continue;
         char *path = px_format("%s/%s", self->shop->folder, entry->d_name);
         status = path ? px_remove_tree(path, err) : px_fail_memory(err);

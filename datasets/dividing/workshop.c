@@ -1,12 +1,12 @@
 #include "datasets/dividing/workshop.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "datasets/sources/shards.h"
 #include "datasets/writing/note_file.h"
 #include "lib/core/base.h"
+#include "lib/core/folder.h"
 #include "lib/core/text.h"
 
 #define RECEIPTS ".receipts"
@@ -35,7 +35,8 @@ px_status px_workshop_find(px_workshop *shop, const char *staging_folder, px_err
     *shop = (px_workshop){0};
     px_status status = PX_OK;
     DIR *folder = opendir(staging_folder);
-    for (struct dirent *entry; folder && !status && (entry = readdir(folder));) {
+    for (struct dirent *entry;
+         folder && (entry = px_next_entry(folder, staging_folder, &status, err));) {
         px_output_format format;
         int shards;
         if (!parse_name(entry->d_name, &format, &shards)) continue;

@@ -1,11 +1,10 @@
 /* The file system as a tree to walk. */
-#include <dirent.h>
-#include <errno.h>
 #include <sys/stat.h>
 
 #include "datasets/sources/tree.h"
 #include "lib/codec/formats.h"
 #include "lib/core/base.h"
+#include "lib/core/folder.h"
 
 static bool disk_identify(const void *self, const char *folder, px_folder_id *out) {
     (void)self;
@@ -24,13 +23,12 @@ static px_entry_kind kind_of(DIR *folder, const struct dirent *entry) {
 }
 
 static px_status read_entries(DIR *folder, const char *path, px_listing *out, px_error *err) {
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        if (!entry) return errno ? px_fail_errno(err, "%s", path) : PX_OK;
+    px_status status = PX_OK;
+    for (struct dirent *entry; (entry = px_next_entry(folder, path, &status, err));) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
         PX_TRY(px_listing_add(out, px_bytes_of_text(entry->d_name), kind_of(folder, entry), err));
     }
+    return status;
 }
 
 static px_status disk_list(void *self, const char *path, px_listing *out, px_error *err) {

@@ -1,6 +1,5 @@
 #include "datasets/sources/parts.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -12,6 +11,7 @@
 #include "lib/codec/formats.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
+#include "lib/core/folder.h"
 #include "lib/core/text.h"
 
 /* Each is mapped, and Linux allows a process 65,530 mappings. */
@@ -113,8 +113,9 @@ static int in_natural_order(const void *a, const void *b) {
 
 static px_status list_shards(const char *folder, px_classes *parts, px_error *err) {
     DIR *entries = opendir(folder);
+    if (!entries) return px_fail_errno(err, "%s", folder);
     px_status status = PX_OK;
-    for (struct dirent *entry; entries && !status && (entry = readdir(entries));) {
+    for (struct dirent *entry; (entry = px_next_entry(entries, folder, &status, err));) {
         const char *name = entry->d_name;
         if (px_is_clutter(px_bytes_of_text(name)) || entry->d_type == DT_DIR) continue;
         if (px_has_image_extension(name)) { /* spares reading a large folder twice */
@@ -126,7 +127,7 @@ static px_status list_shards(const char *folder, px_classes *parts, px_error *er
         status = path ? px_classes_add(parts, px_bytes_of_text(path), err) : px_fail_memory(err);
         free(path);
     }
-    if (entries) closedir(entries);
+    closedir(entries);
     if (parts->count && px_tree_holds_images(&px_disk, folder)) px_classes_free(parts);
     if (parts->count) qsort(parts->names, parts->count, sizeof(char *), in_natural_order);
     return status;

@@ -1,12 +1,12 @@
 #include "datasets/sources/shards.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 
 #include "datasets/sources/store.h"
 #include "datasets/views.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
+#include "lib/core/folder.h"
 
 #define PREFIX "shard-"
 enum { DIGITS = 5 };
@@ -35,27 +35,32 @@ uint64_t px_shard_number(const char *name) {
     return strtoull(name + strlen(PREFIX), NULL, 10);
 }
 
-/* One more than the highest number of a shard, or 0, among the first `most` entries. */
-static uint64_t find_shards(const char *path, size_t most, const char **extension) {
+/* `*count` is one more than the highest number of a shard, or 0, among the first `most` entries. */
+static px_status find_shards(const char *path, size_t most, uint64_t *count, const char **extension,
+                             px_error *err) {
     static const char *const stores[] = {".lmdb", ".bin"};
-    uint64_t count = 0;
+    *count = 0;
     DIR *folder = opendir(path);
-    for (struct dirent *entry; folder && most-- && (entry = readdir(folder));) {
+    if (!folder) return px_fail_errno(err, "%s", path);
+    px_status status = PX_OK;
+    for (struct dirent *entry; most-- && (entry = px_next_entry(folder, path, &status, err));) {
         const char *rest = px_shard_extension(entry->d_name);
         for (size_t i = 0; rest && i < PX_COUNT(stores); i++) {
             if (strcmp(rest, stores[i]) != 0) continue;
             *extension = stores[i];
-            count = PX_MAX(count, px_shard_number(entry->d_name) + 1);
+            *count = PX_MAX(*count, px_shard_number(entry->d_name) + 1);
         }
     }
-    if (folder) closedir(folder);
-    return count;
+    closedir(folder);
+    return status;
 }
 
 static bool shards_matches(const char *path) {
     enum { ENOUGH_TO_TELL = 200 };
     const char *extension;
-    return find_shards(path, ENOUGH_TO_TELL, &extension) > 0;
+    uint64_t count;
+    find_shards(path, ENOUGH_TO_TELL, &count, &extension, NULL);
+    return count > 0;
 }
 
 static px_status add_part(shards_source *source, const char *folder, const char *extension,
@@ -98,7 +103,8 @@ static bool join_manifests(shards_source *source) {
 static px_status open_parts(shards_source *source, const char *path,
                             const px_dataset_options *options, px_error *err) {
     const char *extension = "";
-    uint64_t count = find_shards(path, SIZE_MAX, &extension);
+    uint64_t count;
+    PX_TRY(find_shards(path, SIZE_MAX, &count, &extension, err));
     while (source->count < count) {
         PX_TRY(add_part(source, path, extension, options, err));
         const px_manifest *last = source->parts[source->count - 1]->facts.manifest;

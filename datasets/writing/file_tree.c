@@ -1,6 +1,5 @@
 #include "datasets/writing/file_tree.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,6 +8,7 @@
 
 #include "lib/core/base.h"
 #include "lib/core/file.h"
+#include "lib/core/folder.h"
 #include "lib/core/text.h"
 
 enum { LONGEST_PART = 255, LONGEST_EXTENSION = 16, DEEPEST = 64 };
@@ -127,7 +127,7 @@ static px_status merge_into(int from, int to, const char *destination, px_error 
         return status;
     }
     px_status status = PX_OK;
-    for (struct dirent *entry; !status && (entry = readdir(folder));) {
+    for (struct dirent *entry; (entry = px_next_entry(folder, destination, &status, err));) {
         const char *name = entry->d_name;
         if (!strcmp(name, ".") || !strcmp(name, "..") || renameat(from, name, to, name) == 0)
             continue;

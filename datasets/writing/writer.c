@@ -51,8 +51,7 @@ static px_status open_existing(px_writer *writer, px_error *err) {
 
 static px_status prepare(px_writer *writer, const char *destination, px_error *err) {
     const px_writer_options *options = &writer->options;
-    PX_TRY(
-        px_staging_lock(&writer->staging, destination, options->replace || options->append, err));
+    PX_TRY(px_staging_lock(&writer->staging, destination, options->replace, err));
     PX_TRY(open_existing(writer, err));
     if (!writer->target)
         PX_TRY(px_output_format_for(destination, options->format, &writer->part.format, err));

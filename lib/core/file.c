@@ -1,6 +1,5 @@
 #include "lib/core/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "lib/core/base.h"
+#include "lib/core/folder.h"
 
 static px_status read_to_end(int fd, const char *path, size_t max_size, px_buffer *out,
                              px_error *err) {
@@ -210,7 +210,8 @@ bool px_same_contents(const char *a, const char *b) {
     if (!px_is_folder(a)) return same_files(a, b);
     DIR *first = opendir(a), *second = opendir(b);
     bool same = first && second;
-    for (struct dirent *entry; same && (entry = readdir(first));) {
+    px_status status = PX_OK;
+    for (struct dirent *entry; same && (entry = px_next_entry(first, a, &status, NULL));) {
         same = readdir(second) != NULL; /* only to count them */
         if (!same || strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
         char *in_a = px_format("%s/%s", a, entry->d_name),
@@ -219,7 +220,7 @@ bool px_same_contents(const char *a, const char *b) {
         free(in_a);
         free(in_b);
     }
-    same = same && !readdir(second);
+    same = same && !px_next_entry(second, b, &status, NULL) && !status;
     if (first) closedir(first);
     if (second) closedir(second);
     return same;
@@ -234,9 +235,10 @@ bool px_is_empty_folder(const char *path) {
     DIR *folder = opendir(path);
     if (!folder) return false;
     int entries = 0;
-    while (entries <= 2 && readdir(folder)) entries++;
+    px_status status = PX_OK;
+    while (entries <= 2 && px_next_entry(folder, path, &status, NULL)) entries++;
     closedir(folder);
-    return entries <= 2;
+    return !status && entries <= 2;
 }
 
 const char *px_base_name(const char *path) {

@@ -1,6 +1,5 @@
 #include "lib/core/staging.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 
 #include "lib/core/base.h"
 #include "lib/core/file.h"
+#include "lib/core/folder.h"
 
 #define LOCK_NAME "pixmill.lock"
 
@@ -110,12 +110,15 @@ static bool is_work(const struct dirent *entry) {
 }
 
 bool px_staging_holds_work(const px_staging *staging) {
-    DIR *folder = staging->folder && staging->lock >= 0 ? opendir(staging->folder) : NULL;
+    if (!staging->folder || staging->lock < 0) return false;
+    DIR *folder = opendir(staging->folder);
+    if (!folder) return true; /* it may, and must then be kept */
     bool found = false;
-    for (struct dirent *entry; folder && !found && (entry = readdir(folder));)
+    px_status status = PX_OK;
+    for (struct dirent *entry; !found && (entry = px_next_entry(folder, "", &status, NULL));)
         found = is_work(entry);
-    if (folder) closedir(folder);
-    return found;
+    closedir(folder);
+    return found || status;
 }
 
 /* The lock file stays: it marks whatever a kill leaves of the folder as ours. */
@@ -124,7 +127,7 @@ px_status px_staging_clear(px_staging *staging, px_error *err) {
     DIR *folder = opendir(staging->folder);
     if (!folder) return px_fail_errno(err, "%s", staging->folder);
     px_status status = PX_OK;
-    for (struct dirent *entry; !status && (entry = readdir(folder));) {
+    for (struct dirent *entry; (entry = px_next_entry(folder, staging->folder, &status, err));) {
         if (!is_work(entry)) continue;
         char *path = px_format("%s/%s", staging->folder, entry->d_name);
         status = path ? px_remove_tree(path, err) : px_fail_memory(err);

@@ -1,6 +1,5 @@
 #include "train/loop/run.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "lib/core/folder.h"
 #include "lib/core/staging.h"
 #include "lib/core/text.h"
 #include "train/formats/safetensors.h"
@@ -79,7 +79,7 @@ static px_status remove_own(const px_run *self, const char *suffix, px_error *er
     for (size_t i = 0; !status && i < PX_COUNT(own_files); i++, rewinddir(folder)) {
         char pattern[64];
         snprintf(pattern, sizeof pattern, "%s%s", own_files[i], suffix);
-        for (struct dirent *entry; !status && (entry = readdir(folder));)
+        for (struct dirent *entry; (entry = px_next_entry(folder, self->path, &status, err));)
             if (fnmatch(pattern, entry->d_name, 0) == 0 &&
                 unlinkat(dirfd(folder), entry->d_name, 0))
                 status = px_fail_errno(err, "%s/%s: cannot remove it", self->path, entry->d_name);
