@@ -3,6 +3,7 @@
 # make install    to PREFIX (default /usr/local), under DESTDIR; `make uninstall` undoes it
 # make demo       pack Fashion-MNIST, train on it and print the test accuracy
 # make test       all tests: plain, under ASan and UBSan, and under TSan
+# make fuzz       each parser under libFuzzer; `make faults` fails each allocation and write
 # make frameworks install PyTorch and JAX for the tests that skip without them (6 GB)
 # make python     the Python package, in build/python; `make wheel` one that carries its libraries
 # make lint       formatting, static analysis and the layer rule; `make format` rewrites
@@ -29,6 +30,7 @@ AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
 include mk/build.mk
 include mk/test.mk
+include mk/robustness.mk
 include mk/modules.mk
 include mk/gpu.mk
 include mk/cuda.mk

@@ -64,22 +64,3 @@ test-plain: $(VENV)/ready
 # The three run side by side, because pytest uses only one core.
 test: $(VENV)/ready | $(AFTER_SETUP)
 	@$(MAKE) --output-sync=target test-plain test-asan test-tsan
-
-# Each tests/fuzz/NAME.c is a libFuzzer target. Its corpus stays in the build folder between runs.
-FUZZ_SECONDS ?= 60
-FUZZ_SEEDS ?= tests/data/interop/expected
-FUZZ_SEEDS_onnx := tests/data/onnx
-FUZZ_SEEDS_weights := tests/data/onnx tests/data/golden tests/data/interop
-FUZZ_NAMES := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-
-$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libpixmill.a
-	@mkdir -p $@.corpus
-	$(call say,LD)$(CC) -fsanitize=fuzzer $(PX_LDFLAGS) $^ $(PX_LIBS) -o $@
-
-.PHONY: fuzz
-fuzz:
-	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=address CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' \
-	    $(addprefix $(BUILD)/fuzz/fuzzers/,$(FUZZ_NAMES))
-	@$(foreach name,$(FUZZ_NAMES),fuzzer=$(BUILD)/fuzz/fuzzers/$(name) && \
-	    $$fuzzer -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$$fuzzer. $$fuzzer.corpus \
-	        $(or $(FUZZ_SEEDS_$(name)),$(FUZZ_SEEDS)) &&) true

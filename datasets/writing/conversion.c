@@ -14,8 +14,14 @@
 #include "lib/core/text.h"
 
 /* Bytes read and written between checkpoints. Going by the clock would make an LMDB's pages, and so
- * its bytes, differ from run to run. */
-enum { CHECKPOINT_BYTES = 64 << 20 };
+ * its bytes, differ from run to run. Tests ask for fewer. */
+static uint64_t checkpoint_bytes(void) {
+    const char *chosen = getenv("PIXMILL_CHECKPOINT_BYTES");
+    int64_t bytes;
+    if (chosen && px_parse_int(px_bytes_of_text(chosen), &bytes) && bytes > 0)
+        return (uint64_t)bytes;
+    return 64 << 20;
+}
 
 /* A checkpoint's notes start with this. The log of bad records follows. */
 typedef struct position {
@@ -32,7 +38,7 @@ typedef struct converter {
     position at;
     px_buffer notes;
     px_summary written; /* by this run */
-    uint64_t unsaved_bytes;
+    uint64_t unsaved_bytes, checkpoint_bytes;
 } converter;
 
 /* Before what a sample produced, which is samples, or a px_error and a name. */
@@ -111,7 +117,7 @@ static px_status take_product(void *user, uint64_t index, px_bytes result, px_er
         px_summary_add(&self->written, &sample.summary);
         PX_TRY(px_writer_add(self->writer, &sample, progress, err));
     }
-    if (self->unsaved_bytes < CHECKPOINT_BYTES) return PX_OK;
+    if (self->unsaved_bytes < self->checkpoint_bytes) return PX_OK;
     self->unsaved_bytes = 0;
     self->at.next = index + 1;
     PX_TRY(px_buffer_check(&self->notes, err));
@@ -344,7 +350,7 @@ static px_status convert(const px_conversion *given, px_piece piece, px_piece_re
                          px_error *err) {
     px_conversion conversion = *given;
     conversion.output.accept_equal = conversion.resume;
-    converter self = {&conversion, piece, .result = result};
+    converter self = {&conversion, piece, .result = result, .checkpoint_bytes = checkpoint_bytes()};
     PX_TRY(px_writer_open(conversion.destination, &conversion.output, &self.writer, err));
 
     px_dataset *continued = NULL;

@@ -1,0 +1,50 @@
+/* BMP and PNM, EXIF, and our side of the libraries that decode the other formats. A window of an
+ * image must be that part of the whole. */
+#include <xxhash.h>
+
+#include "lib/codec/decoder.h"
+#include "lib/core/rng.h"
+#include "tests/fuzz/support/input.h"
+
+static px_rect some_window(const px_image_header *header, px_rng rng) {
+    px_rect window = {(int)px_rng_below(&rng, (uint64_t)header->width),
+                      (int)px_rng_below(&rng, (uint64_t)header->height), 1, 1};
+    window.width += (int)px_rng_below(&rng, (uint64_t)(header->width - window.x));
+    window.height += (int)px_rng_below(&rng, (uint64_t)(header->height - window.y));
+    return window;
+}
+
+static uint64_t hash_of(px_image image) {
+    uint64_t hash = 0;
+    fuzz_touch_image(&image);
+    for (size_t y = 0; y < (size_t)image.height; y++)
+        hash = XXH3_64bits_withSeed(image.pixels + y * image.stride,
+                                    (size_t)image.width * (size_t)image.channels, hash);
+    return hash;
+}
+
+static void target(fuzz_input *input) {
+    const int channels = (const int[]){3, 1, 4}[fuzz_choose(input, 3)];
+    const px_payload payload = {.bytes = fuzz_bytes(input->files)};
+    px_decoder *decoder;
+    px_image_header header;
+    px_image image;
+    px_error err;
+    fuzz_require(px_decoder_new(&decoder, &err) == PX_OK);
+    px_decoder_set_limits(decoder, &(px_limits){.pixels = 1 << 12, .bytes = 1 << 16, .scans = 10});
+    if (px_decoder_start(decoder, &payload, &header, &err) == PX_OK) {
+        const px_rect window = some_window(&header, (px_rng){fuzz_choose(input, 256)});
+        const px_rect all = {0, 0, header.width, header.height};
+        const bool sound = !px_decoder_read(decoder, all, channels, &image, &err);
+        if (sound) fuzz_touch_image(&image);
+        const uint64_t expected = sound ? hash_of(px_image_view(&image, window)) : 0;
+        fuzz_require(px_decoder_start(decoder, &payload, &header, &err) == PX_OK);
+        const px_status status = px_decoder_read(decoder, window, channels, &image, &err);
+        fuzz_require(!sound || (!status && hash_of(image) == expected));
+    }
+    px_decoder_free(decoder);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    return fuzz_run(data, size, target);
+}
