@@ -112,6 +112,10 @@ static px_status rescued_open(void *state, const char *path, const px_dataset_op
     source->known = source->ours ? source->found[source->count - 1].position + 1 : source->count;
     bool end_is_known = source->ours && source->manifest.summary.count >= source->known;
     if (end_is_known) source->known = source->manifest.summary.count;
+    enum { MOST_LOST_WITHOUT_TRACE = 100000 }; /* so that a wrong count makes no endless report */
+    if (source->known > source->file.bytes.size + MOST_LOST_WITHOUT_TRACE)
+        return px_fail(err, PX_ECORRUPT, "%s: it cannot have held %" PRIu64 " records", path,
+                       source->known);
     if (source->ours && source->manifest.summary.count == 0)
         px_report_warning(&options->observer,
                           "%s: the list of class names is lost, so the labels are plain numbers; "

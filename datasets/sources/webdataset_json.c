@@ -1,11 +1,9 @@
 #include "datasets/sources/webdataset_json.h"
 
-#include <errno.h>
 #include <math.h>
 
-#include <jansson.h>
-
 #include "lib/core/base.h"
+#include "lib/core/json.h"
 
 enum { VERSION = 1, FLOAT_DIGITS = 9 };
 
@@ -57,11 +55,6 @@ static const char *class_of(const px_record *record, const px_classes *classes) 
     return named ? classes->names[record->label] : NULL;
 }
 
-static int append_piece(const char *piece, size_t size, void *out) {
-    px_buffer_append(out, piece, size);
-    return 0;
-}
-
 px_status px_webdataset_json_write(px_buffer *out, const px_record *record,
                                    const px_classes *classes, bool first, px_error *err) {
     for (size_t at = 0; at < record->targets.size; at += sizeof(float))
@@ -80,8 +73,7 @@ px_status px_webdataset_json_write(px_buffer *out, const px_record *record,
         failed |= json_object_set_new(json, "original", name_json(record->original));
     if (first && classes->count)
         failed |= json_object_set_new(json, "classes", classes_json(classes));
-    failed |= json_dump_callback(json, append_piece, out,
-                                 JSON_COMPACT | JSON_REAL_PRECISION(FLOAT_DIGITS));
+    px_json_dump(json, JSON_COMPACT | JSON_REAL_PRECISION(FLOAT_DIGITS), out);
     json_decref(json);
     return failed ? px_fail_memory(err) : px_buffer_check(out, err);
 }
@@ -89,15 +81,6 @@ px_status px_webdataset_json_write(px_buffer *out, const px_record *record,
 static bool is_ours(px_bytes text) {
     static const char start[] = "{\"pixmill\":";
     return px_bytes_start_with(text, start, strlen(start));
-}
-
-/* `*out` is NULL if it is no JSON. Short of memory, Jansson may drop characters and go on. */
-static px_status parse(px_bytes text, json_t **out, px_error *err) {
-    errno = 0;
-    *out = json_loadb((const char *)text.data, text.size, 0, NULL);
-    if (errno != ENOMEM) return PX_OK;
-    json_decref(*out);
-    return px_fail_memory(err);
 }
 
 static px_bytes read_numbers(const json_t *json, bool floats, px_buffer *out) {
@@ -141,7 +124,7 @@ px_status px_webdataset_json_read(px_bytes text, const px_classes *classes,
                                   px_sample_memory *memory, px_record *out, px_error *err) {
     if (!is_ours(text) && out->has_label) return PX_OK;
     json_t *json;
-    PX_TRY(parse(text, &json, err));
+    PX_TRY(px_json_load(text, 0, &json, NULL, err));
     const json_t *label = json_object_get(json, "label");
     px_status status = PX_OK;
     if (is_ours(text)) {
@@ -156,7 +139,7 @@ px_status px_webdataset_json_read(px_bytes text, const px_classes *classes,
 
 px_status px_webdataset_json_classes(px_bytes text, px_classes *classes, px_error *err) {
     json_t *json = NULL;
-    if (is_ours(text)) PX_TRY(parse(text, &json, err));
+    if (is_ours(text)) PX_TRY(px_json_load(text, 0, &json, NULL, err));
     const json_t *names = json_object_get(json, "classes");
     px_buffer name = {0};
     px_status status = PX_OK;

@@ -201,7 +201,7 @@ bool px_row_names_image(const px_row *row) {
 static long score_of(const px_table *trial) {
     size_t width = px_usual_width(trial->rows, trial->count, 2);
     long images = 0, cut = 0, alike = 0;
-    for (const px_row *row = trial->rows; row < trial->rows + trial->count; row++) {
+    for (const px_row *row = trial->rows; row && row < trial->rows + trial->count; row++) {
         images += px_row_names_image(row);
         cut += row->count > 1 || row->padded;
         alike += row->count > 1 && row->count == width;

@@ -80,8 +80,8 @@ bool px_is_missing_value(const char *cell) {
 
 /* Semicolons part cells where commas are decimal. Elsewhere a cell must leave no doubt. */
 static bool has_decimal_commas(const px_table *table) {
-    for (const px_row *row = table->rows; row < table->rows + table->count; row++) {
-        for (px_cells cells = px_cells_of(row); cells.left;) {
+    for (size_t i = 0; i < table->count; i++) {
+        for (px_cells cells = px_cells_of(&table->rows[i]); cells.left;) {
             px_bytes cell = px_bytes_of_text(px_next_cell(&cells));
             double number;
             if (memchr(cell.data, ',', cell.size) && parse_number(cell, true, &number) &&

@@ -129,11 +129,15 @@ static px_status open_quietly(px_tiff_file *file, size_t most_bytes, px_error *e
 #endif
 
 px_status px_tiff_open(px_tiff_file *file, px_bytes bytes, size_t most_bytes, px_error *err) {
-    px_tiff_close(file);
-    *file = (px_tiff_file){.bytes = bytes};
-    errno = 0;
-    PX_TRY(open_quietly(file, most_bytes, err));
-    if (errno == ENOMEM) return px_fail_memory(err); /* it may have gone on without a tag */
+    /* Short of memory, libtiff may go on without a tag. It gets two attempts, because malloc() may
+     * also set errno on its way to success. */
+    for (int attempt = 0; attempt == 0 || errno == ENOMEM; attempt++) {
+        if (attempt == 2) return px_fail_memory(err);
+        px_tiff_close(file);
+        *file = (px_tiff_file){.bytes = bytes};
+        errno = 0;
+        PX_TRY(open_quietly(file, most_bytes, err));
+    }
     file->opened = true;
     if (file->tiff) file->failure.status = PX_OK; /* a bad tag that it can do without */
     return px_tiff_check(file, file->tiff != NULL, err);

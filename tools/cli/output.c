@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/core/json.h"
 #include "lib/core/text.h"
 #include "tools/cli/cli.h"
 
@@ -71,14 +72,9 @@ bool cli_output_is_file(void) {
     return fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-static int append_text(const char *text, size_t size, void *out) {
-    px_buffer_append(out, text, size);
-    return 0;
-}
-
 px_status cli_append_json(px_buffer *out, json_t *value, px_error *err) {
     const size_t flags = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9);
-    if (!value || json_dump_callback(value, append_text, out, flags) != 0) out->failed = true;
+    px_json_dump(value, flags, out);
     json_decref(value);
     return px_buffer_check(out, err);
 }

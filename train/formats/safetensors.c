@@ -1,7 +1,8 @@
 #include "train/formats/safetensors.h"
 
-#include <jansson.h>
+#include <errno.h>
 
+#include "lib/core/json.h"
 #include "train/runtime/state.h"
 
 #define METADATA "__metadata__"
@@ -52,24 +53,27 @@ static px_status add_properties(const px_state *state, const px_save_options *op
     for (size_t i = 0; i < state->count; i++)
         if (state->entries[i].role == PX_ROLE_OPTIMIZER)
             failed |= json_array_append_new(names, json_string(state->entries[i].name)) != 0;
-    char *text = json_dumps(names, JSON_COMPACT);
-    failed = failed || json_object_set_new(metadata, VERSION_KEY, json_string(VERSION)) ||
+    px_buffer list = {0};
+    px_json_dump(names, JSON_COMPACT, &list);
+    const char *text = px_buffer_text(&list);
+    failed = failed || list.failed ||
+             json_object_set_new(metadata, VERSION_KEY, json_string(VERSION)) ||
              json_object_set_new(metadata, OPTIMIZER_KEY, json_string(text));
-    free(text);
+    px_buffer_free(&list);
     json_decref(names);
     return failed ? px_fail_memory(err) : PX_OK;
 }
 
 static px_status append_header(const json_t *header, px_buffer *out, px_error *err) {
-    char *text = json_dumps(header, JSON_COMPACT);
-    if (!text) return px_fail_memory(err);
-    uint64_t size = px_round_up(strlen(text), PREFIX_SIZE); /* spaces align the tensors */
-    px_buffer_append(out, &size, sizeof size);
-    if (size <= MAX_HEADER_SIZE) px_buffer_printf(out, "%-*s", (int)size, text);
-    free(text);
+    px_buffer_extend(out, PREFIX_SIZE);
+    px_json_dump(header, JSON_COMPACT, out);
+    px_buffer_printf(out, "%*s", (int)(-out->size % PREFIX_SIZE), ""); /* to align the tensors */
+    PX_TRY(px_buffer_check(out, err));
+    const uint64_t size = out->size - PREFIX_SIZE;
+    memcpy(out->data, &size, sizeof size);
     if (size > MAX_HEADER_SIZE)
         return px_fail(err, PX_ELIMIT, "the names and properties pass %d bytes", MAX_HEADER_SIZE);
-    return px_buffer_check(out, err);
+    return PX_OK;
 }
 
 px_status px_safetensors_encode(const px_state *state, const px_save_options *options,
@@ -77,9 +81,10 @@ px_status px_safetensors_encode(const px_state *state, const px_save_options *op
     px_buffer_clear(out);
     json_t *header = json_pack("{s{ss}}", METADATA, "format", "pt");
     if (!header) return px_fail_memory(err);
+    errno = 0;
     px_status status = describe_all(state, options, header, err);
     if (!status) status = add_properties(state, options, json_object_get(header, METADATA), err);
-    if (!status) status = append_header(header, out, err);
+    status = status ? px_unless_out_of_memory(status, err) : append_header(header, out, err);
     json_decref(header);
     for (size_t i = 0; !status && i < state->count; i++)
         if (is_saved(&state->entries[i], options))
@@ -140,7 +145,9 @@ static px_status mark_optimizer(const px_weights *weights, px_error *err) {
     if (!version) return PX_OK;
     if (strcmp(version, VERSION) != 0)
         return px_fail(err, PX_EUNSUPPORTED, "a later Pixmill saved it, in version %s", version);
-    json_t *names = json_loads(px_safetensors_metadata(weights, OPTIMIZER_KEY), 0, NULL);
+    const char *list = px_safetensors_metadata(weights, OPTIMIZER_KEY);
+    json_t *names = NULL;
+    if (list) PX_TRY(px_json_load(px_bytes_of_text(list), 0, &names, NULL, err));
     bool sound = json_is_array(names);
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
@@ -154,8 +161,8 @@ static px_status mark_optimizer(const px_weights *weights, px_error *err) {
 px_status px_safetensors_parse(px_bytes file, px_weights *out, px_error *err) {
     size_t size = px_load_le64(file.data);
     if (size > file.size - PREFIX_SIZE) return px_fail(err, PX_ECORRUPT, "it is cut off");
-    out->header =
-        json_loadb((const char *)file.data + PREFIX_SIZE, size, JSON_REJECT_DUPLICATES, NULL);
+    PX_TRY(px_json_load(px_bytes_of(file.data + PREFIX_SIZE, size), JSON_REJECT_DUPLICATES,
+                        &out->header, NULL, err));
     if (!json_is_object(out->header)) return px_fail(err, PX_ECORRUPT, "its header is damaged");
     px_bytes data = px_bytes_from(file, PREFIX_SIZE + size);
     const char *name;

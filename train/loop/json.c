@@ -1,13 +1,16 @@
 #include "train/loop/json.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "lib/core/base.h"
+#include "lib/core/json.h"
 
 json_t *px_json_text(const char *text) {
+    errno = 0;
     json_t *value = text ? json_string(text) : json_null();
-    if (value || !text) return value;
+    if (value || !text || errno == ENOMEM) return value;
     for (value = json_array(); *text; text++) px_json_append(&value, json_integer((uint8_t)*text));
     return value;
 }
@@ -66,15 +69,9 @@ void px_json_append(json_t **array, json_t *value) {
     *array = NULL;
 }
 
-static int append_piece(const char *piece, size_t size, void *out) {
-    px_buffer_append(out, piece, size);
-    return 0;
-}
-
 px_status px_json_write(json_t *value, size_t flags, px_buffer *out, px_error *err) {
     px_buffer_clear(out);
-    if (!value || json_dump_callback(value, append_piece, out, flags | JSON_ENCODE_ANY) != 0)
-        out->failed = true;
+    px_json_dump(value, flags | JSON_ENCODE_ANY, out);
     json_decref(value);
     px_buffer_text(out);
     return px_buffer_check(out, err);
@@ -82,6 +79,6 @@ px_status px_json_write(json_t *value, size_t flags, px_buffer *out, px_error *e
 
 px_status px_json_parse(const char *text, json_t **out, px_error *err) {
     json_error_t cause;
-    *out = json_loads(text, JSON_REJECT_DUPLICATES, &cause);
+    PX_TRY(px_json_load(px_bytes_of_text(text), JSON_REJECT_DUPLICATES, out, &cause, err));
     return *out ? PX_OK : px_fail(err, PX_ECORRUPT, "line %d: %s", cause.line, cause.text);
 }
