@@ -111,6 +111,7 @@ TEST(in_an_eager_graph_data_may_decide_a_shape_and_an_error_ends_with_its_step) 
 static void check_array(px_array *array, const char *expected, px_error *err) {
     int32_t values[64];
     char text[PX_SHAPE_TEXT_SIZE];
+    assert_int_equal(px_array_dtype(array), PX_I32);
     size_t count = px_shape_count(px_array_shape(array));
     assert_ok(px_array_read(array, values, count * sizeof *values, err));
     px_shape_print(px_array_shape(array), text);

@@ -77,6 +77,7 @@ static void follow(const json_t *recorded, px_error *err) {
     assert_ok(px_graph_status(g, err));
     static float result[4096];
     size_t count = px_tensor_count(&g->values[y]->type);
+    require(count > 0);
     assert_int_equal(count, json_integer_value(json_object_get(recorded, "count")));
     assert_int_equal(evaluate(g, in[0], y, result, err),
                      json_integer_value(json_object_get(recorded, "tensors")));
