@@ -13,7 +13,8 @@ px = pytest.importorskip("pixmill", reason="a sanitized build has no Python pack
 
 @pytest.fixture
 def reshaper(tmp_path):
-    model = parse("""(float[N, 6] x, int32[2] shape) => (float[A, B] y, bool[N, 6] positive, int64 n)
+    model = parse("""(float[N, 6] x, int32[2] shape)
+        => (float[A, B] y, bool[N, 6] positive, int64 n)
         { s = Cast<to = 7>(shape) y = Reshape(x, s) zero = Constant<value_float = 0.0>()
           positive = Greater(x, zero) n = Size(x) }""")
     onnx.helper.set_model_props(model, {"größe": "6"})
