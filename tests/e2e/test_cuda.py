@@ -167,4 +167,4 @@ def test_ranks_average_through_nccl_or_the_host(mock, tmp_path):
     said = mpirun(2, BUILD / "ranks-exchange", "cuda", "alike", env=mock).stderr
     assert said.count("mock: nccl_average") == 2 * 4 and "nccl_abort" not in said
     staged = mpirun(2, BUILD / "ranks-exchange", "cuda", env=mock | {"PIXMILL_NCCL": "0"})
-    assert "nccl" not in staged.stderr
+    assert "through MPI" in staged.stderr and "nccl_average" not in staged.stderr

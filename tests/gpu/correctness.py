@@ -210,7 +210,6 @@ def ranks(rig: Rig) -> None:
         if way == "NCCL" and not (rig.is_cuda and two):
             rig.say("skip", "NCCL needs two CUDA devices")
             continue
-        variables = {"PIXMILL_NCCL": wish, "PIXMILL_LOG": "exchange=info"}
-        result = rig.ours("ranks-exchange", f"{kind}:{int(two)}", under=launch, **variables)
+        result = rig.ours("ranks-exchange", f"{kind}:{int(two)}", under=launch, PIXMILL_NCCL=wish)
         passed = result.ok and f"through {way}" in result.errors
         rig.judge(passed, f"through {way}" + ("" if passed else f": {result.complaint}"))

@@ -2,6 +2,7 @@
  * The loss is the sum of parameters times inputs, so the inputs are the gradients. */
 #include <math.h>
 
+#include <pixmill/log.h>
 #include <pixmill/optimizer.h>
 
 #include "tests/support/check.h"
@@ -161,6 +162,7 @@ TEST(the_largest_are_taken_whatever_the_sample_says) {
 
 int main(int argc, char **argv) {
     device_name = argc > 1 ? argv[1] : NULL;
+    px_log_route("exchange", PX_LOG_INFO, NULL, NULL); /* which says whether NCCL is in use */
     alike = argc > 2 && strcmp(argv[2], "alike") == 0;
     if (alike) cmocka_set_test_filter("dense_*");
     const struct CMUnitTest tests[] = {
