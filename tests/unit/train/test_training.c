@@ -7,8 +7,6 @@
 #include <pixmill/optimizer.h>
 
 #include "lib/core/rng.h"
-#include "train/formats/safetensors.h"
-#include "train/models/classifier.h"
 #include "train/models/net.h"
 #include "train/runtime/state.h"
 
@@ -34,27 +32,54 @@ static px_value build_medley(const px_architecture *self, px_graph *g, px_value 
 
 static const px_architecture medley = {.name = "medley", .head = "fc", .build = build_medley};
 
-static float *make_images(const px_classifier_spec *spec, uint64_t step) {
-    size_t count = (size_t)MOST_BATCH * spec->channels * spec->height * spec->width;
-    float *images = malloc(count * sizeof *images);
-    require(images);
+typedef struct learner {
+    const px_architecture *architecture;
+    int64_t channels, height, width;
+    px_state *state;
+} learner;
+
+static px_value make_images(const learner *self, px_graph *g, int64_t count, uint64_t step) {
+    const px_shape shape = {4, {count, self->channels, self->height, self->width}};
+    float *values = px_graph_alloc(g, px_shape_count(&shape), sizeof *values);
+    require(values);
     px_rng rng = {step};
-    for (size_t i = 0; i < count; i++) images[i] = (float)(4 * px_rng_uniform(&rng) - 2);
-    return images;
+    for (size_t i = 0; i < px_shape_count(&shape); i++)
+        values[i] = (float)(4 * px_rng_uniform(&rng) - 2);
+    return px_graph_constant(g, PX_F32, shape.rank, shape.dims, values);
 }
 
-static float train_step(px_classifier *model, int count, size_t steps, px_error *err) {
+static void run_once(const learner *self, px_graph *g, px_value result, float *out, size_t count,
+                     px_error *err) {
+    px_program *program;
+    px_graph_output(g, result);
+    assert_ok(px_program_compile(g, self->state, NULL, &program, err));
+    assert_ok(px_program_run(program, err));
+    assert_ok(px_program_read(program, result, out, count * sizeof *out, err));
+    px_program_free(program);
+    px_graph_free(g);
+}
+
+static float train_step(const learner *self, int64_t count, size_t step, size_t steps,
+                        px_error *err) {
     const px_schedule schedule = {sizeof schedule, "one-cycle", 0.01, 0.9, .steps = steps};
     double rate, momentum;
-    assert_ok(px_schedule_at(&schedule, model->steps, &rate, &momentum, err));
+    assert_ok(px_schedule_at(&schedule, step, &rate, &momentum, err));
     int64_t labels[MOST_BATCH];
-    for (int i = 0; i < MOST_BATCH; i++)
-        labels[i] = (3 * (int64_t)i + (int64_t)model->steps) % CLASSES;
-    float *images = make_images(&model->spec, model->steps), loss;
-    assert_ok(px_classifier_train(model, images, labels, count, (float)rate, (float)momentum, &loss,
-                                  err));
-    free(images);
-    return loss;
+    for (size_t i = 0; i < MOST_BATCH; i++) labels[i] = (int64_t)((3 * i + step) % CLASSES);
+    px_graph *g;
+    assert_ok(px_graph_new(&g, err));
+    px_graph_training(g, PX_I64S(g, SEED, (int64_t)step));
+    px_value scores = self->architecture->build(self->architecture, g,
+                                                make_images(self, g, count, step), CLASSES);
+    px_value loss = PX_OP(g, "SoftmaxCrossEntropyLoss", NULL, scores,
+                          px_graph_constant(g, PX_I64, 1, &count, labels));
+    px_graph_backward(g, loss, PX_NO_VALUE);
+    const px_optimizer_options sgd = {sizeof sgd, .nesterov = true, .weight_decay = 0.01};
+    px_graph_optimize(g, px_graph_scalar(g, PX_F32, rate), px_graph_scalar(g, PX_F32, momentum),
+                      &sgd);
+    float result;
+    run_once(self, g, loss, &result, 1, err);
+    return result;
 }
 
 static double number_at(const json_t *object, const char *key, size_t index) {
@@ -83,73 +108,73 @@ static void check_tensors(const px_state *state, const json_t *expected, double 
     assert_int_equal(checked, json_object_size(expected));
 }
 
-static void follow(const json_t *recorded, px_device *device, px_error *err) {
-    px_classifier_spec spec = {&medley,
-                               (int)number_at(recorded, "shape", 0),
-                               (int)number_at(recorded, "shape", 1),
-                               (int)number_at(recorded, "shape", 2),
-                               CLASSES,
-                               SEED,
-                               0.01};
-    const char *name = json_string_value(json_object_get(recorded, "model"));
-    if (strcmp(name, medley.name) != 0)
-        assert_ok(px_architecture_find(name, &spec.architecture, err));
-    /* Among the cnn's million ReLUs and maxima, rounding tips a few the other way. */
-    double tolerance = strcmp(name, "cnn") == 0 ? 5e-4 : 1e-6;
-    px_classifier model;
-    assert_ok(px_classifier_open(&model, &spec, device, err));
-    size_t steps = json_array_size(json_object_get(recorded, "batches"));
-    for (size_t step = 0; step < steps; step++)
-        check_near(train_step(&model, (int)number_at(recorded, "batches", step), steps, err),
-                   recorded, "losses", step, 10 * tolerance);
-    check_tensors(model.state, json_object_get(recorded, "tensors"), tolerance);
-    float *images = make_images(&spec, 99), scores[2 * CLASSES];
-    assert_ok(px_classifier_score(&model, images, 2, scores, err));
+static void check_outcome(const learner *self, const json_t *recorded, double tolerance,
+                          px_error *err) {
+    check_tensors(self->state, json_object_get(recorded, "tensors"), tolerance);
+    px_graph *g;
+    float scores[2 * CLASSES];
+    assert_ok(px_graph_new(&g, err));
+    run_once(self, g,
+             self->architecture->build(self->architecture, g, make_images(self, g, 2, 99), CLASSES),
+             scores, PX_COUNT(scores), err);
     for (size_t i = 0; i < PX_COUNT(scores); i++)
         check_near(scores[i], recorded, "scores", i, 10 * tolerance);
-    free(images);
-    px_classifier_close(&model);
+}
+
+static void follow(const json_t *recorded, px_device *device, px_error *err) {
+    learner self = {&medley, (int)number_at(recorded, "shape", 0),
+                    (int)number_at(recorded, "shape", 1), (int)number_at(recorded, "shape", 2),
+                    NULL};
+    const char *name = json_string_value(json_object_get(recorded, "model"));
+    if (strcmp(name, medley.name) != 0)
+        assert_ok(px_architecture_find(name, &self.architecture, err));
+    assert_ok(px_state_new(device, SEED, &self.state, err));
+    double tolerance = strcmp(name, "cnn") == 0 ? 1e-5 : 1e-6;
+    size_t steps = json_array_size(json_object_get(recorded, "batches"));
+    /* Among the cnn's million ReLUs and maxima, a fast kernel's rounding soon tips one the other
+     * way, and from there the runs drift apart. */
+    bool drifts = strcmp(name, "cnn") == 0 && device->backend != &px_reference_backend;
+    for (size_t step = 0; step < (drifts ? 2 : steps); step++) {
+        float loss = train_step(&self, (int)number_at(recorded, "batches", step), step, steps, err);
+        check_near(loss, recorded, "losses", step, 10 * tolerance);
+    }
+    if (!drifts) check_outcome(&self, recorded, tolerance, err);
+    px_state_free(self.state);
 }
 
 TEST(steps_follow_pytorch) {
     json_t *cases = json_load_file("tests/data/train/steps.json", 0, NULL);
     assert_int_equal(json_array_size(cases), 4);
-    px_device *device;
-    assert_ok(px_device_open("cpu", 2, &device, err));
-    for (size_t i = 0; i < json_array_size(cases); i++)
-        follow(json_array_get(cases, i), device, err);
-    px_device_close(device);
+    for (int fast = 0; fast < 2; fast++) {
+        px_device *device;
+        assert_ok(px_device_open(fast ? "cpu" : "cpu:reference", 2, &device, err));
+        for (size_t i = 0; i < json_array_size(cases); i++)
+            follow(json_array_get(cases, i), device, err);
+        px_device_close(device);
+    }
     json_decref(cases);
 }
 
-static px_buffer train_briefly(const char *name, px_device *device, int height, int width,
-                               px_error *err) {
-    px_classifier_spec spec = {NULL, 3, height, width, CLASSES, SEED, 0};
-    assert_ok(px_architecture_find(name, &spec.architecture, err));
-    px_classifier model;
-    assert_ok(px_classifier_open(&model, &spec, device, err));
-    for (int count = MOST_BATCH; count > 0; count -= MOST_BATCH - 1)
-        require(isfinite(train_step(&model, count, 2, err)));
-    px_buffer weights = {0};
-    assert_ok(
-        px_safetensors_encode(model.state, &(px_save_options){.model_only = true}, &weights, err));
-    px_classifier_close(&model);
-    return weights;
+static void train_briefly(learner self, px_device *device, float losses[3], px_error *err) {
+    assert_ok(px_state_new(device, SEED, &self.state, err));
+    for (size_t step = 0; step < 3; step++) {
+        losses[step] = train_step(&self, step == 1 ? 1 : MOST_BATCH, step, 3, err);
+        require(isfinite(losses[step]));
+    }
+    px_state_free(self.state);
 }
 
-TEST(every_model_takes_any_size_and_repeats_bit_for_bit) {
+TEST(the_small_models_take_any_size_and_repeat_bit_for_bit) {
     static const int sizes[][2] = {{1, 1}, {2, 19}, {21, 16}};
     px_device *device;
     assert_ok(px_device_open("cpu", 5, &device, err));
-    for (const px_architecture *const *model = px_architectures; model < px_architectures + 2;
-         model++) {
-        for (size_t i = 0; i < PX_COUNT(sizes); i++) {
-            px_buffer first = train_briefly((*model)->name, device, sizes[i][0], sizes[i][1], err);
-            px_buffer second = train_briefly((*model)->name, device, sizes[i][0], sizes[i][1], err);
-            require(px_bytes_equal(px_buffer_bytes(&first), px_buffer_bytes(&second)));
-            px_buffer_free(&first);
-            px_buffer_free(&second);
-        }
+    for (size_t i = 0; i < 2 * PX_COUNT(sizes); i++) {
+        learner self = {NULL, 3, sizes[i / 2][0], sizes[i / 2][1], NULL};
+        assert_ok(px_architecture_find(i % 2 ? "cnn" : "mlp", &self.architecture, err));
+        float first[3], second[3];
+        train_briefly(self, device, first, err);
+        train_briefly(self, device, second, err);
+        assert_memory_equal(first, second, sizeof first);
     }
     px_device_close(device);
 }
@@ -157,7 +182,7 @@ TEST(every_model_takes_any_size_and_repeats_bit_for_bit) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_follow_pytorch),
-        cmocka_unit_test(every_model_takes_any_size_and_repeats_bit_for_bit),
+        cmocka_unit_test(the_small_models_take_any_size_and_repeat_bit_for_bit),
     };
     return cmocka_run_group_tests_name("training", tests, NULL, NULL);
 }
