@@ -8,6 +8,7 @@
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 #include "lib/core/staging.h"
+#include "lib/store/lmdb.h"
 #include "lib/store/offset_cache.h"
 
 struct px_writer {
@@ -101,14 +102,11 @@ static void reset_part(px_writer *writer) {
     writer->added = 0;
 }
 
-/* Does `step` from the file that holds one store's records to that of another. */
-static px_status on_data_files(const px_writer *writer, const char *from, const char *to,
-                               px_status (*step)(const char *, const char *, px_error *),
-                               px_error *err) {
-    const char *inside = px_is_folder(writer->target->path) ? "/data.mdb" : "";
-    char *source = px_format("%s%s", from, inside), *copy = px_format("%s%s", to, inside);
-    px_status status = source && copy ? px_make_parents(copy, err) : px_fail_memory(err);
-    if (!status) status = step(source, copy, err);
+/* The file that holds one store's records replaces that of another. */
+static px_status move_data_file(const char *from, const char *to, px_error *err) {
+    char *source = px_format("%s%s", from, px_is_folder(from) ? "/data.mdb" : "");
+    char *copy = px_format("%s%s", to, px_is_folder(to) ? "/data.mdb" : "");
+    px_status status = source && copy ? px_move_file(source, copy, err) : px_fail_memory(err);
     free(source);
     free(copy);
     return status;
@@ -127,7 +125,8 @@ px_status px_writer_start(px_writer *writer, const px_classes *classes, px_error
     if (writer->target) {
         part->manifest = *writer->target->facts.manifest;
         part->manifest.classes = (px_classes){0};
-        PX_TRY(on_data_files(writer, writer->target->path, draft, px_copy_file, err));
+        const bool lmdb = part->format.store == &px_store_lmdb;
+        PX_TRY((lmdb ? px_lmdb_rewrite : px_copy_file)(writer->target->path, draft, err));
         PX_TRY(px_part_take_back_last(part, draft, err));
     } else if (writer->options.shards && mkdir(draft, 0777) != 0) {
         return px_fail_errno(err, "%s: cannot create it", draft);
@@ -246,7 +245,7 @@ static px_status publish_append(px_writer *writer, px_error *err) {
     /* A reader's lock file would go on naming a transaction of the old data. */
     char *lock = px_format("%s/lock.mdb", target);
     if (!lock) return px_fail_memory(err);
-    px_status status = on_data_files(writer, draft, target, px_move_file, err);
+    px_status status = move_data_file(draft, target, err);
     if (!status) unlink(lock), px_offset_cache_move(draft, target);
     free(lock);
     return status;

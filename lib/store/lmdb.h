@@ -15,6 +15,9 @@ static inline void px_lmdb_key_prefix(uint64_t position, uint8_t prefix[PX_LMDB_
 }
 
 extern const px_store_writer_ops px_lmdb_writer;
+/* Copies the records into a new LMDB. liblmdb may be trusted with that, whereas damage that no
+ * reader sees, as in the list of free pages, makes it crash or write over records. */
+px_status px_lmdb_rewrite(const char *from, const char *to, px_error *err);
 px_status px_lmdb_truncate(const char *path, uint64_t count, px_error *err);
 
 #endif

@@ -186,3 +186,33 @@ px_status px_lmdb_truncate(const char *path, uint64_t count, px_error *err) {
     writer_close(&writer);
     return status;
 }
+
+static px_status put_all(lmdb_writer *writer, const px_store *store, px_error *err) {
+    for (uint64_t i = 0; i < px_store_count(store); i++) {
+        px_store_entry entry;
+        PX_TRY(px_store_get(store, i, &entry, err));
+        PX_TRY(writer_put(writer, entry.key, entry.value, err));
+    }
+    return writer_flush(writer, err);
+}
+
+static void copy_mode(const char *from, MDB_env *to) {
+    char *data = px_format("%s/data.mdb", from);
+    struct stat info;
+    int fd;
+    if (data && stat(data, &info) == 0 && mdb_env_get_fd(to, &fd) == MDB_SUCCESS)
+        fchmod(fd, info.st_mode & 0777); /* not every file system has modes */
+    free(data);
+}
+
+px_status px_lmdb_rewrite(const char *from, const char *to, px_error *err) {
+    px_store *store;
+    PX_TRY(px_store_open(from, px_store_lmdb.name, &store, err));
+    lmdb_writer writer = {0};
+    px_status status = writer_open(&writer, to, PX_STORE_CREATE, err);
+    if (!status) copy_mode(from, writer.env);
+    if (!status) status = put_all(&writer, store, err);
+    writer_close(&writer);
+    px_store_close(store);
+    return status;
+}

@@ -107,3 +107,22 @@ def test_faults_lose_nothing(run, job):
         assert counts["resumed"] or not EVERY_CALL
         print(f"\n{job}, {name}: {dict(counts)}", end="")
     assert not broken, "\n".join(broken[:300])
+
+
+def test_an_append_never_spreads_damage(run):
+    """Bits are flipped in the headers of an LMDB's pages, much of which only liblmdb reads."""
+    for command in ("pack in d.lmdb", "pack old d.lmdb --append"):
+        assert run(command).status == 0
+    file, rng, counts = run.folder / "d.lmdb/data.mdb", random.Random(0), Counter()
+    sound = file.read_bytes()
+    places = [page + i for page in range(0, len(sound), 4096) for i in range(8, 48)]
+    for at in places if EVERY_CALL else rng.sample(places, 10 * SAMPLE):
+        damaged = sound[:at] + bytes([sound[at] ^ 1 << rng.randrange(8)]) + sound[at + 1 :]
+        file.write_bytes(damaged)
+        status = run("pack in d.lmdb --append --threads=1").status
+        counts[status] += 1
+        if status:
+            assert status == 1 and file.read_bytes() == damaged, at
+        else:
+            assert "12 records, all good" in run("verify d.lmdb --threads=1").output, at
+    print(f"\nappending after a flip, by exit status: {dict(counts)}", end="")
