@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 fault_plan *faults;
+static _Thread_local bool spared;
 
 #define REAL(name)                                                                                 \
     ({                                                                                             \
@@ -31,7 +33,7 @@ static bool is_next(fault_kind kind) {
 }
 
 static bool goes_wrong(fault_kind kind, const char *function) {
-    if (!faults || !(faults->kinds & kind)) return false;
+    if (!faults || !(faults->kinds & kind) || spared) return false;
     const long call = ++faults->calls;
     if (call == faults->at) faults->function = function;
     if (call == faults->at && faults->effect == FAULT_KILL) kill(getpid(), SIGKILL);
@@ -89,6 +91,14 @@ int posix_memalign(void **out, size_t alignment, size_t size) {
 void free(void *block) {
     if (faults && block) faults->blocks--;
     ALLOCATE(free)(block);
+}
+
+/* ASan calls this as a thread starts, and aborts if it fails. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *out) {
+    spared = true;
+    const int code = REAL(pthread_getattr_np)(thread, out);
+    spared = false;
+    return code;
 }
 
 #define FALLIBLE(kind, type, failure, name, parameters, arguments)                                 \
