@@ -5,6 +5,9 @@ import sys
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+GRAPH = ["lib", "train/graph"]
+RUNTIME = [*GRAPH, "train/compiler", "train/runtime"]
+FILES = [*RUNTIME, "train/formats", "train/onnx"]
 # A file belongs to the longest folder listed here, and may include from those given.
 ALLOWED = {
     "include": [],
@@ -16,6 +19,17 @@ ALLOWED = {
     "transforms": ["lib"],
     "datasets": ["lib", "transforms"],
     "train": ["lib"],
+    "train/graph": ["lib"],
+    "train/ops": GRAPH,
+    "train/layers": GRAPH,
+    "train/models": [*GRAPH, "train/layers"],
+    "train/compiler": RUNTIME,
+    "train/runtime": RUNTIME,
+    "train/eager": RUNTIME,
+    "train/formats": FILES,
+    "train/onnx": [*FILES, "train/models"],
+    "train/distributed": FILES,
+    "train/backends": [*RUNTIME, "train/ops", "train/distributed"],
     "train/loop": ["lib", "transforms", "datasets", "train"],
     "tools": ["lib", "transforms", "datasets", "train"],
 }
@@ -27,12 +41,12 @@ PUBLIC = {
     "dataset.h": "datasets",
     "loader.h": "datasets",
     "pack.h": "datasets",
-    "array.h": "train",
-    "custom_op.h": "train",
-    "graph.h": "train",
-    "layers.h": "train",
-    "optimizer.h": "train",
-    "onnx.h": "train",
+    "array.h": "train/eager",
+    "custom_op.h": "train/graph",
+    "graph.h": "train/graph",
+    "layers.h": "train/layers",
+    "optimizer.h": "train/ops",
+    "onnx.h": "train/onnx",
     "train.h": "train/loop",
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"([^"]+)"|<(pixmill/[^>]+)>)', re.MULTILINE)
