@@ -170,6 +170,7 @@ static px_status check(px_status status, double patience, bool name_rank, px_err
     PX_TRY(doze(&request, status ? patience : INFINITY, err));
     if (request.pending) {
         job.broken = true;
+        job.transport->abandon();
         return px_fail_within(err, status, "rank %d", job.cluster.rank);
     }
     return job.failures ? spread_failure(&own, name_rank, err) : PX_OK;

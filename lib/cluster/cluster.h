@@ -22,8 +22,8 @@ typedef struct px_cluster {
 
 /* Without `distributed` or without a launcher, gives the cluster of one. Otherwise the first call
  * starts MPI, unless the program has, and waits for all ranks; later calls give the same cluster.
- * MPI then ends when the process exits with 0. PX_EUNSUPPORTED: there is no module, or MPI does not
- * see the ranks that the launcher started. */
+ * MPI then ends when the process exits with 0, unless the cluster is broken. PX_EUNSUPPORTED: there
+ * is no module, or MPI does not see the ranks that the launcher started. */
 px_status px_cluster_join(bool distributed, const px_cluster **out, px_error *err);
 /* For a process that will exit with another status, as all ranks will: waits for them, ends MPI. */
 void px_cluster_finish(const px_cluster *cluster);

@@ -5,7 +5,7 @@
 #include "lib/core/error.h"
 
 #define PX_TRANSPORT_SYMBOL "px_transport_table"
-enum { PX_TRANSPORT_ABI = 2 };
+enum { PX_TRANSPORT_ABI = 3 };
 
 /* Where a process stands in its job. */
 typedef struct px_place {
@@ -32,6 +32,8 @@ typedef struct px_transport {
     px_status (*open)(px_place *place, px_error *err);
     /* Ends MPI, unless the program started it or a call has failed. */
     void (*finish)(void);
+    /* The process will then exit without ending MPI, which would wait for the other ranks. */
+    void (*abandon)(void);
     void (*abort)(int exit_status);
 
     px_status (*broadcast)(px_lane lane, void *data, int size, int root, px_error *err);

@@ -22,6 +22,12 @@ def test_a_rank_that_fails_amid_a_sum_ends_the_job():
     assert "rank 1: lost" in mpirun(3, BUILD / "ranks-cluster", "abandon", status=7).stderr
 
 
+@needs_mpi
+@pytest.mark.slow
+def test_the_job_ends_even_if_that_rank_exits_with_0():
+    assert "rank 1: lost" in mpirun(2, BUILD / "ranks-cluster", "walk-off", status=1).stderr
+
+
 @pytest.mark.parametrize(
     "env",
     [

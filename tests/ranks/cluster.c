@@ -130,13 +130,13 @@ TEST(a_difference_in_settings_is_named) {
 }
 
 /* Rank 1 fails while the others are in a sum that it will never join. */
-static int abandon_a_sum(void) {
+static int abandon_a_sum(bool aborts) {
     px_error err;
     float value = 0;
     px_status status = cluster->rank == 1 ? px_fail(&err, PX_EIO, "lost")
                                           : px_cluster_sum(cluster, &value, 1, PX_F32, &err);
     if (px_cluster_conclude(cluster, status, 0.05, &err)) fprintf(stderr, "%s\n", err.message);
-    if (px_cluster_is_broken(cluster)) px_cluster_abort(cluster, 7);
+    if (aborts && px_cluster_is_broken(cluster)) px_cluster_abort(cluster, 7);
     return 0;
 }
 
@@ -144,7 +144,8 @@ int main(int argc, char **argv) {
     px_error err;
     if (px_cluster_join(true, &cluster, &err)) return fprintf(stderr, "%s\n", err.message), 1;
     if (cluster->size > MOST_RANKS) return 2;
-    if (argc > 1 && strcmp(argv[1], "abandon") == 0) return abandon_a_sum();
+    if (argc > 1 && strcmp(argv[1], "abandon") == 0) return abandon_a_sum(true);
+    if (argc > 1 && strcmp(argv[1], "walk-off") == 0) return abandon_a_sum(false);
     printf("rank %d of %d\n", cluster->rank, cluster->size);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_know_their_places_and_share_the_cpus),

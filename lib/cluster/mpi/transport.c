@@ -21,12 +21,16 @@ static struct {
     pid_t starter; /* the process in which we started MPI; 0 if it is not ours to end */
 } mpi;
 
+static void abandon(void) {
+    mpi.starter = 0;
+}
+
 static px_status check(int result, const char *what, px_error *err) {
     if (result == MPI_SUCCESS) return PX_OK;
     char text[MPI_MAX_ERROR_STRING] = "";
     int length;
     MPI_Error_string(result, text, &length);
-    mpi.starter = 0; /* ending it would wait for ranks that may be gone */
+    abandon();
     return px_fail(err, PX_EIO, "MPI cannot %s: %s", what, text);
 }
 
@@ -177,6 +181,7 @@ __attribute__((visibility("default"))) const px_transport px_transport_table = {
     .version = PX_VERSION,
     .open = open_transport,
     .finish = finish,
+    .abandon = abandon,
     .abort = abort_job,
     .broadcast = broadcast,
     .gather = gather,
