@@ -6,7 +6,9 @@
 
 #include "datasets/loading/identity.h"
 #include "datasets/loading/queue.h"
+#include "datasets/loading/reports.h"
 #include "lib/core/api.h"
+#include "lib/core/text.h"
 
 /* Rises if a sampler's order or a hash in the state ever changes. */
 enum { STATE_VERSION = 1 };
@@ -19,7 +21,14 @@ struct px_loader {
     bool identified;
     uint8_t *reported; /* a bit for each sample, once any is bad */
     uint64_t bad_records, bad_samples;
+    bool holds_reports;
+    px_buffer held; /* for each: a report_head, and then its name and message, each with a 0 */
 };
+
+typedef struct report_head {
+    uint64_t index;
+    int64_t status;
+} report_head;
 
 static px_status move_to(px_loader *loader, px_cursor cursor, px_error *err) {
     loader->cursor = cursor;
@@ -47,6 +56,7 @@ void px_loader_close(px_loader *loader) {
     px_queue_close(&loader->queue);
     px_load_job_close(&loader->job);
     free(loader->reported);
+    px_buffer_free(&loader->held);
     free(loader);
 }
 
@@ -58,15 +68,51 @@ uint64_t px_loader_epoch(const px_loader *loader) {
     return px_step_from(&loader->job, loader->cursor).start.epoch;
 }
 
-static px_status report_once(px_loader *loader, const px_batch_failure *failure, px_error *err) {
+static bool was_reported(const px_loader *loader, uint64_t index) {
+    return loader->reported && loader->reported[index / 8] >> index % 8 & 1;
+}
+
+static px_status report_once(px_loader *loader, uint64_t index, const char *name,
+                             const px_error *cause, px_error *err) {
+    if (was_reported(loader, index)) return PX_OK;
     if (!loader->reported) loader->reported = calloc(loader->job.dataset->facts.count / 8 + 1, 1);
     if (!loader->reported) return px_fail_memory(err);
-    uint8_t *byte = &loader->reported[failure->index / 8], bit = (uint8_t)(1 << failure->index % 8);
-    loader->bad_samples++;
-    if (*byte & bit) return PX_OK;
-    *byte |= bit;
+    loader->reported[index / 8] |= (uint8_t)(1 << index % 8);
     loader->bad_records++;
-    px_report_bad_record(&loader->job.options.observer, failure->name, &failure->cause);
+    px_report_bad_record(&loader->job.options.observer, name, cause);
+    return PX_OK;
+}
+
+static px_status report_or_hold(px_loader *loader, const px_batch_failure *bad, px_error *err) {
+    loader->bad_samples++;
+    if (!loader->holds_reports || was_reported(loader, bad->index))
+        return report_once(loader, bad->index, bad->name, &bad->cause, err);
+    const report_head head = {bad->index, bad->cause.status};
+    px_buffer_append(&loader->held, &head, sizeof head);
+    px_buffer_printf(&loader->held, "%s%c%s%c", bad->name, 0, bad->cause.message, 0);
+    return px_buffer_check(&loader->held, err);
+}
+
+void px_loader_hold_reports(px_loader *loader) {
+    loader->holds_reports = true;
+}
+
+px_bytes px_loader_held_reports(const px_loader *loader) {
+    return px_buffer_bytes(&loader->held);
+}
+
+px_status px_loader_take_reports(px_loader *loader, px_bytes reports, px_error *err) {
+    px_buffer_clear(&loader->held);
+    while (reports.size) {
+        report_head head;
+        memcpy(&head, reports.data, sizeof head);
+        reports = px_bytes_from(reports, sizeof head);
+        const char *name = (const char *)px_take_until(&reports, 0).data;
+        px_error cause;
+        px_error_set(&cause, (px_status)head.status, "%s",
+                     (const char *)px_take_until(&reports, 0).data);
+        PX_TRY(report_once(loader, head.index, name, &cause, err));
+    }
     return PX_OK;
 }
 
@@ -74,7 +120,7 @@ static px_status settle_failures(px_loader *loader, const px_batch_slot *slot, p
     if (slot->lost_failure) return px_fail_memory(err);
     for (int place = 0; slot->failed && place < slot->step.samples; place++)
         for (const px_batch_failure *bad = slot->failures[place]; bad; bad = bad->next)
-            PX_TRY(bad->fatal ? px_error_copy(err, &bad->cause) : report_once(loader, bad, err));
+            PX_TRY(bad->fatal ? px_error_copy(err, &bad->cause) : report_or_hold(loader, bad, err));
     return PX_OK;
 }
 

@@ -64,9 +64,10 @@ typedef struct px_train_options {
     px_on_error on_error;  /* for images that cannot be read; a bad label always stops the call */
 
     /* If a launcher such as mpirun started this process, all its ranks make this call and train one
-     * model, each on `batch_size` samples of a step. Rank 0 alone uses `run`, and gets the last two
-     * callbacks. After a failure, exit with another status than 0, so that the launcher ends any
-     * rank that is still waiting. MPI is started and ended as for px_pack(). */
+     * model, each on `batch_size` samples of a step. Rank 0 alone uses `run`, and gets the
+     * callbacks other than progress, with the bad records of all. After a failure, exit with
+     * another status than 0, so that the launcher ends any rank that is still waiting. MPI is
+     * started and ended as for px_pack(). */
     bool distributed;
     const char *exchange; /* see px_graph_all_reduce() */
 

@@ -63,7 +63,35 @@ def test_ranks_follow_one_process(pixmill, train, swatches, tmp_path, ranks, bat
     for figure in ("train_loss", "val_loss", "val_accuracy", "learning_rate"):
         assert many[figure] == pytest.approx(one[figure], rel=1e-4)
     assert progress(tmp_path / "many")["images"] == 2 * 27
+    assert sorted(bad["name"] for bad in many["bad"]) == ["blue/cut.png", "red/cut.png"]
     assert (many["ranks"], one["ranks"], one["bytes_sent"]) == (ranks, 1, None)
+
+
+@pytest.mark.slow
+def test_rank_0_says_everything_once(pixmill, swatches, tmp_path):
+    pixmill("train", swatches, *SMALL, "--epochs=1", "--out=base")
+    weights = read_safetensors(tmp_path / "base/last.safetensors")
+    write_safetensors(tmp_path / "more.safetensors", weights | {"spare": np.ones(1)})
+    shutil.copytree(swatches, tmp_path / "val")
+    cut = ["swatches/red/cut.png", "val/blue/cut.png", "val/blue/cut2.png"]
+    for name in cut:
+        write(tmp_path / name, (swatches / "red/0.png").read_bytes()[:60])
+    options = ("swatches", *SMALL, "--val=val", "--init=more.safetensors", "--out=run", "--json")
+    done = mpirun(3, PIXMILL, "train", *options, cwd=tmp_path, status=3)
+    assert [bad["error"].split(":")[0] for bad in json.loads(done.stdout)["bad"]] == cut
+    for words in (*cut, "no place for", "3 bad records"):
+        assert done.stderr.count(words) == 1, words
+
+
+@pytest.mark.slow
+def test_frozen_weights_keep_their_bits(pixmill, train, swatches, tmp_path):
+    pixmill("train", swatches, *SMALL, "--epochs=1", "--out=base")
+    train(3, swatches, *SMALL, "--init=base", "--freeze", "--exchange=partial", "--out=run")
+    before, after = (
+        read_safetensors(tmp_path / run / "last.safetensors") for run in ("base", "run")
+    )
+    changed = {name for name in before.keys() & after.keys() if (before[name] != after[name]).any()}
+    assert changed == {"fc.weight", "fc.bias"}
 
 
 @pytest.mark.slow

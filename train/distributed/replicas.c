@@ -49,11 +49,33 @@ px_status px_replicas_agree(const px_cluster *cluster, const px_state *state, px
     return status;
 }
 
-static px_status average(const px_cluster *cluster, px_buffer *row, px_error *err) {
-    float *values = (float *)row->data;
-    const size_t count = row->size / sizeof *values;
+static px_status average(const px_cluster *cluster, void *data, size_t size, px_error *err) {
+    float *values = data;
+    const size_t count = size / sizeof *values;
     PX_TRY(px_cluster_sum(cluster, values, count, PX_F32, err));
     for (size_t i = 0; i < count; i++) values[i] /= (float)cluster->size;
+    return PX_OK;
+}
+
+static bool is_frozen(const px_exchange *exchange, const px_stored *entry) {
+    if (entry->role == PX_ROLE_OPTIMIZER) return false;
+    for (size_t i = 0; i < exchange->name_count; i++)
+        if (strcmp(exchange->names[i], entry->name) == 0) return false;
+    return true;
+}
+
+/* Frozen tensors stay out of it, since the mean of equal values may round to another. Adds to
+ * `sent` the bytes of the rest. */
+static px_status average_state(const px_exchange *exchange, const px_state *state, uint8_t *row,
+                               uint64_t *sent, px_error *err) {
+    for (const px_stored *entry = state->entries; entry < state->entries + state->count; entry++) {
+        const size_t size = px_tensor_size(&entry->tensor);
+        if (!is_frozen(exchange, entry)) {
+            PX_TRY(average(exchange->cluster, row, size, err));
+            *sent += size;
+        }
+        row += size;
+    }
     return PX_OK;
 }
 
@@ -61,9 +83,8 @@ px_status px_replicas_unite(px_exchange *exchange, px_state *state, px_error *er
     if (exchange->mode.kind != PX_EXCHANGE_PARTIAL) return PX_OK;
     px_buffer row = {0};
     px_status status = px_cluster_check(exchange->cluster, read_state(state, &row, err), err);
-    if (!status) status = average(exchange->cluster, &row, err);
+    if (!status) status = average_state(exchange, state, row.data, &exchange->bytes_sent, err);
     if (!status) status = write_state(state, row.data, err);
-    exchange->bytes_sent += row.size;
     px_buffer_free(&row);
     return status;
 }
@@ -119,7 +140,10 @@ px_status px_replicas_collect(const px_exchange *exchange, const px_state *state
     collection self = {0};
     px_status status = px_cluster_check(cluster, read_own(exchange, state, &self, err), err);
     if (!status) status = gather_rows(cluster, &self, err);
-    if (!status) status = average(cluster, &self.own, err);
+    if (!status)
+        status = exchange->residual
+                     ? average(cluster, self.own.data, self.own.size, err)
+                     : average_state(exchange, state, self.own.data, &(uint64_t){0}, err);
     if (!status && !cluster->rank) status = px_state_clone(state, host, out, err);
     if (!status && *out) status = store(exchange, &self, *out, err);
     px_buffer_free(&self.own);

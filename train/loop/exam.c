@@ -96,6 +96,7 @@ px_status px_exam_run(px_exam *self, const char *stage, px_evaluation *out, px_e
         const px_tally *tally = &model->tally;
         PX_TRY(px_cluster_sum(model->cluster, tally->counts, tally->count_size, PX_I64, err));
         PX_TRY(px_cluster_sum(model->cluster, tally->sums, tally->sum_size, PX_F64, err));
+        PX_TRY(px_feed_pool_reports(&self->feed, err));
     }
     *out = px_tally_finish(&model->tally);
     return PX_OK;

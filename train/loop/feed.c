@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "datasets/loading/job.h"
+#include "datasets/loading/reports.h"
+#include "lib/cluster/cluster.h"
 #include "train/loop/targets.h"
 #include "train/ops/parts.h"
 #include "train/runtime/device.h"
@@ -92,8 +94,19 @@ px_status px_feed_open(px_feed *self, const px_model *model, const px_dataset *d
     }
     loading.on_error = model->options.on_error;
     loading.observer = model->options.observer;
-    return px_loader_open(dataset, self->levels ? self->levels : pipeline, &loading, &self->loader,
-                          err);
+    PX_TRY(px_loader_open(dataset, self->levels ? self->levels : pipeline, &loading, &self->loader,
+                          err));
+    if (model->cluster) px_loader_hold_reports(self->loader);
+    return PX_OK;
+}
+
+px_status px_feed_pool_reports(const px_feed *self, px_error *err) {
+    px_buffer all = {0};
+    px_status status = px_cluster_gather_uneven(
+        self->model->cluster, px_loader_held_reports(self->loader), &all, NULL, err);
+    if (!status) status = px_loader_take_reports(self->loader, px_buffer_bytes(&all), err);
+    px_buffer_free(&all);
+    return status;
 }
 
 void px_feed_close(px_feed *self) {

@@ -24,6 +24,8 @@ typedef struct px_feed {
 px_status px_feed_open(px_feed *self, const px_model *model, const px_dataset *dataset,
                        const px_pipeline *pipeline, px_loader_options loading, px_error *err);
 void px_feed_close(px_feed *self);
+/* Among ranks, bad records are reported only when all make this call. */
+px_status px_feed_pool_reports(const px_feed *self, px_error *err);
 
 /* Declares the graph's input, and gives it as normalised f32. */
 px_value px_feed_append(const px_feed *self, px_compiled *into);

@@ -2,6 +2,7 @@
  * batch. Rank 0 alone sees the run's folder. */
 #include <stdio.h>
 
+#include "datasets/loading/reports.h"
 #include "train/loop/epoch.h"
 #include "train/loop/trainer.h"
 
@@ -17,7 +18,10 @@ px_status px_trainer_join(px_trainer *self, px_error *err) {
                        "scale; use --precision bf16",
                        mode.name);
     if (!options->threads) options->threads = self->cluster->threads;
-    if (self->cluster->rank) options->note = NULL, options->epoch_done = NULL;
+    if (self->cluster->rank) { /* rank 0 has all the same to say */
+        options->note = NULL, options->epoch_done = NULL;
+        options->observer.warning = NULL, options->observer.bad_record = NULL;
+    }
     return px_exchange_new(self->cluster, &mode, &self->exchange, err);
 }
 
@@ -138,13 +142,14 @@ px_status px_trainer_hold_exchange(px_trainer *self, px_error *err) {
 }
 
 px_status px_trainer_meet(const px_trainer *self, px_portion *portion, px_error *err) {
-    double sums[] = {portion->count, portion->weight, px_now() >= self->next_checkpoint};
+    double sums[] = {portion->count, portion->weight, px_now() >= self->next_checkpoint,
+                     (double)px_loader_held_reports(self->feed.loader).size};
     PX_TRY(px_cluster_barrier(self->cluster, err)); /* where a rank that stops or fails says so */
     PX_TRY(px_cluster_sum(self->cluster, sums, PX_COUNT(sums), PX_F64, err));
     portion->total = (uint64_t)sums[0];
     portion->weight = portion->count ? portion->weight * self->cluster->size / sums[1] : 0;
     portion->checkpoint_due = sums[2] > 0;
-    return PX_OK;
+    return sums[3] > 0 ? px_feed_pool_reports(&self->feed, err) : PX_OK;
 }
 
 px_status px_trainer_save(px_trainer *self, const char *progress, px_error *err) {
