@@ -212,6 +212,16 @@ def test_ranks_that_disagree_say_in_what(swatches, tmp_path):
     assert f"the ranks disagree on {last}" in pair(tmp_path, *tuned)
 
 
+@pytest.mark.slow
+def test_ranks_see_one_label_differ_among_many(tmp_path):
+    first, *rest = sorted(make_swatches(tmp_path, per_class=60).glob("*/*.png"))
+    rows = "".join(f"{path},{path.parent.name}\n" for path in rest)
+    write(tmp_path / "a.csv", f"path,label\n{first},blue\n{rows}".encode())
+    write(tmp_path / "b.csv", f"path,label\n{first},red\n{rows}".encode())
+    said = pair(tmp_path, ("a.csv", "--out=run"), ("b.csv", "--out=run"))
+    assert "the ranks disagree on the training data" in said
+
+
 def test_a_failure_on_one_rank_ends_all(swatches, tmp_path):
     write(swatches / "red/cut.png", (swatches / "red/0.png").read_bytes()[:60])
     options = ("swatches", *MLP, "--batch=2", "--out=run", "-t", "normalize(0.5, 0.25)")

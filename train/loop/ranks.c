@@ -1,7 +1,9 @@
 /* What training does because it has several ranks. Each has the whole model and its part of every
  * batch. Rank 0 alone sees the run's folder. */
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "datasets/dividing/listing.h"
 #include "datasets/loading/reports.h"
 #include "train/loop/epoch.h"
 #include "train/loop/trainer.h"
@@ -102,15 +104,19 @@ static void add_members(px_buffer *settings, const char *prefix, json_t *object)
     json_object_foreach(object, key, value) add_json(settings, prefix, key, value);
 }
 
-/* Its path may differ from host to host. */
-static void add_data(px_buffer *settings, const char *name, const json_t *data) {
-    if (json_is_null(data))
+/* Its path may differ from host to host. The listing tells what a probe of a few samples misses. */
+static px_status add_data(px_buffer *settings, const char *name, const px_dataset *dataset,
+                          const json_t *data, px_error *err) {
+    if (!dataset) {
         px_add_setting(settings, name, "none");
-    else
-        px_add_setting(settings, name, "%lld samples, probe %s, fingerprint %s",
-                       (long long)json_integer_value(json_object_get(data, "samples")),
-                       json_string_value(json_object_get(data, "probe")),
-                       json_string_value(json_object_get(data, "digest")));
+        return PX_OK;
+    }
+    uint64_t listing;
+    PX_TRY(px_hash_listing(dataset, &listing, err));
+    px_add_setting(settings, name, "%" PRIu64 " samples, probe %s, listing %016" PRIx64,
+                   px_dataset_count(dataset), json_string_value(json_object_get(data, "probe")),
+                   listing);
+    return PX_OK;
 }
 
 /* The data comes first, and the model next, since the options' defaults follow from them. */
@@ -118,15 +124,18 @@ px_status px_trainer_agree(const px_trainer *self, px_error *err) {
     if (!self->exchange) return PX_OK;
     px_buffer settings = {0};
     json_t *options = json_object_get(self->record, "options");
-    add_data(&settings, "the training data", json_object_get(self->record, "training"));
-    add_data(&settings, "the validation data", json_object_get(self->record, "validation"));
+    px_status status = add_data(&settings, "the training data", self->dataset,
+                                json_object_get(self->record, "training"), err);
+    if (!status)
+        status = add_data(&settings, "the validation data", self->validation,
+                          json_object_get(self->record, "validation"), err);
     add_json(&settings, "--", "model", json_object_get(options, "model"));
     add_members(&settings, "--", options);
     px_add_setting(&settings, "--checkpoint-steps", "%d", self->options.checkpoint_steps);
     json_t *about = px_description_json(&self->model->description);
     add_members(&settings, "the model's ", about);
     json_decref(about);
-    const px_status status = px_cluster_agree(self->cluster, &settings, err);
+    if (!status) status = px_cluster_agree(self->cluster, &settings, err);
     px_buffer_free(&settings);
     return status;
 }
