@@ -190,8 +190,8 @@ px_status px_program_run(px_program *program, px_error *err) {
     const bool replays = device->backend->replay && program->has_ever_run &&
                          !program->options.profile && !program->graph->hosting;
     if (replays && !program->recording) PX_TRY(record(program, err));
-    PX_TRY(replays ? device->backend->replay(device->context, program->recording, err)
-                   : run_steps(program, err));
+    PX_TRY(program->recording ? device->backend->replay(device->context, program->recording, err)
+                              : run_steps(program, err));
     program->has_run = program->has_ever_run = true;
     return PX_OK;
 }
