@@ -9,6 +9,9 @@
 
 #include "train/backends/cuda/search.h"
 
+/* Older headers name ncclBfloat16 only for C++, although their libraries have it. */
+#define NCCL_BF16 ((ncclDataType_t)9)
+
 _Static_assert(sizeof(ncclUniqueId) == sizeof(px_group_id), "an id must fit");
 
 /* clang-format off */
@@ -146,7 +149,7 @@ static px_status start_average(void *handle, size_t slot, const px_tensor *value
     const group *self = handle;
     const ncclDataType_t type = values->dtype == PX_F32   ? ncclFloat32
                                 : values->dtype == PX_F16 ? ncclFloat16
-                                                          : ncclBfloat16;
+                                                          : NCCL_BF16;
     void *at = (char *)values->block + values->offset;
     CUstream kernels;
     PX_TRY(enter(self, &kernels, err));
