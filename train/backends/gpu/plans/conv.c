@@ -128,10 +128,14 @@ void px_plan_conv_grad_input(px_plan *plan) {
                                    .find = FIND_X});
 }
 
+/* The rounds add up in f32, even where a vendor's library has asked for a result in 16 bits. */
 void px_plan_conv_grad_weights(px_plan *plan) {
-    plan_convolution(plan, &plan->call->in[1], plan->call->out,
-                     (convolution){.x = px_input(plan, 1),
-                                   .w = px_result(plan, 0),
-                                   .y = px_input(plan, 0),
-                                   .find = FIND_W});
+    px_shape line = {1, {(int64_t)px_tensor_count(plan->call->out)}};
+    px_operand result = px_result(plan, 0);
+    bool narrow = result.dtype != PX_F32;
+    px_operand sums = narrow ? px_scratch(plan, PX_F32, px_shape_count(&line)) : result;
+    plan_convolution(
+        plan, &plan->call->in[1], plan->call->out,
+        (convolution){.x = px_input(plan, 1), .w = sums, .y = px_input(plan, 0), .find = FIND_W});
+    if (narrow) px_plan_copy(plan, &line, px_plain_view(result, &line), px_plain_view(sums, &line));
 }
