@@ -12,10 +12,11 @@ cp "$@" "$bundle/bin"
 strip --strip-debug "$bundle"/bin/*
 cp tests/gpu/*.py tests/bench/peers/train_with_pytorch.py "$bundle"
 
-needed=$(ldd "$@")
+# Open MPI is the machine's own, and must not get our copies of what it needs.
+needed=$(for file; do [ "${file##*/}" = pixmill-mpi.so ] || ldd "$file"; done)
 if echo "$needed" | grep 'not found' >&2; then exit 1; fi
 echo "$needed" | awk '$2 == "=>" { print $3 }' | sort -u |
-    grep -Ev '/(lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cuda|nccl|mpi|open-rte|open-pal)\.so|ld-linux)' |
+    grep -Ev '/(lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cuda|nccl)\.so|ld-linux)' |
     xargs cp -L -t "$bundle/lib"
 
 if [ -d "$cases/node" ]; then cp -R "$cases/node" "$bundle/onnx"; fi

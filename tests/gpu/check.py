@@ -70,7 +70,8 @@ def main() -> int:
             if rig.failures and stage is correctness.devices:
                 break
         rig.stage = "all"
-        rig.judge(not rig.failures, f"{rig.failures} failed or too slow; details in {want.out}")
+        totals = f"{rig.failures} failed or too slow, {rig.skips} skipped"
+        rig.judge(not rig.failures, f"{totals}; details in {want.out}")
     return int(rig.failures > 0)
 
 

@@ -198,7 +198,8 @@ def train(rig: Rig) -> None:
 
 def ranks(rig: Rig) -> None:
     """Averages between two ranks: through the host, and with two GPUs through NCCL too."""
-    if not shutil.which("mpirun") or not (BUNDLE / "bin/ranks-exchange").exists():
+    version = rig.run("mpirun", "--version").output if shutil.which("mpirun") else ""
+    if "Open MPI" not in version or not (BUNDLE / "bin/ranks-exchange").exists():
         rig.say("skip", "Open MPI is absent")
         return
     kind = rig.device.split(":")[0]

@@ -52,7 +52,7 @@ class Rig:
         self.device, self.tiny, self.photos, self.work, self.out = device, tiny, photos, work, out
         self.is_cuda = device.startswith("cuda")
         self.cores = len(os.sched_getaffinity(0))
-        self.stage, self.deadline, self.failures = "", 0.0, 0
+        self.stage, self.deadline, self.failures, self.skips = "", 0.0, 0, 0
         out.mkdir(parents=True, exist_ok=True)
         for name in ("summary.txt", "log.txt", "profile.txt"):
             (out / name).unlink(missing_ok=True)
@@ -65,6 +65,7 @@ class Rig:
         """The verdict is ok, FAIL, SLOW, skip, or nothing for a remark."""
         line = f"{verdict:4} {self.stage:9} {text[:400]}"
         self.failures += verdict in ("FAIL", "SLOW")
+        self.skips += verdict == "skip"
         print(line, flush=True)
         self.write("summary.txt", line)
         self.write("log.txt", line)

@@ -84,7 +84,8 @@ def write_photos(root: Path, count: int, threads: int) -> None:
 
 
 def photos(rig: Rig) -> None:
-    batch, size, count, seconds = (4, 8, 8, 0) if rig.tiny else (256, 224, 12800, 6)
+    """The timed epoch is long, because its first batches are made while the clock stands still."""
+    batch, size, count, seconds = (4, 8, 8, 0) if rig.tiny else (256, 224, 25600, 6)
     folder = rig.photos or rig.work / "photos"
     if not rig.photos and not find_spec("PIL"):
         rig.say("skip", "no --photos were given, and this Python lacks Pillow to make some")
@@ -94,7 +95,7 @@ def photos(rig: Rig) -> None:
     ours = rig.ours("pixmill", "pack", folder, "photos.lmdb", "--force", "--quiet")
     if ours.ok:
         ours = rig.ours(
-            *("pixmill", "train", "photos.lmdb", "--model", "resnet18", "--epochs", 3),
+            *("pixmill", "train", "photos.lmdb", "--model", "resnet18", "--epochs", 2),
             *("-t", f"random_resized_crop({size}), hflip(0.5)", "--batch", batch, "--lr", 0.001),
             *("--device", rig.device, "--precision", "bf16", "--out", "photos-run", "--force"),
         )
