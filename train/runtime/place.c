@@ -39,6 +39,13 @@ static void find_lifetimes(const placer *self) {
     }
 }
 
+/* Which axis has the channels depends on the rank. */
+static bool lie_alike(const px_tensor *a, const px_tensor *b) {
+    return px_tensor_size(a) == px_tensor_size(b) && px_tensor_count(a) == px_tensor_count(b) &&
+           a->channels_last == b->channels_last &&
+           (!a->channels_last || a->shape.rank == b->shape.rank);
+}
+
 static bool may_overwrite(const placer *self, size_t step, size_t out, size_t in) {
     const px_node *node = self->program->steps[step].node;
     const px_call *call = &node->call;
@@ -47,10 +54,7 @@ static bool may_overwrite(const placer *self, size_t step, size_t out, size_t in
     /* The same memory may come in twice, and an earlier result may have taken it. */
     for (size_t i = 0; i < call->in_count; i++)
         if (self->homes[node->in[i]] == home &&
-            (!px_op_overwrites(call->op, out, i) ||
-             px_tensor_size(&call->in[i]) != px_tensor_size(&call->out[out]) ||
-             px_tensor_count(&call->in[i]) != px_tensor_count(&call->out[out]) ||
-             call->in[i].channels_last != call->out[out].channels_last))
+            (!px_op_overwrites(call->op, out, i) || !lie_alike(&call->in[i], &call->out[out])))
             return false;
     for (size_t i = 0; i < out; i++)
         if (self->homes[node->out[i]] == home) return false;

@@ -395,6 +395,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     ENTER_UNCAPTURED();
+    REQUIRE(hGraphExec);
     CUgraph graph = (CUgraph)hGraphExec;
     for (const work *item = graph->items; item < graph->items + graph->count; item++)
         mock_enqueue(hStream, item->run, item->arguments, item->size);

@@ -225,6 +225,46 @@ TEST(steps_that_overflow_f16_are_skipped) {
     for (int step = 0; step < STEPS; step++) assert_true(isfinite(losses[step]));
 }
 
+static px_value filled(px_graph *g, const char *name, int rank, const int64_t *dims, double value) {
+    return px_graph_buffer(g, name, rank, dims, (px_fill){.low = value, .high = value});
+}
+
+TEST(a_small_step_in_bf16_moves_a_weight_in_f32) {
+    need_device();
+    trial t = begin(device, err);
+    px_graph *g = t.graph;
+    px_value weight = filled(g, "weight", 2, (int64_t[]){1, 1}, 1);
+    px_value root = filled(g, "root", 2, (int64_t[]){1, 1}, 0x1p-6);
+    px_graph_update(g, weight, PX_OP(g, "Sub", NULL, weight, PX_OP(g, "MatMul", NULL, root, root)));
+    compile(&t, PX_BF16, err);
+    float moved;
+    assert_ok(px_program_run(t.program, err));
+    assert_ok(px_state_read(t.state, "weight", &moved, sizeof moved, err));
+    assert_true(moved == 1 - 0x1p-12f);
+    end(&t);
+}
+
+/* Pools leave the channels of both last, but those are different axes of the sum. */
+TEST(a_sum_does_not_overwrite_a_term_in_another_order) {
+    need_device();
+    trial t = begin(device, err);
+    px_graph *g = t.graph;
+    const int64_t dims[] = {1, 2, 3, 4};
+    px_value x = px_graph_input(g, "x", PX_F32, 3, dims + 1), ones = filled(g, "ones", 4, dims, 1);
+    px_value lines = PX_OP(g, "AveragePool", PX_ATTRS(PX_INTS("kernel_shape", 1)), x);
+    px_value planes = PX_OP(g, "AveragePool", PX_ATTRS(PX_INTS("kernel_shape", 1, 1)), ones);
+    px_value sum = PX_OP(g, "Add", NULL, lines, planes);
+    px_graph_output(g, sum);
+    compile(&t, PX_F32, err);
+    float values[2 * 3 * 4];
+    for (size_t i = 0; i < PX_COUNT(values); i++) values[i] = (float)i;
+    assert_ok(px_program_write(t.program, x, values, sizeof values, err));
+    assert_ok(px_program_run(t.program, err));
+    assert_ok(px_program_read(t.program, sum, values, sizeof values, err));
+    for (size_t i = 0; i < PX_COUNT(values); i++) assert_int_equal(values[i], i + 1);
+    end(&t);
+}
+
 /* Large and small uploads go different ways, so the later rounds have small ones alone. */
 enum { LINE = 40000, ROUNDS = 80, ROUNDS_WITH_LINES = 40 };
 
@@ -352,6 +392,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_cnn_trains_as_on_the_cpu),
         cmocka_unit_test(residual_blocks_train_as_on_the_cpu),
         cmocka_unit_test(steps_that_overflow_f16_are_skipped),
+        cmocka_unit_test(a_small_step_in_bf16_moves_a_weight_in_f32),
+        cmocka_unit_test(a_sum_does_not_overwrite_a_term_in_another_order),
         cmocka_unit_test(another_thread_may_write_batches_ahead),
         cmocka_unit_test(bad_labels_and_indices_are_reported),
         cmocka_unit_test(what_cannot_run_is_refused_by_name),

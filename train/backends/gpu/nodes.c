@@ -98,18 +98,22 @@ static bool needs_range(const px_call *call) {
 }
 
 /* The result follows the inputs of its own size. Those must share its layout to be read in packs,
- * while smaller ones come from the cache in any. */
+ * while smaller ones come from the cache in any. One that is still f32 keeps the result so, since
+ * it may be a weight or a running sum. */
 static void follow_inputs(const px_tensor *at_hand, const px_call *call) {
     px_tensor *result = call->out;
+    px_dtype held = PX_F32;
+    bool stays = result->dtype != PX_F32 || needs_range(call);
     for (size_t i = 0; i < call->in_count; i++) {
         bool narrowed = at_hand[i].dtype != call->in[i].dtype;
         call->in[i].dtype = at_hand[i].dtype;
         call->in[i].channels_last = at_hand[i].channels_last;
         if (!px_shape_equal(&at_hand[i].shape, &result->shape)) continue;
         result->channels_last |= at_hand[i].channels_last;
-        if (narrowed && result->dtype == PX_F32 && !needs_range(call))
-            result->dtype = at_hand[i].dtype;
+        if (narrowed) held = at_hand[i].dtype;
+        stays |= at_hand[i].dtype == PX_F32;
     }
+    if (!stays) result->dtype = held;
     for (size_t i = 0; i < call->in_count; i++)
         if (px_shape_equal(&at_hand[i].shape, &result->shape))
             call->in[i].channels_last = result->channels_last;
