@@ -44,9 +44,8 @@ def mock(tmp_path):
 def run(program, *arguments, **env):
     """Gives what the mock counted, and all that was printed."""
     command = [BUILD / program, *map(str, arguments)]
-    done = subprocess.run(
-        command, env={**os.environ, **env}, capture_output=True, text=True, timeout=900
-    )
+    env = {**os.environ, "PIXMILL_MODULES": str(BUILD), **env}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr
     counts = Counter()
     for event, count in re.findall(r"^mock: (\w+) (\d+)$", done.stderr, re.MULTILINE):
