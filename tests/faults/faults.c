@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 #pragma GCC visibility push(default)
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
 
 fault_plan *faults;
 static _Thread_local bool spared;
@@ -176,5 +176,5 @@ int close(int fd) {
     return writable && goes_wrong(FAULT_WRITE, __func__) ? -1 : result;
 }
 
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
 #pragma GCC visibility pop

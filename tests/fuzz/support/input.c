@@ -37,6 +37,7 @@ static void take_file(px_bytes *rest, fuzz_file *file) {
         file->name[i] = (char)(safe ? name.data[i] : '_');
     }
     file->size = contents.size;
+    /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): an empty block is meant */
     file->data = malloc(contents.size);
     fuzz_require(file->data);
     memcpy(file->data, contents.data, contents.size);
