@@ -12,7 +12,7 @@ from conftest import BUILD, SANITIZERS
 
 MEMORY, WRITE, READ = 1, 2, 4
 ONCE, FROM_THEN_ON, KILL = range(3)
-CARELESS = ("libtiff", "libwebp")  # they use some of their own allocations unchecked
+CARELESS = ("libtiff", "libwebp")  # they may crash or leak if their own allocation fails
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,8 @@ class Trial:
             if ending.library.startswith(CARELESS):
                 return
             raise Broken("crash")
-        if ending.blocks > max(self.clean.blocks, 0) or ending.descriptors:
+        leaks = ending.blocks > max(self.clean.blocks, 0)
+        if ending.descriptors or (leaks and not ending.library.startswith(CARELESS)):
             raise Broken("leak")
         if ending.status == 3 and fault.kinds != READ:
             raise Broken("lost record")

@@ -131,8 +131,6 @@ static void flip_bits(const char *path, const char *data_file, px_error *err) {
                 (got.read[i] != sound.read[i] && (got.read[i] || !may_be_lost)))
                 fail_msg("bit %zu of byte %zu spoils record %zu unnoticed", bit % 8, at, i);
         }
-        if (result == REFUSED)
-            print_message("bit %zu of byte %zu: %s\n", bit % 8, at, err->message);
     }
     print_message("%s: %zu harmless, %zu reported, %zu refused\n", px_base_name(path),
                   counts[HARMLESS], counts[REPORTED], counts[REFUSED]);
