@@ -33,8 +33,8 @@ include mk/test.mk
 include mk/robustness.mk
 include mk/modules.mk
 include mk/gpu.mk
-include mk/cuda.mk
 include mk/mpi.mk
+include mk/cuda.mk
 include mk/install.mk
 include mk/python.mk
 include mk/lint.mk

@@ -199,8 +199,11 @@ def train(rig: Rig) -> None:
 def ranks(rig: Rig) -> None:
     """Averages between two ranks: through the host, and with two GPUs through NCCL too."""
     version = rig.run("mpirun", "--version").output if shutil.which("mpirun") else ""
-    if "Open MPI" not in version or not (BUNDLE / "bin/ranks-exchange").exists():
-        rig.say("skip", "Open MPI is absent")
+    if "Open MPI" not in version:
+        rig.say("skip", "this machine lacks Open MPI")
+        return
+    if not (BUNDLE / "bin/ranks-exchange").exists():
+        rig.say("skip", "the bundle was made without Open MPI")
         return
     kind = rig.device.split(":")[0]
     listed = rig.ours("pixmill", "devices", "--json").figures()["devices"]
