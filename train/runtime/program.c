@@ -190,8 +190,10 @@ px_status px_program_run(px_program *program, px_error *err) {
     const bool replays = device->backend->replay && program->has_ever_run &&
                          !program->options.profile && !program->graph->hosting;
     if (replays && !program->recording) PX_TRY(record(program, err));
-    PX_TRY(program->recording ? device->backend->replay(device->context, program->recording, err)
-                              : run_steps(program, err));
+    if (replays && program->recording)
+        PX_TRY(device->backend->replay(device->context, program->recording, err));
+    else /* also if the device has declined to record */
+        PX_TRY(run_steps(program, err));
     program->has_run = program->has_ever_run = true;
     return PX_OK;
 }
