@@ -45,7 +45,13 @@ $(BUILD)/op_reference: $(call objects,tests/docs/op_reference.c tests/support/op
 .PHONY: test unit e2e test-plain test-asan test-tsan
 # These spend their time in other people's compilers, so they are not repeated under sanitizers.
 COMPILING_TESTS := gpu_kernels opencl
-unit: $(addprefix unit-,$(filter-out $(if $(SANITIZE),$(COMPILING_TESTS)),$(UNIT_NAMES)))
+# These check arithmetic at length, and start no thread that unit-cpu and unit-random_networks lack.
+ARITHMETIC_TESTS := compiler models network onnx op_answers op_rules ops optimizer training \
+    $(call unit_name,$(filter tests/unit/transforms/%,$(UNIT_SOURCES)))
+# unit-training spends its time in reference kernels that unit-ops runs too.
+LEFT_OUT_address := $(COMPILING_TESTS) training
+LEFT_OUT_thread := $(COMPILING_TESTS) $(ARITHMETIC_TESTS)
+unit: $(addprefix unit-,$(filter-out $(LEFT_OUT_$(SANITIZE)),$(UNIT_NAMES)))
 
 e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(BUILD)/onnx_exports $(BUILD)/op_reference $(VENV)/ready
 	PIXMILL_BUILD="$(abspath $(BUILD))" $(VENV)/bin/pytest $(PYTEST_ARGS)

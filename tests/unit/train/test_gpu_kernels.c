@@ -144,15 +144,15 @@ TEST(every_kernel_compiles_for_cuda) {
 /* The kernels that a network's time goes into, as plans ask for them in bf16. */
 TEST(special_kernels_move_16_bytes_and_stay_in_registers) {
     static const px_variant variants[] = {
-        {PX_KERNEL_norm_sums, .types = 0x24, .choices = 0x08},
-        {PX_KERNEL_norm_apply, .types = 0x4422224, .choices = 0x0108},
-        {PX_KERNEL_norm_grad_sums, .types = 0x4244222244, .choices = 0x0108},
-        {PX_KERNEL_norm_grad_apply, .types = 0x42200222244, .choices = 0x010108},
-        {PX_KERNEL_pool, .types = 0x144, .choices = 0x02030008},
-        {PX_KERNEL_pool_grad, .types = 0x414, .choices = 0x02030008},
-        {PX_KERNEL_map, .types = 0x444, .choices = 0x0108},
-        {PX_KERNEL_copy, .types = 0x24, .choices = 0x0108},
-        {PX_KERNEL_update, .types = 0x2202002222, .choices = 0x0108},
+        {PX_KERNEL_norm_sums, .types = 0x1f, .choices = 0x08},
+        {PX_KERNEL_norm_apply, .types = 0xff1111f, .choices = 0x0108},
+        {PX_KERNEL_norm_grad_sums, .types = 0xf1ff1111ff, .choices = 0x0108},
+        {PX_KERNEL_norm_grad_apply, .types = 0xf11001111ff, .choices = 0x010108},
+        {PX_KERNEL_pool, .types = 0x2ff, .choices = 0x02030008},
+        {PX_KERNEL_pool_grad, .types = 0xf2f, .choices = 0x02030008},
+        {PX_KERNEL_map, .types = 0xfff, .choices = 0x0108},
+        {PX_KERNEL_copy, .types = 0x1f, .choices = 0x0108},
+        {PX_KERNEL_update, .types = 0x1101001111, .choices = 0x0108},
     };
     nvrtc("nvrtcVersion");
     for (size_t i = 0; i < PX_COUNT(variants); i++) {
