@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -36,10 +37,9 @@ bool px_is_file_of_run(const char *name) {
 }
 
 bool px_run_has(const char *folder, const char *name) {
-    char *path = px_format("%s/%s", folder, name);
-    const bool found = !path || access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
-    free(path);
-    return found;
+    char path[2 * PATH_MAX]; /* what this would cut is too long anyway */
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
 px_status px_run_read_json(const char *folder, const char *name, json_t **out, px_error *err) {
@@ -118,8 +118,9 @@ px_status px_run_claim(px_run *self, const char *path, px_error *err) {
 
 void px_run_release(px_run *self) {
     if (!self->lock_path) return;
-    if (self->begun && !has_checkpoint(self->path)) remove_own(self, "", NULL);
-    unlink(self->lock_path);
+    /* If scraps cannot be removed, the lock file stays to mark them as ours. */
+    if (!self->begun || has_checkpoint(self->path) || remove_own(self, "", NULL) == PX_OK)
+        unlink(self->lock_path);
     if (self->created) rmdir(self->path);
     close(self->lock);
     free(self->lock_path);
