@@ -3,8 +3,8 @@
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
-# The analyser's default budget for each function takes more than twice as long.
-ANALYSER_FLAGS ?= -Xclang -analyzer-config -Xclang max-nodes=40000
+# The analyser's default budget for each function takes several times as long.
+ANALYSER_FLAGS ?= -Xclang -analyzer-config -Xclang max-nodes=15000
 
 CODE_FOLDERS := include lib transforms datasets train tools tests docs
 C_SOURCES := $(call find_sources,$(CODE_FOLDERS))
