@@ -70,12 +70,13 @@ class Bench:
         return self.scratch / "photos.lmdb"
 
 
-def compare(title: str, sides: Mapping[str, Callable[[], float]]) -> None:
+def compare(title: str, sides: Mapping[str, Callable[[], float]], count: int = ROUNDS) -> None:
     """Takes the sides' rates in turn, so that a slow minute hurts all alike. Ours is the first."""
-    rounds = [[measure() for measure in sides.values()] for _ in range(ROUNDS)]
+    rounds = [[measure() for measure in sides.values()] for _ in range(count)]
     print(f"\n| {title} | Median | Range | Pixmill's ratio |\n|---|--:|--:|--:|")
     for column, name in enumerate(sides):
         rates = [row[column] for row in rounds]
         ratio = statistics.median(row[0] / row[column] for row in rounds)
-        spread = f"{min(rates):,.0f} to {max(rates):,.0f}"
-        print(f"| {name} | {statistics.median(rates):,.0f} | {spread} | {ratio:.2f} |", flush=True)
+        form = ",.0f" if min(rates) >= 100 else ".1f"
+        cells = f"{statistics.median(rates):{form}} | {min(rates):{form}} to {max(rates):{form}}"
+        print(f"| {name} | {cells} | {ratio:.2f} |", flush=True)

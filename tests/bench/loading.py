@@ -62,7 +62,8 @@ def python_job(bench: Bench) -> None:
         )
         for output in ("torch", "numpy")
     }
-    compare("Photo job, images/s", sides | {"`pixmill bench`": partial(rate, bench, PIPELINE)})
+    sides["`pixmill bench`"] = partial(rate, bench, PIPELINE)
+    compare("Photo job, images/s", sides, 15)  # five rounds cannot tell 5% from noise
 
 
 def randaugment_job(bench: Bench) -> None:

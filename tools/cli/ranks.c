@@ -16,8 +16,15 @@ static px_status refuse_copies(px_error *err) {
                    launcher.name);
 }
 
+/* Open MPI would spend a fifth of a second looking for networks that one host has no use for. */
+static void skip_networks_on_one_host(void) {
+    const char *all = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    if (all && here && strcmp(all, here) == 0) setenv("OMPI_MCA_pml", "ob1", 0);
+}
+
 px_status cli_join_ranks(const cli_command *command, cli *run, px_error *err) {
     const bool distributed = command->shared & CLI_DISTRIBUTED;
+    skip_networks_on_one_host();
     PX_TRY(px_cluster_join(distributed && !run->shard, &run->cluster, err));
     if (!distributed && command->shared & CLI_FORCE) return refuse_copies(err);
     if (!run->threads) run->threads = run->cluster->threads;
