@@ -23,7 +23,7 @@ def race(title: str, ours: Callable[[], Any], peer: Callable[[], Any]) -> None:
         print(f"| {name} | {result['val_accuracy']:.2%} | {times} |", flush=True)
 
 
-def fashion_mnist(bench: Bench, epochs: int = 8) -> None:
+def fashion_mnist(bench: Bench, epochs: int = 12) -> None:
     """FASHION_MNIST may name another folder than Debian's."""
     folder = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
     train, test = (folder / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k"))
