@@ -1,4 +1,4 @@
-#include <pixmill/pack.h>
+#include "datasets/pack.h"
 
 #include <math.h>
 
@@ -60,8 +60,9 @@ static px_status convert(const pack_job *job, const px_dataset *source, const ch
 }
 
 static px_status pack(const px_dataset *source, const char *destination,
-                      const px_pack_options *given, const px_cluster *cluster, px_error *err) {
-    pack_job job = {.cluster = cluster};
+                      const px_pack_options *given, const px_cluster *cluster, bool checked,
+                      px_error *err) {
+    pack_job job = {.packing.source_checked = checked, .cluster = cluster};
     const px_pack_options *options = &job.packing.options;
     PX_TRY(px_packing_start(&job.packing, destination, given, err));
     if (!job.packing.mode.keep && !options->channels)
@@ -92,6 +93,13 @@ px_status px_pack(const px_dataset *source, const char *destination, const px_pa
     PX_TRY(px_cluster_join(options.distributed && !options.one_shard, &cluster, err));
     options.size = sizeof options;
     if (!options.threads) options.threads = cluster->threads;
-    return px_cluster_conclude(cluster, pack(source, destination, &options, cluster, err), INFINITY,
-                               err);
+    const px_status status = pack(source, destination, &options, cluster, false, err);
+    return px_cluster_conclude(cluster, status, INFINITY, err);
+}
+
+px_status px_pack_checked(const px_dataset *source, const char *destination,
+                          const px_pack_options *options, px_error *err) {
+    const px_cluster *alone;
+    PX_TRY(px_cluster_join(false, &alone, err));
+    return pack(source, destination, options, alone, true, err);
 }

@@ -22,7 +22,7 @@ typedef struct custom {
         px_buffer fallback;
     } texts[PX_MAX_CUSTOM_PARAMS];
     px_custom_apply *apply;
-    void *context;
+    void *user;
 } custom;
 
 /* Entries are only added, and never change once counted, so readers need no lock. */
@@ -49,7 +49,7 @@ static px_status custom_run(const px_stage *stage, px_workspace *workspace, px_i
     for (int i = 0; self->params[i].name; i++) args[i] = stage->custom.args[i].at[0];
     px_custom_call call = {canvas.pixels,      canvas.image.stride, image->width,
                            image->height,      image->channels,     args,
-                           stage->custom.seed, self->context};
+                           stage->custom.seed, self->user};
     const char *failure = self->apply(&call);
     if (failure) return px_fail(err, PX_EINVAL, "%s: %s", self->name, failure);
     *image = px_image_view(&canvas.image, stage->window);
@@ -114,7 +114,7 @@ static px_status add_custom(const px_custom_transform *wish, px_error *err) {
         .for_evaluation = wish->in_evaluation ? NULL : px_drop_for_evaluation,
     };
     self->apply = wish->apply;
-    self->context = wish->context;
+    self->user = wish->user;
     atomic_store(&registered, count + 1);
     return PX_OK;
 }

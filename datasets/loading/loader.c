@@ -1,5 +1,5 @@
 /* The public face of loading: delivering batches, reporting bad records, and saving the place. */
-#include <pixmill/loader.h>
+#include "datasets/loading/loader.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -84,11 +84,11 @@ px_status px_pack_sample(const px_packing *job, px_scan_worker *worker, px_store
     PX_TRY(unchanged ? px_stored_sample_from(reader, &worker->scratch[0], &sample, err)
                      : recode(job, worker, width, height, &sample, err));
     const bool wants_index = !job->options.no_index && !job->needs_files;
-    if (!wants_index || !job->options.trusted) payload->index = (px_bytes){0};
+    if (!wants_index || !job->source_checked) payload->index = (px_bytes){0};
     if (wants_index && payload->index.size == 0)
         PX_TRY(px_index_sample(&sample, reader->decoder, &worker->scratch[1], err));
     /* Making an index has decoded all that can fail. */
-    bool checked = !unchanged || job->options.trusted || payload->index.size ||
+    bool checked = !unchanged || job->source_checked || payload->index.size ||
                    (payload->encoding != PX_ENCODING_FILE && payload->encoding != PX_ENCODING_ZLIB);
     px_image pixels;
     if (!checked && reader->record.payload.index.size) /* it must decode without that, too */

@@ -11,6 +11,7 @@ typedef struct px_packing {
     px_pack_options options;
     px_encode_mode mode;
     bool needs_files;
+    bool source_checked; /* see px_pack_checked() */
 } px_packing;
 
 /* Takes the caller's options, and checks those on sizes and encoding. */

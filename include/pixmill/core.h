@@ -17,7 +17,8 @@
 
 /* Structs that start with `size` may gain members in later releases. Begin with
  *     px_pack_options options = PX_INIT(px_pack_options);
- * A member that is left zero takes its default. */
+ * A member that is left zero takes its default. Other structs never change, unless they say that
+ * the library owns them and may add members. */
 /* clang-format off */
 #ifdef __cplusplus
 #define PX_BEGIN_DECLS extern "C" {
@@ -80,8 +81,7 @@ typedef struct px_image {
     int width, height, channels;
 } px_image;
 
-/* What is too large to read, so that a forged or freak file is refused quickly. 0 is the default.
- */
+/* What is too large to read, so that a forged or freak file is refused quickly. 0: the default. */
 typedef struct px_limits {
     uint64_t pixels; /* in an image: 2^28 by default, at most 2^31 - 1 */
     uint64_t bytes;  /* in an image file: 256 MiB by default, at most 2000 MiB */

@@ -16,8 +16,7 @@ typedef struct px_dataset_options {
     size_t size;
     px_observer observer; /* hears of the listing, and warnings such as an empty class folder */
     px_limits limits;
-    /* A label file (a list, CSV or TSV) that names the images of the source and gives their labels.
-     */
+    /* A label file (a list, CSV or TSV) that names images of the source and gives their labels. */
     const char *labels;
     /* For a label file as the source: where its paths start. Default: the folder that it is in. */
     const char *root;

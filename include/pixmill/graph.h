@@ -28,7 +28,7 @@ PX_API void px_graph_free(px_graph *graph);
 PX_API px_status px_graph_status(const px_graph *graph, px_error *err);
 
 /* Names the layer that the following nodes belong to, for messages. */
-PX_API void px_graph_layer(px_graph *graph, const char *name);
+PX_API void px_graph_name_layer(px_graph *graph, const char *name);
 
 /* A tensor that the caller writes before running a program. */
 PX_API px_value px_graph_input(px_graph *graph, const char *name, px_dtype dtype, int rank,

@@ -87,8 +87,6 @@ PX_API uint64_t px_loader_epoch(const px_loader *loader);
 /* Waits for the next batch; one epoch follows another without end. The batch stays untouched
  * until it is released. After a failure the loader goes on with the following batch. */
 PX_API px_status px_loader_next(px_loader *loader, const px_batch **out, px_error *err);
-/* Waits at most `seconds`. True if px_loader_next() would now return at once. */
-PX_API bool px_loader_wait(px_loader *loader, double seconds);
 /* Gives a batch's memory back for reuse. Holding several batches makes the loader allocate more;
  * it frees those again, unless they came from an allocator. */
 PX_API void px_loader_release(px_loader *loader, const px_batch *batch);

@@ -21,7 +21,6 @@ typedef struct px_pack_options {
     bool append;   /* add to an existing store, all or nothing; new classes take the next ids */
     bool resume;   /* go on from an interrupted call; if its work is complete, do nothing */
     bool shuffle;  /* store the samples in an order drawn from `seed` */
-    bool trusted;  /* the images have just been decoded, so do not decode them again to check */
     bool no_index; /* leave out the entry points that make JPEGs load faster */
     int shards;    /* write a folder of this many files; fewer if one would be empty */
     px_observer observer;
@@ -73,8 +72,7 @@ typedef struct px_packer_sample {
 /* Labels are places in `classes`, which is copied. With no classes they are the ids of
  * `classes_from` or of the dataset appended to, or else plain integers. `options` may be NULL, and
  * are as for px_pack(), but by default each image stays grey or colour as it is.
- * PX_EINVAL: they ask to resume, shuffle, exclude, shard or distribute, which needs a whole source.
- */
+ * PX_EINVAL: they ask to resume, shuffle, exclude, shard or distribute, as only px_pack() can. */
 PX_API px_status px_packer_open(const char *destination, const char *const *classes,
                                 size_t class_count, const px_pack_options *options, px_packer **out,
                                 px_error *err);

@@ -47,7 +47,7 @@ typedef struct px_custom_call {
     int width, height, channels;
     const double *args; /* a value for each parameter, within its range */
     uint64_t seed;      /* random bits, fixed by the run's seed, epoch, sample and step */
-    void *context;
+    void *user;
 } px_custom_call;
 
 /* Returns NULL, or a lasting text that says why it failed. Many threads may call it at once. */
@@ -66,7 +66,7 @@ typedef struct px_custom_transform {
     const char *name;
     px_custom_param params[PX_MAX_CUSTOM_PARAMS]; /* up to the first without a name */
     px_custom_apply *apply;
-    void *context;
+    void *user;
     bool in_evaluation; /* keep it when an evaluation pipeline is derived; default: drop it */
 } px_custom_transform;
 

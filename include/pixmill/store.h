@@ -2,8 +2,8 @@
  *
  *   "lmdb"     a folder with data.mdb. Keys are unique, 1 to 511 bytes, and set the order.
  *   "binfile"  SINGA's file of records. Keys are optional, and may repeat.
- *   "text"     a line for each value. Its key is its line number, from 0. Blank lines are no
- * records.
+ *   "text"     a line for each value. Its key is its line number, from 0. Blank lines are
+ *              skipped.
  *
  * This is the level below datasets: values are opaque, and writes go straight to the named path.
  * For images, see <pixmill/dataset.h> and <pixmill/pack.h>. */

@@ -71,10 +71,9 @@ typedef struct px_train_options {
     bool distributed;
     const char *exchange; /* see px_graph_all_reduce() */
 
-    bool resume; /* go on from the run's last checkpoint, if it has one */
-    bool force;  /* replace an earlier run, though never anything else */
-    /* A checkpoint is written after each epoch, when the observer stops the call, and this often:
-     */
+    bool resume;  /* go on from the run's last checkpoint, if it has one */
+    bool replace; /* an earlier run may be replaced, though never anything else */
+    /* Checkpoints are written after each epoch, when the observer stops the call, and so often: */
     double checkpoint_minutes; /* default 10 */
     int checkpoint_steps;
     bool profile;   /* write profile.json into the run: time by op and by layer, and peak memory */
@@ -168,9 +167,15 @@ typedef px_status px_prediction_callback(void *user, const px_prediction *predic
 PX_API px_status px_model_predict(px_model *model, const px_dataset *dataset,
                                   px_prediction_callback *callback, void *user, px_error *err);
 
+typedef struct px_model_export_options {
+    size_t size;
+    bool replace; /* an existing file may be replaced */
+} px_model_export_options;
+
 /* Writes the model in the format that `path` ends with: .onnx, or only its weights as .safetensors
- * or as a SINGA snapshot, .bin. PX_EEXIST if there is such a file, unless `replace`. */
-PX_API px_status px_model_export(px_model *model, const char *path, bool replace, px_error *err);
+ * or as a SINGA snapshot, .bin. `options` may be NULL. PX_EEXIST: there is such a file. */
+PX_API px_status px_model_export(px_model *model, const char *path,
+                                 const px_model_export_options *options, px_error *err);
 
 PX_END_DECLS
 #endif

@@ -83,7 +83,7 @@ static void build(trial *t) {
     t->labels = px_graph_input(graph, "labels", PX_I64, 1, dims);
     if (!want->evaluate) px_graph_training(graph, PX_I64S(graph, 1, 0));
     px_value scores = t->architecture->build(t->architecture, graph, t->images, want->classes);
-    px_graph_layer(graph, "loss");
+    px_graph_name_layer(graph, "loss");
     t->loss = PX_OP(graph, "SoftmaxCrossEntropyLoss", NULL, scores, t->labels);
     px_graph_output(graph, t->loss);
     if (want->evaluate) return;

@@ -48,7 +48,7 @@ static void use_model(const char *run, const px_dataset *dataset, size_t use) {
     if (px_model_open(run, &options, &model, &err)) return;
     if (use == 1) px_model_predict(model, dataset, take_prediction, model, &err);
     if (use == 2) px_model_evaluate(model, dataset, &result, &err);
-    if (use == 3) px_model_export(model, fuzz_path("model.onnx"), false, &err);
+    if (use == 3) px_model_export(model, fuzz_path("model.onnx"), NULL, &err);
     px_model_close(model);
 }
 

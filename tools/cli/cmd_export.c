@@ -11,7 +11,8 @@ static px_status run_export(cli *run, const void *arguments, px_error *err) {
         return px_fail(err, PX_EINVAL, "writing %s would destroy the model itself", path);
     px_model *model;
     PX_TRY(cli_open_model(run, arguments, &model, err));
-    px_status status = px_model_export(model, path, run->force, err);
+    const px_model_export_options export = {sizeof export, .replace = run->force};
+    px_status status = px_model_export(model, path, &export, err);
     px_model_close(model);
     PX_TRY(status);
     if (run->json)

@@ -131,7 +131,7 @@ static px_status run_train(cli *run, const void *arguments, px_error *err) {
     training.threads = run->threads;
     training.channels = run->channels;
     training.on_error = run->on_error;
-    training.force = run->force;
+    training.replace = run->force;
     training.observer = run->observer;
     training.epoch_done = report_epoch;
     training.note = report_note;

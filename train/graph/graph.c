@@ -71,7 +71,7 @@ px_status px_graph_status(const px_graph *graph, px_error *err) {
     return graph->error.status ? px_error_copy(err, &graph->error) : PX_OK;
 }
 
-void px_graph_layer(px_graph *graph, const char *name) {
+void px_graph_name_layer(px_graph *graph, const char *name) {
     graph->layer = name ? keep_name(graph, name) : NULL;
 }
 

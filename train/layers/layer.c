@@ -45,7 +45,7 @@ px_value px_layer_append(px_layer_use use) {
                       use.layer->name, use.in_count < least ? "at least" : "at most",
                       use.in_count < least ? least : most, most == 1 ? "" : "s", use.in_count);
     for (size_t i = 0; i < use.in_count; i++) px_graph_value(graph, use.in[i]);
-    px_graph_layer(graph, use.name);
+    px_graph_name_layer(graph, use.name);
     if (graph->error.status) return PX_NO_VALUE;
     use.shape = &graph->values[use.in[0]]->type.shape;
     return use.layer->append(&use);

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "lib/core/api.h"
 #include "lib/core/text.h"
 #include "train/loop/model.h"
 
@@ -73,12 +74,15 @@ static px_status check_free(const char *path, bool singa, px_error *err) {
     return status;
 }
 
-px_status px_model_export(px_model *model, const char *path, bool replace, px_error *err) {
+px_status px_model_export(px_model *model, const char *path, const px_model_export_options *given,
+                          px_error *err) {
+    px_model_export_options options;
+    PX_TRY(px_take_options(&options, sizeof options, given, err));
     const bool onnx = px_ends_with(path, ".onnx"), singa = px_ends_with(path, ".bin");
     if (!onnx && !singa && !px_ends_with(path, ".safetensors"))
         return px_fail(err, PX_EINVAL,
                        "%s must end in .onnx, .safetensors or, for a SINGA snapshot, .bin", path);
-    if (!replace) PX_TRY(check_free(path, singa, err));
+    if (!options.replace) PX_TRY(check_free(path, singa, err));
     PX_TRY(px_make_parents(path, err));
     px_description about = model->description;
     about.scales_inside |= onnx && (about.input_scales.count || about.target_scales.count);

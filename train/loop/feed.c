@@ -122,7 +122,7 @@ px_value px_feed_append(const px_feed *self, px_compiled *into) {
     into->images = px_model_input(self->model, graph, self->levels ? PX_U8 : PX_F32, into->batch);
     if (!self->levels) return into->images;
     const size_t channels = (size_t)self->model->description.input.channels;
-    px_graph_layer(graph, "normalize");
+    px_graph_name_layer(graph, "normalize");
     px_value x = px_cast(graph, into->images, PX_F32);
     x = PX_OP(graph, "Mul", NULL, x, px_graph_row(graph, self->scale, channels, 4));
     return PX_OP(graph, "Add", NULL, x, px_graph_row(graph, self->bias, channels, 4));

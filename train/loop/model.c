@@ -81,7 +81,7 @@ px_value px_graph_row(px_graph *graph, const float *values, size_t count, int ra
 
 static px_value standardize(const px_description *about, px_graph *graph, px_value samples) {
     const int64_t dims[] = {about->input.channels, about->input.height, about->input.width};
-    px_graph_layer(graph, "standardize");
+    px_graph_name_layer(graph, "standardize");
     px_value means = px_graph_constant(graph, PX_F32, 3, dims, about->input_scales.means);
     px_value deviations = px_graph_constant(graph, PX_F32, 3, dims, about->input_scales.deviations);
     return PX_OP(graph, "Div", NULL, PX_OP(graph, "Sub", NULL, samples, means), deviations);
@@ -95,7 +95,7 @@ px_value px_model_forward(const px_model *model, px_graph *graph, px_value sampl
     px_value scores = layers->build(layers, graph, samples, (int64_t)about->classes.count);
     const px_scales *scales = &about->target_scales;
     if (!scales->count || about->scales_inside) return scores;
-    px_graph_layer(graph, "units");
+    px_graph_name_layer(graph, "units");
     scores = PX_OP(graph, "Mul", NULL, scores,
                    px_graph_row(graph, scales->deviations, scales->count, 2));
     return PX_OP(graph, "Add", NULL, scores, px_graph_row(graph, scales->means, scales->count, 2));

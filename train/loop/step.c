@@ -36,7 +36,7 @@ static px_value append_loss(const px_trainer *self, px_compiled *into, px_value 
     const px_description *about = &self->model->description;
     const size_t classes = about->classes.count;
     const int64_t dims[] = {into->batch, (int64_t)classes};
-    px_graph_layer(graph, "loss");
+    px_graph_name_layer(graph, "loss");
     const px_value targets = into->targets = px_graph_input(
         graph, "pixmill.targets", has_rows(self) ? PX_F32 : PX_I64, has_rows(self) ? 2 : 1, dims);
     if (about->kind == PX_TARGET_FLOATS) {

@@ -195,7 +195,7 @@ static px_status claim(px_trainer *self, const char *run, bool *resuming, px_err
     PX_TRY(check_outside(run, self->validation, err));
     PX_TRY(px_run_claim(&self->run, run, err));
     *resuming = self->options.resume && px_run_has(run, PX_RUN_LAST);
-    if (!self->run.occupied || *resuming || self->options.force) return PX_OK;
+    if (!self->run.occupied || *resuming || self->options.replace) return PX_OK;
     return px_fail(err, PX_EEXIST, "%s holds a run already; %s--force replaces it", run,
                    self->options.resume ? "it lacks " PX_RUN_LAST ", and "
                                         : "--resume continues it, and ");

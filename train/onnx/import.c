@@ -117,7 +117,7 @@ static px_value declare(px_graph *graph, const px_onnx_slot *slot) {
 
 static void import_node(const px_onnx_import *import, const px_onnx_node *node) {
     px_graph *graph = import->graph;
-    px_graph_layer(graph, node->name);
+    px_graph_name_layer(graph, node->name);
     px_onnx_step step = {import, graph, node, node->op, .in_count = node->in_count};
     step.in = px_graph_alloc(graph, node->in_count + PX_ONNX_ROOM, sizeof *step.in);
     step.out = px_graph_alloc(graph, node->out_count, sizeof *step.out);

@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <pthread.h>
 
+#include "datasets/loading/loader.h"
+
 TEST(batches_depend_on_the_seed_alone) {
     px_loader_options options = {.shuffle = true, .seed = 5, .threads = 1, .batch_size = 8};
     delivery expected = load(packed(err), options, err);

@@ -58,7 +58,7 @@ static float read_scalar(px_value value, px_error *err) {
 
 TEST(a_shape_mistake_names_the_layer_and_both_shapes_and_is_the_error_that_stays) {
     px_value a = matrix("a", 8, 20), b = matrix("b", 10, 30);
-    px_graph_layer(g, "fc");
+    px_graph_name_layer(g, "fc");
     px_value y = PX_OP(g, "Gemm", NULL, a, b);
     assert_int_equal(y, PX_NO_VALUE);
     px_graph_backward(g, PX_OP(g, "Nonsense", NULL, y), PX_NO_VALUE);

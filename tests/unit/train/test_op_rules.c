@@ -58,7 +58,7 @@ TEST(shape_mistakes_name_their_cause) {
 
 TEST(a_composite_op_is_named_with_the_part_that_failed) {
     start();
-    px_graph_layer(g, "head");
+    px_graph_name_layer(g, "head");
     PX_OP(g, "Dot", NULL, X(2), X(3));
     assert_fails(px_graph_status(g, err), PX_EMISMATCH,
                  "layer 'head': Dot of [2], [3]: MatMul of [2], [3]: the inner extents differ");

@@ -157,7 +157,7 @@ TEST(the_output_is_known_only_if_all_ways_agree) {
 }
 
 static const char *add_level(const px_custom_call *call) {
-    if (call->args[0] == 13) return call->context;
+    if (call->args[0] == 13) return call->user;
     for (int y = 0; y < call->height; y++)
         for (int i = 0; i < call->width * call->channels; i++)
             call->pixels[(size_t)y * call->stride + (size_t)i] += (uint8_t)(call->args[0] + i);
@@ -168,7 +168,7 @@ TEST(a_registered_transform_is_a_step_like_any_other) {
     static char reason[] = "unlucky";
     px_custom_transform custom = PX_INIT(px_custom_transform);
     assert_fails(px_transform_register(&custom, err), PX_EINVAL, "apply");
-    custom.apply = add_level, custom.context = reason;
+    custom.apply = add_level, custom.user = reason;
     assert_fails(px_transform_register(&custom, err), PX_EINVAL, "is no name");
     custom.name = "hflip";
     assert_fails(px_transform_register(&custom, err), PX_EINVAL, "already is");

@@ -5,9 +5,8 @@
 
 #include <unistd.h>
 
-#include <pixmill/loader.h>
-
 #include "datasets/loading/batch.h"
+#include "datasets/loading/loader.h"
 
 /* Python runs its signal handlers between waits. */
 #define WAIT_SECONDS 0.02
