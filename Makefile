@@ -8,7 +8,7 @@
 # make python     the Python package, in build/python; `make wheel` one that carries its libraries
 # make lint       formatting, static analysis and the layer rule; `make format` rewrites
 # make docs       regenerate the reference pages of transforms and ops
-# make exports    record the shared library's symbols, which the tests check
+# make record     add new functions, flags, keys and names to those that the tests hold for ever
 # make bench PHOTOS=dir    Pixmill beside PyTorch and DALI
 # make gpu-check  test and time a GPU; `make gpu-bundle` packs that for a machine without a compiler
 #
@@ -39,7 +39,7 @@ include mk/install.mk
 include mk/python.mk
 include mk/lint.mk
 
-.PHONY: setup demo bench docs exports clean
+.PHONY: setup demo bench docs record clean
 
 setup:
 	@sh tools/setup/install-packages.sh $(filter all demo test lint bench python wheel frameworks,$(MAKECMDGOALS))
@@ -58,8 +58,8 @@ docs: $(BUILD)/pixmill $(BUILD)/op_reference $(VENV)/ready
 	@$(VENV)/bin/python tests/docs/reference.py $<
 	@$(BUILD)/op_reference >$(BUILD)/ops.md && cp $(BUILD)/ops.md docs/ops.md
 
-exports: $(BUILD)/libpixmill.so
-	@nm --dynamic --defined-only $< | awk '$$3 ~ /^px_/ { print $$3 }' | LC_ALL=C sort >tests/data/exports.txt
+record:
+	@PIXMILL_RECORD=1 $(MAKE) e2e PYTEST_ARGS='-q -k released'
 
 clean:
 	rm -rf $(BUILD)

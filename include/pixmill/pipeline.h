@@ -40,7 +40,8 @@ typedef struct px_applied {
 PX_API px_status px_pipeline_apply(const px_pipeline *pipeline, const px_image *image,
                                    const px_apply_options *options, px_applied *out, px_error *err);
 
-/* One image for a registered transform to change in place. It is valid only during the call. */
+/* One image for a registered transform to change in place. It is valid only during the call, and
+ * later releases may add members. */
 typedef struct px_custom_call {
     uint8_t *pixels; /* channels interleaved: grey, RGB or RGBA */
     size_t stride;   /* bytes from one row to the next */
