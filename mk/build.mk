@@ -47,6 +47,13 @@ $(BUILD)/obj/%.o: %.c mk/build.mk | check-packages
 	@mkdir -p $(@D)
 	$(call say,CC)$(CC) $(PX_CPPFLAGS) $(PX_CFLAGS) $(call flags_for,$<) -MMD -MP -c $< -o $@
 
+# A module is refused unless it was built with the same headers as the library.
+SHARED_HEADERS := $(sort $(filter-out train/backends/%, \
+    $(shell find include lib train -name '*.h' -o -name '*.def')))
+$(BUILD)/obj/lib/core/module_stamp.o: $(SHARED_HEADERS)
+$(BUILD)/obj/lib/core/module_stamp.o $(BUILD)/tidy/lib/core/module_stamp.ok: \
+    PX_CPPFLAGS += -DPX_HEADER_CHECKSUM='"$(firstword $(shell cat $(SHARED_HEADERS) | cksum))"'
+
 $(BUILD)/libpixmill.a: $(call objects,$(LIB_SOURCES))
 	$(call say,AR)rm -f $@ && $(AR) rcs $@ $^
 

@@ -77,7 +77,7 @@ static px_status share_cpus(const px_place *place, int *threads, px_error *err) 
 
 static px_status start(const px_launcher *launcher, px_error *err) {
     const void *table;
-    if (px_module_load("mpi", PX_TRANSPORT_SYMBOL, PX_TRANSPORT_ABI, &table, err))
+    if (px_module_load("mpi", PX_TRANSPORT_SYMBOL, &table, err))
         return px_fail_within(
             err, PX_EUNSUPPORTED,
             "running under %s needs Open MPI, or PIXMILL_LAUNCHER=none to work alone",

@@ -2,10 +2,9 @@
 #ifndef PX_CLUSTER_TRANSPORT_H
 #define PX_CLUSTER_TRANSPORT_H
 
-#include "lib/core/error.h"
+#include "lib/core/module.h"
 
 #define PX_TRANSPORT_SYMBOL "px_transport_table"
-enum { PX_TRANSPORT_ABI = 3 };
 
 /* Where a process stands in its job. */
 typedef struct px_place {
@@ -26,8 +25,7 @@ typedef struct px_request {
 
 /* All ranks make the same calls on a lane, in the same order. */
 typedef struct px_transport {
-    uint32_t abi;
-    const char *version;
+    px_module_head head;
     /* Once in a process. */
     px_status (*open)(px_place *place, px_error *err);
     /* Ends MPI, unless the program started it or a call has failed. */

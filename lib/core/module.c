@@ -82,26 +82,27 @@ static px_status find_module(const char *name, char **path, px_error *err) {
 }
 
 /* A module stays loaded, because the libraries that it brings may have threads of their own. */
-static px_status open_module(const char *path, const char *symbol, uint32_t abi, const void **table,
+static px_status open_module(const char *path, const char *symbol, const void **table,
                              px_error *err) {
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!module) return px_fail(err, PX_EUNSUPPORTED, "%s does not load: %s", path, dlerror());
     const px_module_head *head = dlsym(module, symbol);
     dlclose(module);
-    if (!head) return px_fail(err, PX_EUNSUPPORTED, "%s is not a module of Pixmill", path);
-    if (head->abi != abi || strcmp(head->version, PX_VERSION) != 0)
-        return px_fail(err, PX_EUNSUPPORTED, "%s is from Pixmill %s (interface %u), not %s (%u)",
-                       path, head->version, head->abi, PX_VERSION, abi);
+    if (!head || memcmp(head->magic, PX_MODULE_MAGIC, sizeof head->magic) != 0)
+        return px_fail(err, PX_EUNSUPPORTED, "%s is not a module of Pixmill", path);
+    if (strcmp(head->stamp, px_module_stamp) != 0)
+        return px_fail(err, PX_EUNSUPPORTED,
+                       "%s is from Pixmill %s, not %s; build and install the two together", path,
+                       head->stamp, px_module_stamp);
     *table = head;
     return PX_OK;
 }
 
-px_status px_module_load(const char *name, const char *symbol, uint32_t abi, const void **table,
-                         px_error *err) {
+px_status px_module_load(const char *name, const char *symbol, const void **table, px_error *err) {
     *table = NULL;
     char *path = NULL;
     px_status status = find_module(name, &path, err);
-    if (!status) status = open_module(path, symbol, abi, table, err);
+    if (!status) status = open_module(path, symbol, table, err);
     free(path);
     return status;
 }

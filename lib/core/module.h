@@ -5,11 +5,18 @@
 
 #include "lib/core/error.h"
 
-/* How every module's table begins. */
+/* The release, and a checksum of the headers that modules share with the library. A module is
+ * linked with its own copy, so the two copies differ whenever a struct's layout might. */
+extern const char px_module_stamp[];
+
+/* Every module's table begins with PX_MODULE_HEAD. This struct must never change. */
 typedef struct px_module_head {
-    uint32_t abi;
-    const char *version; /* PX_VERSION */
+    char magic[8];
+    const char *stamp;
 } px_module_head;
+
+#define PX_MODULE_MAGIC "pixmill"
+#define PX_MODULE_HEAD .head = {PX_MODULE_MAGIC, px_module_stamp}
 
 /* Opens pixmill-NAME.so, and gives the table that it exports as `symbol`. The module stays loaded.
  *
@@ -19,9 +26,8 @@ typedef struct px_module_head {
  *  3. the folder `pixmill` inside each of the dynamic linker's, which include the run path of a
  *     program that is linked with the static library.
  *
- * PX_ENOTFOUND: there is no such file. PX_EUNSUPPORTED: it does not load, or is from another
- * release. Any thread may call. */
-px_status px_module_load(const char *name, const char *symbol, uint32_t abi, const void **table,
-                         px_error *err);
+ * PX_ENOTFOUND: there is no such file. PX_EUNSUPPORTED: it does not load, or has another
+ * stamp. Any thread may call. */
+px_status px_module_load(const char *name, const char *symbol, const void **table, px_error *err);
 
 #endif

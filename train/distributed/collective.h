@@ -5,7 +5,6 @@
 #include "train/runtime/backend.h"
 
 #define PX_COLLECTIVE_SYMBOL "px_collective_table"
-enum { PX_COLLECTIVE_ABI = 1 };
 
 /* Rank 0 makes it, and all ranks join with it. */
 typedef struct px_group_id {
@@ -13,8 +12,7 @@ typedef struct px_group_id {
 } px_group_id;
 
 typedef struct px_collective {
-    uint32_t abi;
-    const char *version;
+    px_module_head head;
     px_status (*load)(px_error *err); /* first: finds the libraries */
     px_status (*make_id)(px_group_id *id, px_error *err);
     /* Waits for all ranks. `slots` averages may be under way at once. */

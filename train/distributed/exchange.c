@@ -60,7 +60,7 @@ static px_status find_collective(px_exchange *self, px_error *err) {
     const void *table = NULL;
     px_error cause = {.message = "PIXMILL_NCCL is 0"};
     if (!wish || strcmp(wish, "0") != 0)
-        px_module_load("nccl", PX_COLLECTIVE_SYMBOL, PX_COLLECTIVE_ABI, &table, &cause);
+        px_module_load("nccl", PX_COLLECTIVE_SYMBOL, &table, &cause);
     int64_t lacking = !table || ((const px_collective *)table)->load(&cause);
     if (lacking) px_log("exchange", PX_LOG_INFO, "no NCCL: %s", cause.message);
     PX_TRY(px_cluster_sum(self->cluster, &lacking, 1, PX_I64, err));

@@ -2,10 +2,8 @@
 #ifndef PX_TRAIN_RUNTIME_BACKEND_H
 #define PX_TRAIN_RUNTIME_BACKEND_H
 
+#include "lib/core/module.h"
 #include "train/graph/op.h"
-
-/* Raise this with any change to the structs here or in train/graph/op.h. */
-enum { PX_BACKEND_ABI = 3 };
 
 /* A module exports its table under this name, and nothing else. */
 #define PX_BACKEND_SYMBOL "px_backend_table"
@@ -21,9 +19,8 @@ typedef struct px_kernel {
 } px_kernel;
 
 typedef struct px_backend {
-    uint32_t abi;        /* these two stay first in every version */
-    const char *version; /* PX_VERSION */
-    bool host_memory;    /* blocks are the addresses of ordinary memory */
+    px_module_head head;
+    bool host_memory; /* blocks are the addresses of ordinary memory */
 
     /* PX_ENOTFOUND: it has fewer devices than that. PX_EUNSUPPORTED says why it has none. */
     px_status (*open)(int index, int threads, void **context, px_error *err);

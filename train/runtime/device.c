@@ -16,7 +16,7 @@ const px_device_kind px_device_kinds[] = {
 static px_status open_module(px_device *device, const char *module, int index, int threads,
                              px_error *err) {
     const void *table;
-    px_status status = px_module_load(module, PX_BACKEND_SYMBOL, PX_BACKEND_ABI, &table, err);
+    px_status status = px_module_load(module, PX_BACKEND_SYMBOL, &table, err);
     if (status) return px_fail_within(err, PX_EUNSUPPORTED, "no %s back end", module);
     device->backend = table;
     return device->backend->open(index, threads, &device->context, err);

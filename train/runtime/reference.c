@@ -27,8 +27,6 @@ static px_status run(void *context, const px_call *call, const px_kernel *kernel
 }
 
 const px_backend px_reference_backend = {
-    .abi = PX_BACKEND_ABI,
-    .version = PX_VERSION,
     .host_memory = true,
     .open = open_nothing,
     .close = close_nothing,

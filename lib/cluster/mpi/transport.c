@@ -176,16 +176,8 @@ static px_status advance(px_request *request, bool wait, px_error *err) {
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
-__attribute__((visibility("default"))) const px_transport px_transport_table = {
-    .abi = PX_TRANSPORT_ABI,
-    .version = PX_VERSION,
-    .open = open_transport,
-    .finish = finish,
-    .abandon = abandon,
-    .abort = abort_job,
-    .broadcast = broadcast,
-    .gather = gather,
-    .gather_uneven = gather_uneven,
-    .sum = sum,
-    .advance = advance,
+PX_API const px_transport px_transport_table = {
+    PX_MODULE_HEAD,     .open = open_transport, .finish = finish, .abandon = abandon,
+    .abort = abort_job, .broadcast = broadcast, .gather = gather, .gather_uneven = gather_uneven,
+    .sum = sum,         .advance = advance,
 };

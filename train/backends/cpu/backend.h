@@ -19,8 +19,9 @@ px_status px_cpu_prepare(void *context, const px_program_options *options, const
 px_status px_cpu_run(void *context, const px_call *call, const px_kernel *kernel, px_error *err);
 
 #define PX_CPU_MEMBERS                                                                             \
-    .abi = PX_BACKEND_ABI, .version = PX_VERSION, .host_memory = true,                             \
-    .describe = px_cpu_describe, .total_memory = px_host_total_memory, .alloc = px_host_alloc,     \
-    .release = px_host_release, .upload = px_host_upload, .download = px_host_download
+    PX_MODULE_HEAD, .host_memory = true, .describe = px_cpu_describe,                              \
+                    .total_memory = px_host_total_memory, .alloc = px_host_alloc,                  \
+                    .release = px_host_release, .upload = px_host_upload,                          \
+                    .download = px_host_download
 
 #endif

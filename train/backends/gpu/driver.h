@@ -102,8 +102,8 @@ px_status px_gpu_run(void *context, const px_call *call, const px_kernel *kernel
 px_status px_gpu_finish(void *context, px_error *err);
 
 #define PX_GPU_BACKEND_MEMBERS                                                                     \
-    .abi = PX_BACKEND_ABI, .version = PX_VERSION, .check_precision = px_gpu_check_precision,       \
-    .choose_forms = px_gpu_choose_forms, .prepare = px_gpu_prepare, .discard = px_gpu_discard,     \
-    .run = px_gpu_run, .finish = px_gpu_finish
+    PX_MODULE_HEAD, .check_precision = px_gpu_check_precision,                                     \
+                    .choose_forms = px_gpu_choose_forms, .prepare = px_gpu_prepare,                \
+                    .discard = px_gpu_discard, .run = px_gpu_run, .finish = px_gpu_finish
 
 #endif

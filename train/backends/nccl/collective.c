@@ -170,9 +170,8 @@ static px_status await(void *handle, size_t slot, px_error *err) {
     return CU(cuStreamWaitEvent, kernels, self->averaged[slot], 0);
 }
 
-__attribute__((visibility("default"))) const px_collective px_collective_table = {
-    .abi = PX_COLLECTIVE_ABI,
-    .version = PX_VERSION,
+PX_API const px_collective px_collective_table = {
+    PX_MODULE_HEAD,
     .load = load,
     .make_id = make_id,
     .join = join,

@@ -1,0 +1,21 @@
+"""Modules that do not belong to this build."""
+
+import re
+
+import pytest
+from conftest import BUILD
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "reason"),
+    [
+        (rb"\(headers \d", b"(headers x", "; build and install the two together"),
+        (rb"pixmill\0", b"another\0", "is not a module of Pixmill"),
+    ],
+)
+def test_a_module_from_other_headers_is_refused(pixmill, tmp_path, pattern, replacement, reason):
+    changed, count = re.subn(pattern, replacement, (BUILD / "pixmill-openblas.so").read_bytes())
+    assert count > 0
+    (tmp_path / "pixmill-openblas.so").write_bytes(changed)
+    cpu = pixmill.json("devices", env={"PIXMILL_MODULES": str(tmp_path)})["devices"][0]
+    assert not cpu["available"] and reason in cpu["error"]
