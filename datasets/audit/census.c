@@ -1,10 +1,10 @@
 #include "datasets/audit/census.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include <xxhash.h>
 
+#include "datasets/audit/class_text.h"
 #include "datasets/audit/shrink.h"
 #include "lib/codec/channels.h"
 #include "lib/core/base.h"
@@ -38,10 +38,7 @@ static uint64_t hash_meaning(const px_reader *reader) {
     uint64_t sum = hash_or_zero(reader->record.targets);
     for (size_t i = 0; i < info->label_count; i++) {
         int64_t label = i ? info->labels[i] : info->label;
-        char digits[24];
-        const char *name = px_dataset_class_name(reader->dataset, label);
-        if (!name) snprintf(digits, sizeof digits, "%" PRId64, label);
-        sum += hash_or_zero(px_bytes_of_text(name ? name : digits));
+        sum += hash_or_zero(px_bytes_of_text(PX_CLASS_TEXT(reader->dataset, label)));
     }
     return sum;
 }

@@ -10,6 +10,7 @@ typedef struct px_audit_options {
     const px_observer *observer; /* may be NULL */
     bool near;                   /* resized, re-compressed and mirrored copies are duplicates too */
     bool replace;                /* datasets that are to be written may exist */
+    const char *format;          /* of those datasets; NULL: told by their endings */
 } px_audit_options;
 
 typedef struct px_traits {

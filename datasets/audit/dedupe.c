@@ -20,7 +20,7 @@ static px_status find(px_duplicates *found, const px_audit_options *options, px_
 static px_status find_and_clean(px_duplicates *found, const px_dataset *all,
                                 const char *destination, const px_audit_options *options,
                                 px_error *err) {
-    PX_TRY(px_check_destination(destination, NULL, options->replace, all, err));
+    PX_TRY(px_check_destination(destination, options->format, options->replace, all, err));
     PX_TRY(find(found, options, err));
     uint64_t *kept = calloc(found->census.good, sizeof *kept), count = 0;
     if (!kept) return px_fail_memory(err);

@@ -63,7 +63,8 @@ static px_status check_apart(const px_split_part *parts, size_t count, px_error 
     return status;
 }
 
-static px_status check_parts(splitter *s, const px_dataset *source, bool replace, px_error *err) {
+static px_status check_parts(splitter *s, const px_dataset *source, const px_audit_options *options,
+                             px_error *err) {
     if (s->part_count < 2 || s->part_count > MAX_PARTS)
         return px_fail(err, PX_EINVAL, "a split has 2 to %d parts, not %zu", MAX_PARTS,
                        s->part_count);
@@ -77,7 +78,8 @@ static px_status check_parts(splitter *s, const px_dataset *source, bool replace
     if (fabs(s->fraction_sum - 1) > SUM_TOLERANCE)
         return px_fail(err, PX_EINVAL, "the fractions add up to %g, not to 1", s->fraction_sum);
     for (size_t p = 0; p < s->part_count; p++)
-        PX_TRY(px_check_destination(s->parts[p].destination, NULL, replace, source, err));
+        PX_TRY(px_check_destination(s->parts[p].destination, options->format, options->replace,
+                                    source, err));
     return check_apart(s->parts, s->part_count, err);
 }
 
@@ -172,7 +174,7 @@ static px_status write_part(const splitter *s, size_t p, const px_dataset *sourc
 px_status px_split(const px_dataset *source, px_split_part *parts, size_t count, uint64_t seed,
                    const px_audit_options *options, uint64_t *groups, px_error *err) {
     splitter s = {.parts = parts, .part_count = count};
-    PX_TRY(check_parts(&s, source, options->replace, err));
+    PX_TRY(check_parts(&s, source, options, err));
     px_status status = px_census_begin(&s.census, source->facts.count, options->near, err);
     if (!status) status = px_census_read(&s.census, source, 0, options, err);
     if (!status) status = px_find_groups(&s.census, true, options->observer, &s.groups, err);

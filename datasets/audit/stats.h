@@ -63,9 +63,6 @@ void px_stats_free(px_stats *stats);
 /* The population's standard deviation. */
 double px_deviation(const px_moments *moments);
 
-/* Refuses a file that exists unless `replace`, or that is a part of `dataset` or cannot be made. */
-px_status px_check_report_path(const char *path, bool replace, const px_dataset *dataset,
-                               px_error *err);
 /* A PNG if `path` ends so, and else Caffe's mean.binaryproto. */
 px_status px_write_mean_image(const px_stats *stats, const char *path, px_error *err);
 /* One self-contained page, whose size does not grow with the dataset. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "datasets/audit/class_text.h"
 #include "datasets/audit/html.h"
 #include "datasets/audit/stats.h"
 #include "lib/codec/formats.h"
@@ -36,11 +37,7 @@ static void say_count(page *p, const char *before, uint64_t count, const char *a
 }
 
 static void say_class(page *p, int64_t label) {
-    const char *name = px_dataset_class_name(p->stats->dataset, label);
-    if (name)
-        px_html_text(&p->html, name);
-    else if (label != PX_NO_LABEL)
-        SAY(p, "%" PRId64, label);
+    px_html_text(&p->html, PX_CLASS_TEXT(p->stats->dataset, label));
 }
 
 static void tile(page *p, const char *what, uint64_t count, bool is_finding) {
@@ -166,7 +163,7 @@ static void show_sizes(page *p) {
 }
 
 static void show_formats(page *p) {
-    SAY(p, "<div class=card><h3>Formats <small>%.1f MB</small></h3><div class=bars>",
+    SAY(p, "<div class=card><h3>Encodings <small>%.1f MB</small></h3><div class=bars>",
         (double)p->stats->bytes / 1e6);
     for (px_format_id format = 0; format < PX_FORMAT_COUNT; format++) {
         if (!p->stats->formats[format]) continue;

@@ -6,6 +6,7 @@
 px_status px_pack_subset(const px_dataset *source, const uint64_t *indices, uint64_t count,
                          const char *destination, const px_audit_options *options, px_error *err) {
     px_pack_options pack = PX_INIT(px_pack_options);
+    pack.format = options->format;
     pack.threads = options->threads;
     pack.replace = options->replace;
     if (options->observer) pack.observer = *options->observer;

@@ -69,12 +69,13 @@ static px_status fit_dataset(fitting *fit, const px_dataset *dataset,
     PX_TRY(px_resolve_threads(&threads, err));
     PX_TRY(px_pool_new(threads, &fit->pool, err));
 
-    /* Without an observer, since the first pass has reported the bad records. */
-    px_scan scan = {dataset,          threads, options->on_error, .user = fit, .work = read_pixels,
-                    .take = add_image};
+    px_observer observer = options->observer ? *options->observer : (px_observer){0};
+    observer.bad_record = NULL; /* the first pass has reported them */
+    px_scan scan = {dataset,   threads, options->on_error, &observer,
+                    "fitting", fit,     read_pixels,       .take = add_image};
     PX_TRY(px_scan_run(&scan, err));
     if (fit->images < 2)
-        return px_fail(err, PX_EINVAL, "%s: ZCA needs at least two images", dataset->path);
+        return px_fail(err, PX_EMISMATCH, "%s: ZCA needs at least two images", dataset->path);
     finish_batch(fit);
     double count = (double)fit->images, *entry = fit->products;
     for (size_t i = 0; i < fit->size; i++) {

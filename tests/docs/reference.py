@@ -63,9 +63,9 @@ def section(transform: Any) -> str:
         p["name"] if p["default"] is None else f"{p['name']}={p['default']}" for p in parameters
     )
     peer = f" In torchvision: `{transform['torchvision']}`." if transform["torchvision"] else ""
-    blocks = [f"## {name}", f"`{name}({signature})`", transform["doc"] + peer]
+    blocks = [f"## {name}", f"`{name}({signature})`", transform["description"] + peer]
     if parameters:
-        rows = [f"| `{p['name']}` | {p['doc']} | {p['takes']} |" for p in parameters]
+        rows = [f"| `{p['name']}` | {p['description']} | {p['takes']} |" for p in parameters]
         blocks.append("\n".join(["| Parameter | Meaning | Takes |", "|---|---|---|", *rows]))
     if not transform["example"]:
         sys.exit(f"the descriptor of {name} has no example")

@@ -78,8 +78,8 @@ def test_conflicts_of_other_kinds_of_label(pixmill, tmp_path, kind, cells, confl
     (tmp_path / "labels.csv").write_text("file,label\n" + "".join(rows))
     source = ("set", "--labels", "labels.csv", "--label-type", kind)
     assert pixmill.json("dedupe", *source)["conflicts"] == conflicts
-    assert pixmill.json("stats", *source)["unlabelled"] == (4 if kind == "none" else 0)
-    assert pixmill.json("split", *source, "x.bin:0.5", "y.bin:0.5")["groups"] == 2
+    assert pixmill.json("stats", *source)["unlabeled"] == (4 if kind == "none" else 0)
+    assert pixmill.json("split", *source, "x.bin:0.5", "y.bin:0.5")["group_count"] == 2
 
 
 def test_near_finds_altered_copies_and_keeps_the_largest(pixmill, tmp_path):
@@ -150,7 +150,7 @@ def test_split_keeps_augmented_copies_with_their_original(pixmill, tmp_path):
         return message + (b"\xaa\x7d\x04" + original if number % 4 else b"")
 
     write_lmdb(tmp_path / "set", [(b"%02d-%d" % divmod(i, 4), record(i)) for i in range(40)])
-    assert pixmill.json("split", "set", "x.bin:0.7", "y.bin:0.3")["groups"] == 10
+    assert pixmill.json("split", "set", "x.bin:0.7", "y.bin:0.3")["group_count"] == 10
     for part, count in (("x.bin", 7), ("y.bin", 3)):
         assert list(Counter(row["name"][:2] for row in pixmill.ls(part)).values()) == [4] * count
 
@@ -183,7 +183,7 @@ def test_mean_and_std_equal_numpy(pixmill, tmp_path, channels, mode):
     result = pixmill.json("stats", "set", "--channels", channels)
     np.testing.assert_allclose(result["mean"], values.mean(0), rtol=1e-8)
     np.testing.assert_allclose(result["std"], values.std(0), rtol=1e-8)
-    assert [c["records"] for c in result["balance"]] == [3, 3]
+    assert [c["records"] for c in result["per_class"]] == [3, 3]
     assert result["width"] == {"min": 20, "median": 47, "max": 65}
 
 
@@ -202,7 +202,7 @@ def test_outliers(pixmill, photos):
     save(photos / "ant/blank.png", Image.new("RGB", (50, 50), "red"))
     save(photos / "ant/dark.png", picture(6).point(lambda value: value // 12))
     assert pixmill.json("stats", photos)["outliers"] == {
-        kind: {"count": 1, "names": [f"ant/{kind}.png"]} for kind in ("tiny", "blank", "dark")
+        kind: {"records": 1, "names": [f"ant/{kind}.png"]} for kind in ("tiny", "blank", "dark")
     }
     assert "ant/dark.png" in pixmill("stats", photos).stdout
 

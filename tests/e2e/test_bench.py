@@ -11,12 +11,12 @@ def test_several_sources_load_in_any_format_with_the_time_by_stage(pixmill, phot
     options = ["--dtype=bf16", "--layout=nhwc", "--sampler=blocks(2, 4)", "--batch=4", "--epochs=9"]
     result = pixmill.json("bench", photos, "d.bin", "-t", f"{CROP}, mixup", *options)
     assert (result["images"], result["shape"]) == (9 * 24, [4, 16, 16, 3])
-    assert result["dtype"] == "bfloat16"
+    assert result["dtype"] == "bf16"
     stages = result["stages"]
     assert sum(stage["share"] for stage in stages.values()) == pytest.approx(1)
-    assert stages.pop("waiting")["share"] >= 0
+    assert stages.pop("idle")["share"] >= 0
     assert list(stages) == ["read", "decode", "transform", "last_pass", "mix", "serial"]
-    assert all(stage["microseconds"] > 0 for stage in stages.values())
+    assert all(stage["seconds"] > 0 for stage in stages.values())
     assert "read and checksum" in pixmill("bench", photos, "-t", CROP, "--epochs=1").stdout
 
 
@@ -39,7 +39,7 @@ def test_samplers_ranks_and_variants_decide_what_an_epoch_has(pixmill, photos, t
 def test_a_replaced_record_is_named_once(pixmill, photos):
     damaged = min(photos.rglob("*.jpg"))
     damaged.write_bytes(b"\xff\xd8\xff")
-    result = pixmill.json("bench", photos, "-t", CROP, "--replace-bad", "--epochs=3", status=3)
+    result = pixmill.json("bench", photos, "-t", CROP, "--on-error=replace", "--epochs=3", status=3)
     assert result["images"] == 36
     assert [bad["name"] for bad in result["bad"]] == [str(damaged.relative_to(photos))]
 

@@ -53,7 +53,7 @@ def test_bench_counts_what_it_loads(pixmill, photos):
     result = pixmill.json(
         "bench", photos, "-t", PHOTO_JOB, "--batch=5", "--epochs=30", "--threads=4"
     )
-    assert (result["images"], result["shape"], result["dtype"]) == (360, [5, 3, 32, 32], "float32")
+    assert (result["images"], result["shape"], result["dtype"]) == (360, [5, 3, 32, 32], "f32")
     assert result["images_per_second"] == pytest.approx(360 / result["seconds"])
 
 

@@ -240,7 +240,7 @@ def test_join_names_missing_and_spoilt_shards(pixmill, photos, tmp_path):
     assert not list(tmp_path.glob("d.bin*"))
     for shard in (0, 2, 3):
         report = pixmill.json("pack", photos, "d.bin", "--shard", f"{shard}/7")
-    assert but(report) == {"shard": "3/7", "ignored": 0, "bad": []}
+    assert but(report) == {"shard": 3, "shards": 7, "ignored": 0, "bad": []}
     assert "not complete: 1,4-6\n" in pixmill("join", "d.bin", status=1).stderr
 
     shards = tmp_path / "d.bin.partial/7-binfile"

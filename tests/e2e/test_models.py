@@ -27,7 +27,7 @@ def test_a_model_is_shown_layer_by_layer(pixmill):
 def test_a_model_that_cannot_be_built_says_why(pixmill):
     assert "the models are mlp, cnn" in pixmill("models", "resnet", status=2).stderr
     assert "missing.model" in pixmill("models", "missing.model", status=1).stderr
-    assert "layer 'features.12'" in pixmill("models", "alexnet", "--size", 62, status=1).stderr
+    assert "layer 'features.12'" in pixmill("models", "alexnet", "--side", 62, status=1).stderr
 
 
 def test_a_model_file_trains_and_the_log_shows_its_steps(pixmill, photos, tmp_path):

@@ -6,8 +6,9 @@ from PIL import Image
 def test_transforms_explains_a_pipeline(pixmill):
     text = "resize_by_list([40, 50], 2), ten_crop([20, 30]), normalize(imagenet)"
     facts = pixmill.json("transforms", text)
-    assert (facts["outputs_per_input"], facts["size"], facts["dtype"]) == (20, [20, 30], "float32")
-    assert "center_crop([20, 30])" in facts["evaluation"]
+    assert (facts["outputs_per_input"], facts["dtype"]) == (20, "f32")
+    assert (facts["height"], facts["width"]) == (20, 30)
+    assert "center_crop([20, 30])" in facts["val_transform"]
     assert "no fixed size" in pixmill("transforms", "center_crop(8), pad(1, p=0.5)").stdout
     assert "column 15" in pixmill("transforms", "one_of(hflip, vlip)", status=2).stderr
 

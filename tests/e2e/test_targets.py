@@ -36,7 +36,7 @@ def test_several_classes(pixmill, lights, tmp_path):
     assert trained["val_f1"] == trained["val_accuracy"] == 1
     loss = 0
     for p in pixmill.json("predict", "run", "images")["predictions"]:
-        assert sorted(guess["class"] for guess in p["classes"]) == sets[p["name"]]
+        assert sorted(guess["class"] for guess in p["top"]) == sets[p["name"]]
     assert "\t0\tblue\t" in pixmill("predict", "run", "images/1.png").stdout
 
     wrong = sets | {"0.png": ["red"], "7.png": ["red"]}  # one miss, and two false alarms
@@ -60,12 +60,12 @@ def test_floats_come_in_their_own_units(pixmill, lights, tmp_path):
     pixmill("export", "run", "m.onnx")
     for model in ("run", "m.onnx"):
         said = pixmill.json("predict", model, "images")["predictions"]
-        errors = np.array([np.subtract(p["values"], truth[p["name"]]) for p in said])
+        errors = np.array([np.subtract(p["targets"], truth[p["name"]]) for p in said])
         marks = pixmill.json("eval", model, "t.csv")
         assert marks["mae"] == pytest.approx(np.abs(errors).mean(), rel=1e-3)
         assert marks["rmse"] == pytest.approx(trained["val_rmse"], rel=1e-3)
         r2 = 1 - (errors**2).mean(0) / np.var(list(truth.values()), 0)
-        assert [c["r2"] for c in marks["classes"]] == pytest.approx(r2, abs=1e-4)
+        assert [c["r2"] for c in marks["per_target"]] == pytest.approx(r2, abs=1e-4)
         assert min(r2) > 0.9
     assert pixmill("predict", "run", "images").stdout.startswith("name\tmass\ttilt\n")
     lines = "".join(f"images/{name},{b},{a}\n" for name, (a, b) in truth.items())
@@ -88,11 +88,11 @@ def test_a_tables_columns_go_by_name(pixmill, tmp_path):
     pixmill("train", *source, "--label-type=floats", *MLP)
     pixmill("export", "run", "m.onnx")
     marks = pixmill.json("eval", "run", "t.csv")
-    assert marks["classes"][0]["r2"] > 0.9
+    assert marks["per_target"][0]["r2"] > 0.9
     moved = table("moved.csv", "price", "b", "a")
     assert pixmill.json("eval", "m.onnx", moved)["mae"] == pytest.approx(marks["mae"], rel=1e-3)
     said = pixmill.json("predict", "run", table("new.csv", "b", "a"))["predictions"]
-    errors = [abs(p["values"][0] - row["price"]) for p, row in zip(said, rows, strict=True)]
+    errors = [abs(p["targets"][0] - row["price"]) for p, row in zip(said, rows, strict=True)]
     assert np.mean(errors) == pytest.approx(marks["mae"], rel=1e-3)
     lacking = table("lacking.csv", "price", "b")
     assert "column of numbers 'a'" in pixmill("eval", "run", lacking, status=1).stderr

@@ -50,7 +50,7 @@ def test_train_eval_and_predict_agree(pixmill, swatches, tmp_path, model):
 
     for batch in (4, 64):  # a short last batch counts like the others
         result = pixmill.json("eval", "run", val, "--batch", batch)
-        assert (result["accuracy"], result["images"]) == (1, 15)
+        assert (result["accuracy"], result["records"]) == (1, 15)
         assert result["loss"] == pytest.approx(trained["val_loss"], rel=1e-3, abs=1e-6)
     predictions = pixmill.json("predict", "run", val)["predictions"]
     assert [p["class"] for p in predictions] == [p["name"].split("/")[0] for p in predictions]
@@ -143,8 +143,8 @@ def test_eval_counts_what_predict_says(pixmill, golden, tmp_path):
     result = pixmill.json("eval", golden, hard, "--top", 2)
     assert result["confusion"] == confusion.tolist() and 0 < result["correct"] < 27
     assert result["top_k_accuracy"] == pytest.approx(within_two / 27)
-    for i, own in enumerate(result["classes"]):
-        assert (own["name"], own["predicted"]) == (list(COLOURS)[i], confusion[:, i].sum())
+    for i, own in enumerate(result["per_class"]):
+        assert (own["class"], own["predicted"]) == (list(COLOURS)[i], confusion[:, i].sum())
         assert own["recall"] == pytest.approx(confusion[i, i] / 9)
     last = pixmill("eval", golden, hard).stdout.splitlines()[-1].split()
     assert last == ["2:", *map(str, confusion[2]), "red"]
@@ -187,7 +187,7 @@ def test_a_last_batch_of_one_does_not_break_batch_norm(pixmill, swatches, tmp_pa
 
 def test_the_profile_names_ops_and_layers(pixmill, swatches):
     profile = pixmill.json("train", swatches, *QUICK, "--profile", "--out=a")["profile"]
-    assert profile["steps"] == 16 and profile["peak_memory"] > 2 * 4 * 72 * 256
+    assert profile["steps"] == 16 and profile["peak_memory_bytes"] > 2 * 4 * 72 * 256
     assert sum(op["seconds"] for op in profile["ops"]) == pytest.approx(profile["seconds"])
     text = pixmill("train", swatches, *QUICK, "--profile-layers", "--out=b").stdout
     assert "Gemm" in text and "fc2" in text and "Peak memory" in text
@@ -297,7 +297,7 @@ def test_bad_records_follow_on_error(pixmill, swatches, tmp_path):
     pixmill("train", swatches, *QUICK, "--on-error", "skip", "--out", "skipped")
     trained = pixmill.json("train", swatches, *QUICK, "--out", "run", status=3)
     assert [record["name"] for record in trained["bad"]] == ["red/3.png"]
-    assert pixmill.json("eval", "run", swatches, status=3)["images"] == 26
+    assert pixmill.json("eval", "run", swatches, status=3)["records"] == 26
 
     good = swatches / "red" / "4.png"
     result = pixmill.json("predict", "run", bad, good, status=3)

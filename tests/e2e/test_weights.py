@@ -68,13 +68,15 @@ def test_another_tools_onnx_needs_its_pipeline_and_classes(pixmill, run, swatche
     assert "-t" in pixmill("predict", "m.onnx", swatches, status=2).stderr
     options = ("m.onnx", swatches, "-t", "normalize(0.5, 0.25)")
     assert pixmill.json("predict", *options)["predictions"][-1]["class"] == "2"
-    assert "--classes" in pixmill("eval", *options, status=1).stderr
+    assert "--classes-from" in pixmill("eval", *options, status=1).stderr
     write(tmp_path / "names.txt", "\ufeffblue\r\ngreen \r\nred\r\n\r\n".encode("utf-16-le"))
     for names in ("names.txt", swatches):
-        marks = pixmill.json("eval", *options, "--classes", names)
+        marks = pixmill.json("eval", *options, "--classes-from", names)
         assert_same_marks(marks, pixmill.json("eval", run, swatches))
     write(tmp_path / "names.txt", b"blue\n")
-    assert "names 1 classes" in pixmill("eval", *options, "--classes=names.txt", status=1).stderr
+    assert (
+        "names 1 classes" in pixmill("eval", *options, "--classes-from=names.txt", status=1).stderr
+    )
 
 
 @pytest.mark.parametrize("source", ["run", "w.safetensors", "w.onnx", "w.bin"])
@@ -116,9 +118,9 @@ def test_a_single_output_of_another_tool_is_no_softmax(pixmill, swatches, tmp_pa
     (said,) = pixmill.json("predict", "m.onnx", image, "-t", "normalize(0, 1)")["predictions"]
     score = np.asarray(Image.open(image)).mean((0, 1)) / 255 @ [9, 1, 1]
     if last == "Sigmoid":
-        assert said["classes"][0]["probability"] == pytest.approx(1 / (1 + np.exp(-score)), 1e-4)
+        assert said["top"][0]["probability"] == pytest.approx(1 / (1 + np.exp(-score)), 1e-4)
     else:
-        assert said["values"] == pytest.approx([score], 1e-4)
+        assert said["targets"] == pytest.approx([score], 1e-4)
 
 
 def test_an_onnx_model_trains_and_its_run_stands_alone(pixmill, run, tmp_path):

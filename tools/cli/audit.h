@@ -11,16 +11,9 @@
             .help = "count resized, re-compressed and mirrored copies as duplicates"               \
     }
 
-static inline px_audit_options cli_audit_options(const cli *run, bool near) {
-    return (px_audit_options){run->threads, run->on_error, &run->observer, near, run->force};
-}
-
-/* Appends and frees `value`. Without memory the list becomes NULL, which cli_print_json() reports.
- */
-static inline void cli_json_add(json_t **list, json_t *value) {
-    if (json_array_append_new(*list, value) == 0) return;
-    json_decref(*list);
-    *list = NULL;
+static inline px_audit_options cli_audit_options(const cli *run, bool near, const char *format) {
+    return (px_audit_options){run->threads, run->on_error, &run->observer,
+                              near,         run->force,    format};
 }
 
 #endif

@@ -2,15 +2,15 @@
 #ifndef PX_CLI_CLASSES_H
 #define PX_CLI_CLASSES_H
 
+#include "datasets/audit/class_text.h"
 #include "datasets/summary.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/json.h"
 
 /* 0 if there are no labels, or if they are negative or too large to be class ids. */
 size_t cli_class_count(const px_dataset *dataset, const px_summary *summary);
 /* The names, in the order of their ids. */
 json_t *cli_json_classes(const px_dataset *dataset, const px_summary *summary);
-
-/* The label's name or, written into `digits`, its number; "" for PX_NO_LABEL. */
-const char *cli_class_name(const px_dataset *dataset, int64_t label, char digits[24]);
+/* null for PX_NO_LABEL. */
+json_t *cli_json_class(const px_dataset *dataset, int64_t label);
 
 #endif

@@ -47,9 +47,14 @@ enum {
      * writes, refuses to run as several copies. */
     CLI_DISTRIBUTED = 1 << 7,
     CLI_SHARD = 1 << 8, /* --shard, with which a process works alone even under a launcher */
+    CLI_ON_ERROR_IN_BATCH = 1 << 9, /* in place of CLI_ON_ERROR: it can also replace a record */
 };
 
-enum { CLI_REPORT = 1, CLI_SKIP, CLI_FAIL }; /* --on-error */
+enum { CLI_REPORT = 1, CLI_SKIP, CLI_FAIL, CLI_REPLACE }; /* --on-error */
+
+#define CLI_PIPELINE_HELP "steps from `pixmill transforms`, or @FILE"
+#define CLI_FORMAT_HELP                                                                            \
+    "lmdb, binfile, webdataset, recordio, tfrecord or folder; default: by DST's ending"
 
 /* One run of a command. */
 typedef struct cli {
@@ -102,8 +107,7 @@ px_status cli_open_datasets(cli *run, size_t count, px_dataset **out, px_error *
 px_status cli_parse(const cli_command *command, int argc, char **argv, cli *run, void *arguments,
                     px_error *err);
 void cli_print_help(const cli_command *command);
-/* The options that these CLI_ flags bring, and perhaps those of all commands; NULL past the last.
- */
+/* The options that these CLI_ flags bring, and perhaps those of all commands; NULL at the end. */
 const cli_option *cli_shared_option_at(unsigned flags, bool with_universal, size_t index);
 
 /* --- ranks.c: main.c calls these, in this order --- */
@@ -128,19 +132,18 @@ void cli_drop_results(void);
 void cli_print(const char *format, ...) PX_PRINTF(1);
 /* A line on standard error, above any progress bar. */
 void cli_say(const char *format, ...) PX_PRINTF(1);
-/* A JSON string; bytes that are not UTF-8 become the text \xNN. NULL gives null. */
-json_t *cli_json_text(const char *text);
-/* Prints and frees a command's result, with "bad" added if it has --on-error. NULL, which Jansson
- * gives when out of memory, is reported as that. */
-px_status cli_print_json(cli *run, json_t *result, px_error *err);
-/* Appends and frees `value`, which may be NULL likewise. */
-px_status cli_append_json(px_buffer *out, json_t *value, px_error *err);
 /* Appends `text` as a TSV cell that a spreadsheet will not take for a formula. */
 void cli_append_cell(px_buffer *line, const char *text);
 /* Writes to standard output as it is; fails if that has closed or is full. */
 px_status cli_write(px_bytes bytes, px_error *err);
+/* Likewise, unless the buffer has failed. */
+px_status cli_write_buffer(const px_buffer *text, px_error *err);
 /* False for a terminal, and for a pipe, which may lead to one. */
 bool cli_output_is_file(void);
+
+static inline const char *cli_plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
 
 /* --- progress.c --- */
 

@@ -10,9 +10,9 @@ typedef struct augment_arguments {
 
 static const cli_option options[] = {
     {"transform", "PIPELINE", CLI_TEXT, offsetof(augment_arguments, transform),
-     .help = "its steps, or @FILE", .letter = 't'},
+     .help = "required: " CLI_PIPELINE_HELP, .letter = 't'},
     {"copies", "N", CLI_INT, offsetof(augment_arguments, copies),
-     .help = "of each image (default 1)", .min = 1, .max = 1000000},
+     .help = "of each image; default 1", .min = 1, .max = 1000000},
     {"encode", "MODE", CLI_TEXT, offsetof(augment_arguments, encode),
      .help = "jpeg[:Q] (default, at 95), png, raw or zlib"},
     {"keep-originals", NULL, CLI_FLAG, offsetof(augment_arguments, keep_originals),
@@ -61,7 +61,7 @@ const cli_command cli_augment = {
     .operands = "SRC... DST",
     .summary = "Write augmented copies of every image as a dataset",
     .details =
-        "Copy k has the pixels that the loader gives in epoch k with the same seed. DST ends in\n"
+        "Copy k has the pixels that the loader gives in epoch k with the same seed. DST ends in "
         ".lmdb, .bin, .tar, .rec or .tfrecord; any other name becomes class folders.",
     .example = "pixmill augment photos more.lmdb -t 'random_resized_crop(224), hflip' --copies 5",
     .min_operands = 2,

@@ -6,7 +6,8 @@
 #include "lib/core/api.h"
 #include "lib/core/cpu.h"
 #include "lib/core/text.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/json.h"
+#include "train/graph/op.h"
 
 /* Without --epochs, a small dataset is repeated for this long, to get a steady figure. */
 #define LEAST_SECONDS 2.0
@@ -16,28 +17,27 @@ enum { MAX_LIST_BYTES = 1 << 30 };
 typedef struct bench_arguments {
     const char *transform, *sampler, *weights, *indices;
     int batch, epochs, dtype, layout, rank, world_size;
-    bool replace_bad;
 } bench_arguments;
 
 #define AT(member) offsetof(bench_arguments, member)
 
 static const cli_option options[] = {
-    {"transform", "PIPELINE", CLI_TEXT, AT(transform),
-     .help = "inline or @file; see `pixmill transforms`", .letter = 't'},
-    {"batch", "N", CLI_INT, AT(batch), .help = "default 64", .min = 1, .max = 1 << 20},
+    {"transform", "PIPELINE", CLI_TEXT, AT(transform), .help = CLI_PIPELINE_HELP, .letter = 't'},
+    {"batch", "N", CLI_INT, AT(batch), .help = "samples in a batch; default 64", .min = 1,
+     .max = 1 << 20},
     {"epochs", "N", CLI_INT, AT(epochs), .help = "to time; default: as many as take 2 seconds",
      .min = 1, .max = INT_MAX},
     {"sampler", "NAME", CLI_TEXT, AT(sampler),
-     .help = "shuffled (default), sequential, blocks or balanced"},
-    {"weights", "FILE", CLI_TEXT, AT(weights), .help = "draw by these: a line for each sample"},
-    {"indices", "FILE", CLI_TEXT, AT(indices), .help = "load these samples: one on each line"},
-    {"dtype", "u8|f32|f16|bf16", CLI_CHOICE, AT(dtype), .help = "default: the pipeline's"},
-    {"layout", "nchw|nhwc", CLI_CHOICE, AT(layout), .help = "default nchw"},
+     .help = "the order: shuffled (default), sequential, blocks or balanced"},
+    {"weights", "FILE", CLI_TEXT, AT(weights),
+     .help = "draw samples by weight: a number a line, for each sample"},
+    {"indices", "FILE", CLI_TEXT, AT(indices), .help = "load only these samples: an index a line"},
+    {"dtype", "u8|f32|f16|bf16", CLI_CHOICE, AT(dtype),
+     .help = "of the batches; default: the pipeline's"},
+    {"layout", "nchw|nhwc", CLI_CHOICE, AT(layout), .help = "of the batches; default nchw"},
     {"rank", "N", CLI_INT, AT(rank), .help = "load this rank's share; default 0", .max = 1 << 20},
     {"world-size", "N", CLI_INT, AT(world_size), .help = "the number of ranks; default 1", .min = 1,
      .max = 1 << 20},
-    {"replace-bad", NULL, CLI_FLAG, AT(replace_bad),
-     .help = "fill bad records' places with others"},
     {0},
 };
 
@@ -70,8 +70,6 @@ static px_status make_options(const cli *run, const bench_arguments *bench, px_b
                               px_loader_options *out, px_error *err) {
     if (bench->weights && bench->indices)
         return px_fail(err, PX_EINVAL, "give --weights or --indices, not both");
-    if (bench->replace_bad && run->on_error == PX_ON_ERROR_FAIL)
-        return px_fail(err, PX_EINVAL, "give --replace-bad or --on-error fail, not both");
     if (bench->weights) PX_TRY(read_numbers(bench->weights, false, list, err));
     if (bench->indices) PX_TRY(read_numbers(bench->indices, true, list, err));
     const char *usual = bench->weights ? "weighted" : bench->indices ? "indices" : "shuffled";
@@ -80,7 +78,7 @@ static px_status make_options(const cli *run, const bench_arguments *bench, px_b
         .batch_size = bench->batch ? bench->batch : 64,
         .threads = run->threads ? run->threads : px_cpu_count(),
         .channels = run->channels,
-        .on_error = bench->replace_bad ? PX_ON_ERROR_REPLACE : run->on_error,
+        .on_error = run->on_error,
         .seed = run->seed,
         .observer = run->observer,
         .sampler = bench->sampler ? bench->sampler : usual,
@@ -148,42 +146,33 @@ static const struct stage {
     {"transform", "transform", offsetof(px_loader_stats, transform)},
     {"last_pass", "last pass", offsetof(px_loader_stats, last_pass)},
     {"mix", "mix", offsetof(px_loader_stats, mix)},
-    {"waiting", "waiting", offsetof(px_loader_stats, idle)},
+    {"idle", "idle", offsetof(px_loader_stats, idle)},
     {"serial", "serial", offsetof(px_loader_stats, serial)},
 };
-
-typedef struct stage_time {
-    double microseconds, share; /* for an image, and of all threads' time */
-} stage_time;
 
 static double seconds_in(const tally *timed, size_t stage) {
     return *(const double *)((const char *)&timed->after + stages[stage].offset) -
            *(const double *)((const char *)&timed->before + stages[stage].offset);
 }
 
-static stage_time time_in(const tally *timed, size_t stage) {
-    double total = 0, seconds = seconds_in(timed, stage);
+/* Of all threads' time. */
+static double share_of(const tally *timed, size_t stage) {
+    double total = 0;
     for (size_t i = 0; i < PX_COUNT(stages); i++) total += seconds_in(timed, i);
-    return (stage_time){seconds * 1e6 / (double)PX_MAX(timed->images, 1),
-                        total > 0 ? seconds / total : 0};
+    return total > 0 ? seconds_in(timed, stage) / total : 0;
 }
 
 static json_t *stages_json(const tally *timed) {
     json_t *all = json_object();
-    for (size_t i = 0; i < PX_COUNT(stages); i++) {
-        const stage_time time = time_in(timed, i);
-        json_t *one = json_pack("{sf sf}", "microseconds", time.microseconds, "share", time.share);
-        if (json_object_set_new(all, stages[i].key, one) == 0) continue;
-        json_decref(all);
-        return NULL;
-    }
+    for (size_t i = 0; i < PX_COUNT(stages); i++)
+        px_json_set(
+            &all, stages[i].key,
+            json_pack("{sf sf}", "seconds", seconds_in(timed, i), "share", share_of(timed, i)));
     return all;
 }
 
 static px_status report(cli *run, const px_loader_options *loading, const tally *timed,
                         px_error *err) {
-    static const char *const dtypes[] = {
-        [PX_U8] = "uint8", [PX_F32] = "float32", [PX_F16] = "float16", [PX_BF16] = "bfloat16"};
     const px_batch *last = &timed->last;
     const int count = loading->batch_size * last->variants;
     const int sides[] = {last->channels, last->height, last->width, last->channels};
@@ -195,18 +184,18 @@ static px_status report(cli *run, const px_loader_options *loading, const tally 
                                         "images", (json_int_t)timed->images, "epochs",
                                         (json_int_t)timed->epochs, "seconds", timed->seconds,
                                         "threads", loading->threads, "shape", count, shape[0],
-                                        shape[1], shape[2], "dtype", dtypes[last->dtype], "stages",
-                                        stages_json(timed)),
+                                        shape[1], shape[2], "dtype", px_dtype_name(last->dtype),
+                                        "stages", stages_json(timed)),
                               err);
     cli_print("%.0f images/s on %d thread%s", rate, loading->threads,
-              loading->threads > 1 ? "s" : "");
+              cli_plural((uint64_t)loading->threads));
     cli_print("%" PRIu64 " images in %.2f s, in batches of %d x %d x %d x %d %s", timed->images,
-              timed->seconds, count, shape[0], shape[1], shape[2], dtypes[last->dtype]);
+              timed->seconds, count, shape[0], shape[1], shape[2], px_dtype_name(last->dtype));
     cli_print("%-18s %10s %8s", "stage", "us/image", "share");
-    for (size_t i = 0; i < PX_COUNT(stages); i++) {
-        const stage_time time = time_in(timed, i);
-        cli_print("%-18s %10.2f %7.2f%%", stages[i].title, time.microseconds, 100 * time.share);
-    }
+    for (size_t i = 0; i < PX_COUNT(stages); i++)
+        cli_print("%-18s %10.2f %7.2f%%", stages[i].title,
+                  1e6 * seconds_in(timed, i) / (double)PX_MAX(timed->images, 1),
+                  100 * share_of(timed, i));
     return PX_OK;
 }
 
@@ -239,7 +228,7 @@ const cli_command cli_bench = {
         "pixmill bench train.lmdb -t 'random_resized_crop(224), hflip(0.5), normalize(imagenet)'",
     .min_operands = 1,
     .max_operands = -1,
-    .shared = CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR | CLI_JSON,
+    .shared = CLI_SOURCE | CLI_THREADS | CLI_SEED | CLI_CHANNELS | CLI_ON_ERROR_IN_BATCH | CLI_JSON,
     .options = options,
     .arguments_size = sizeof(bench_arguments),
     .run = run_bench,

@@ -1,12 +1,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "tools/cli/json.h"
 #include "tools/cli/model.h"
-#include "train/loop/json.h"
 
 enum { DEFAULT_TOP = 5, MOST_ROWS = 30, MOST_COLUMNS = 20, MOST_CONFUSIONS = 10 };
 
-static const cli_option options[] = {CLI_MODEL_OPTIONS("for top-k accuracy; default 5"), {0}};
+static const cli_option options[] = {CLI_MODEL_OPTIONS("the k of top-k accuracy; default 5"), {0}};
 
 typedef struct report {
     const px_model *model;
@@ -45,16 +45,28 @@ static double mean_f1(const report *self) {
 }
 
 static json_t *class_json(const report *self, size_t c) {
-    const px_evaluation *marks = &self->marks;
-    json_t *name = cli_json_text(name_of(self, c));
-    if (marks->maes)
-        return json_pack("{so so so so}", "name", name, "mae", px_json_real(marks->maes[c]), "rmse",
-                         px_json_real(marks->rmses[c]), "r2", px_json_real(marks->r2s[c]));
     const class_marks own = marks_of(self, c);
-    return json_pack("{so sI sI sI so so so}", "name", name, "images", (json_int_t)marks->actual[c],
-                     "predicted", (json_int_t)marks->predicted[c], "correct",
-                     (json_int_t)marks->hits[c], "recall", px_json_real(own.recall), "precision",
-                     px_json_real(own.precision), "f1", px_json_real(own.f1));
+    /* clang-format off */
+    return json_pack("{sI so sI sI sI so so so}",
+        "label", (json_int_t)c,
+        "class", cli_json_text(name_of(self, c)),
+        "records", (json_int_t)self->marks.actual[c],
+        "predicted", (json_int_t)self->marks.predicted[c],
+        "correct", (json_int_t)self->marks.hits[c],
+        "recall", px_json_real(own.recall),
+        "precision", px_json_real(own.precision),
+        "f1", px_json_real(own.f1));
+    /* clang-format on */
+}
+
+static json_t *target_json(const report *self, size_t c) {
+    /* clang-format off */
+    return json_pack("{so so so so}",
+        "target", cli_json_text(name_of(self, c)),
+        "mae", px_json_real(self->marks.maes[c]),
+        "rmse", px_json_real(self->marks.rmses[c]),
+        "r2", px_json_real(self->marks.r2s[c]));
+    /* clang-format on */
 }
 
 static json_t *confusion_json(const report *self) {
@@ -72,25 +84,30 @@ static json_t *confusion_json(const report *self) {
 
 static json_t *report_json(const report *self) {
     const px_evaluation *marks = &self->marks;
-    json_t *json = json_pack("{sI sf}", "images", (json_int_t)marks->count, "loss", marks->loss);
-    if (marks->maes) {
-        px_json_set(&json, "mae", px_json_real(marks->mae));
-        px_json_set(&json, "rmse", px_json_real(marks->rmse));
-    } else {
-        px_json_set(&json, "accuracy", json_real(marks->accuracy));
-        px_json_set(&json, "correct", json_integer((json_int_t)marks->correct));
-        px_json_set(&json, "mean_f1", json_real(mean_f1(self)));
+    const bool floats = marks->maes != NULL, ranked = marks->top_k != NULL;
+    json_t *per_class = json_array(), *per_target = json_array();
+    for (size_t c = 0; c < self->classes; c++) {
+        if (floats)
+            px_json_append(&per_target, target_json(self, c));
+        else
+            px_json_append(&per_class, class_json(self, c));
     }
-    if (!isnan(marks->f1)) px_json_set(&json, "f1", json_real(marks->f1));
-    if (marks->top_k) {
-        px_json_set(&json, "top_k", json_integer((json_int_t)self->top));
-        px_json_set(&json, "top_k_accuracy", json_real(marks->top_k[self->top - 1]));
-        px_json_set(&json, "confusion", confusion_json(self));
-    }
-    json_t *classes = json_array();
-    for (size_t c = 0; c < self->classes; c++) px_json_append(&classes, class_json(self, c));
-    px_json_set(&json, "classes", classes);
-    return json;
+    /* clang-format off */
+    return json_pack("{sI so so so so so so so so so so so so}",
+        "records", (json_int_t)marks->count,
+        "loss", px_json_real(marks->loss),
+        "accuracy", px_json_real(floats ? NAN : marks->accuracy),
+        "correct", cli_json_integer_if(!floats, (int64_t)marks->correct),
+        "f1", px_json_real(marks->f1),
+        "mean_f1", px_json_real(floats ? NAN : mean_f1(self)),
+        "top_k", cli_json_integer_if(ranked, (int64_t)self->top),
+        "top_k_accuracy", px_json_real(ranked ? marks->top_k[self->top - 1] : NAN),
+        "mae", px_json_real(floats ? marks->mae : NAN),
+        "rmse", px_json_real(floats ? marks->rmse : NAN),
+        "confusion", confusion_json(self),
+        "per_class", per_class,
+        "per_target", per_target);
+    /* clang-format on */
 }
 
 static void print_heading(const char *text) {
@@ -100,7 +117,7 @@ static void print_heading(const char *text) {
 
 static void print_floats(const report *self) {
     const px_evaluation *marks = &self->marks;
-    cli_print("MAE %.4g, RMSE %.4g (%" PRIu64 " samples), loss %.4f", marks->mae, marks->rmse,
+    cli_print("MAE %.4g, RMSE %.4g (%" PRIu64 " records), loss %.4f", marks->mae, marks->rmse,
               marks->count, marks->loss);
     print_heading("       MAE       RMSE       R2  target");
     for (size_t c = 0; c < self->classes; c++)
@@ -128,7 +145,7 @@ static px_status print_classes(const report *self, px_buffer *line, px_error *er
     for (size_t c = 0; c < self->classes; c++)
         if (!isnan((rows[count] = marks_of(self, c)).f1)) count++;
     if (count > MOST_ROWS) qsort(rows, count, sizeof *rows, worst_first);
-    print_heading("  images    recall precision        F1  class");
+    print_heading(" records    recall precision        F1  class");
     for (const class_marks *row = rows; row < rows + PX_MIN(count, MOST_ROWS); row++) {
         px_buffer_clear(line);
         append_share(line, row->recall);
@@ -223,7 +240,7 @@ const cli_command cli_eval = {
     .name = "eval",
     .operands = "RUN_DIR|MODEL.onnx SRC",
     .summary = "Measure a trained model on labelled images",
-    .details = "Gives accuracy, top-k, figures for each class and the confusion matrix. The model\n"
+    .details = "Gives accuracy, top-k, figures for each class and the confusion matrix. The model "
                "has its own pipeline, and the source's classes are matched to its by name.",
     .example = "pixmill eval run test.lmdb",
     .min_operands = 2,

@@ -1,4 +1,5 @@
 #include "lib/core/staging.h"
+#include "tools/cli/json.h"
 #include "tools/cli/model.h"
 #include "train/loop/run.h"
 
@@ -15,17 +16,16 @@ static px_status run_export(cli *run, const void *arguments, px_error *err) {
     px_status status = px_model_export(model, path, &export, err);
     px_model_close(model);
     PX_TRY(status);
-    if (run->json)
-        return cli_print_json(run, json_pack("{so}", "output", cli_json_text(path)), err);
-    cli_print("Wrote %s", path);
+    if (run->json) return cli_print_json(run, json_pack("{so}", "path", cli_json_text(path)), err);
+    if (!run->quiet) cli_print("Wrote %s", path);
     return PX_OK;
 }
 
 const cli_command cli_export = {
     .name = "export",
-    .operands = "RUN_DIR OUT.onnx|OUT.safetensors|OUT.bin",
+    .operands = "RUN_DIR|MODEL.onnx OUT.onnx|OUT.safetensors|OUT.bin",
     .summary = "Write a trained model as ONNX, safetensors or a SINGA snapshot",
-    .details = "An ONNX file keeps the classes and the pipeline, so eval and predict take it.\n"
+    .details = "An ONNX file keeps the classes and the pipeline, so eval and predict take it. "
                "The others hold the weights, under PyTorch's names.",
     .example = "pixmill export run model.onnx",
     .min_operands = 2,

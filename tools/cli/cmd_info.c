@@ -8,14 +8,14 @@ static json_t *json_encodings(const px_summary *summary) {
     json_t *names = json_array();
     for (int format = 0; format < PX_FORMAT_COUNT; format++)
         if (summary->formats >> format & 1)
-            json_array_append_new(names, json_string(px_format_name((px_format_id)format)));
+            px_json_append(&names, json_string(px_format_name((px_format_id)format)));
     return names;
 }
 
 static json_t *json_readers(const px_description *about) {
     json_t *names = json_array();
     for (const char *const *reader = about->readers; *reader; reader++)
-        json_array_append_new(names, json_string(*reader));
+        px_json_append(&names, json_string(*reader));
     return names;
 }
 
@@ -30,11 +30,11 @@ static json_t *json_info(const px_dataset *dataset, const px_description *about)
     return json_pack("{ss ss? so sI sI so so so so si so sI ss so sI sI sI sI}",
         "format", facts->format,
         "record_type", facts->records ? facts->records->name : NULL,
-        "version", facts->manifest ? json_integer(PX_DATASET_VERSION) : json_null(),
+        "version", cli_json_integer_if(facts->manifest, PX_DATASET_VERSION),
         "records", (json_int_t)s->count,
-        "labelled", (json_int_t)s->labelled,
+        "labeled", (json_int_t)s->labelled,
         "classes", cli_json_classes(dataset, s),
-        "label", s->labelled ? json_range(s->min_label, s->max_label) : json_null(),
+        "label_range", s->labelled ? json_range(s->min_label, s->max_label) : json_null(),
         "width", json_range(s->min_width, s->max_width),
         "height", json_range(s->min_height, s->max_height),
         "channels", s->max_channels,
@@ -43,8 +43,8 @@ static json_t *json_info(const px_dataset *dataset, const px_description *about)
         "fingerprint", about->fingerprint,
         "readable_by", json_readers(about),
         "ignored", (json_int_t)facts->ignored,
-        "multi_labelled", (json_int_t)s->multi_labelled,
-        "targets", (json_int_t)s->max_targets,
+        "multi_labeled", (json_int_t)s->multi_labelled,
+        "target_count", (json_int_t)s->max_targets,
         "shards", (json_int_t)(facts->manifest ? facts->manifest->shard_count : 0));
     /* clang-format on */
 }

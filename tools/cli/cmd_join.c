@@ -19,7 +19,7 @@ const cli_command cli_join = {
     .name = "join",
     .operands = "DST",
     .summary = "Make one dataset of the shards that pack or augment wrote with --shard",
-    .details = "It checks that all are there and belong together, and names their bad records.\n"
+    .details = "It checks that all are there and belong together, and names their bad records. "
                "No image is copied.",
     .example = "pixmill join train.lmdb",
     .min_operands = 1,

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <math.h>
 
 #include "datasets/scan.h"
 #include "lib/core/text.h"
@@ -21,23 +20,15 @@ static void append_label(px_buffer *row, const px_sample_info *info) {
 
 static json_t *labels_json(const px_sample_info *info) {
     json_t *list = json_array();
-    for (size_t i = 0; i < info->label_count; i++) {
-        if (!json_array_append_new(list, json_integer(i ? info->labels[i] : info->label))) continue;
-        json_decref(list);
-        return NULL;
-    }
+    for (size_t i = 0; i < info->label_count; i++)
+        px_json_append(&list, json_integer(i ? info->labels[i] : info->label));
     return list;
 }
 
 static json_t *targets_json(const px_sample_info *info) {
     json_t *list = json_array();
-    for (size_t i = 0; i < info->target_count; i++) {
-        const float target = info->targets[i];
-        if (!json_array_append_new(list, isfinite(target) ? json_real(target) : json_null()))
-            continue;
-        json_decref(list);
-        return NULL;
-    }
+    for (size_t i = 0; i < info->target_count; i++)
+        px_json_append(&list, px_json_real(info->targets[i]));
     return list;
 }
 
@@ -46,16 +37,15 @@ static px_status make_row(const void *user, px_scan_worker *worker, px_error *er
     const px_reader *reader = worker->reader;
     const px_sample_info *info = &reader->info;
     px_buffer *row = worker->result;
-    char digits[24];
     px_buffer_printf(row, "%" PRIu64 "\t", reader->index);
     cli_append_cell(row, info->name);
     px_buffer_append(row, "\t", 1);
     append_label(row, info);
     px_buffer_append(row, "\t", 1);
-    cli_append_cell(row, cli_class_name(reader->dataset, info->label, digits));
+    cli_append_cell(row, PX_CLASS_TEXT(reader->dataset, info->label));
     for (size_t i = 1; i < info->label_count; i++) {
         px_buffer_append(row, "|", 1);
-        cli_append_cell(row, cli_class_name(reader->dataset, info->labels[i], digits));
+        cli_append_cell(row, PX_CLASS_TEXT(reader->dataset, info->labels[i]));
     }
     px_buffer_printf(row, "\t%d\t%d\t%d\n", info->width, info->height, info->channels);
     return PX_OK;
@@ -65,25 +55,24 @@ static px_status make_object(const void *user, px_scan_worker *worker, px_error 
     (void)user;
     const px_reader *reader = worker->reader;
     const px_sample_info *info = &reader->info;
-    char digits[24];
-    bool labelled = info->label != PX_NO_LABEL;
-    json_t *object = json_pack(
-        "{sI so so so si si si so so}", "index", (json_int_t)reader->index, "name",
-        cli_json_text(info->name), "label", labelled ? json_integer(info->label) : json_null(),
-        "class",
-        cli_json_text(labelled ? cli_class_name(reader->dataset, info->label, digits) : NULL),
-        "width", info->width, "height", info->height, "channels", info->channels, "labels",
-        labels_json(info), "targets", targets_json(info));
-    return cli_append_json(worker->result, object, err);
+    /* clang-format off */
+    return cli_append_json(worker->result, json_pack("{sI so so so si si si so so}",
+        "index", (json_int_t)reader->index,
+        "name", cli_json_text(info->name),
+        "label", cli_json_integer_if(info->label != PX_NO_LABEL, info->label),
+        "class", cli_json_class(reader->dataset, info->label),
+        "width", info->width,
+        "height", info->height,
+        "channels", info->channels,
+        "labels", labels_json(info),
+        "targets", targets_json(info)), err);
+    /* clang-format on */
 }
 
-/* `user` is what goes before the next row. */
-static px_status print_object(void *user, uint64_t index, px_bytes row, px_error *err) {
+static px_status print_object(void *list, uint64_t index, px_bytes object, px_error *err) {
     (void)index;
-    const char **separator = user;
-    PX_TRY(cli_write(px_bytes_of_text(*separator), err));
-    *separator = ",\n";
-    return cli_write(row, err);
+    PX_TRY(cli_begin_json_item(list, err));
+    return cli_write(object, err);
 }
 
 static px_status print_row(void *user, uint64_t index, px_bytes row, px_error *err) {
@@ -91,20 +80,13 @@ static px_status print_row(void *user, uint64_t index, px_bytes row, px_error *e
     return cli_write(row, err);
 }
 
-/* The list is streamed, because as one Jansson value it would take a kilobyte a record. */
 static px_status list_json(cli *run, px_scan scan, px_error *err) {
-    const char *separator = "\n";
-    scan.user = &separator;
+    cli_json_list samples = {.key = "samples"};
+    scan.user = &samples;
     scan.work = make_object;
     scan.take = print_object;
-    PX_TRY(cli_write(px_bytes_of_text("{\"samples\": ["), err));
     PX_TRY(px_scan_run(&scan, err));
-    px_buffer end = {0};
-    px_buffer_printf(&end, "\n], \"bad\": ");
-    px_status status = cli_append_json(&end, json_incref(run->bad), err);
-    if (!status) status = cli_write(px_buffer_bytes(&end), err);
-    px_buffer_free(&end);
-    return status ? status : cli_write(px_bytes_of_text("}\n"), err);
+    return cli_end_json_list(run, &samples, json_object(), err);
 }
 
 static px_status list_tsv(px_scan scan, px_error *err) {
@@ -130,8 +112,8 @@ const cli_command cli_ls = {
     .name = "ls",
     .operands = "SRC",
     .summary = "List every record, as tab-separated values",
-    .details = "The columns are index, name, label, class, width, height and channels. Control\n"
-               "characters, and a first character that would start a formula, are escaped.\n"
+    .details = "The columns are index, name, label, class, width, height and channels. Control "
+               "characters, and a first character that would start a formula, are escaped. "
                "Several classes are joined by |, and a label that is floats by spaces.",
     .example = "pixmill ls train.lmdb | head",
     .min_operands = 1,

@@ -1,30 +1,31 @@
-#include "tools/cli/cli.h"
+#include "lib/core/image.h"
+#include "tools/cli/json.h"
 #include "tools/cli/schema.h"
 #include "train/layers/layer.h"
 #include "train/models/model.h"
 
 typedef struct arguments {
     bool layers;
-    int classes, size;
+    int classes, side, channels;
 } arguments;
 
 static const cli_option options[] = {
     {"layers", NULL, CLI_FLAG, offsetof(arguments, layers),
      .help = "list the layers of model files instead"},
-    {"classes", "N", CLI_INT, offsetof(arguments, classes), "for MODEL (default 10)", .min = 1,
-     .max = 1 << 24},
-    {"size", "N", CLI_INT, offsetof(arguments, size), "the side of its images (default: its own)",
-     .min = 1, .max = 16384},
+    {"classes", "N", CLI_INT, offsetof(arguments, classes), "that MODEL tells apart; default 10",
+     .min = 1, .max = 1 << 24},
+    {"side", "N", CLI_INT, offsetof(arguments, side), "of its images; default: its own", .min = 1,
+     .max = 16384},
+    {"channels", "1|3|4", CLI_INT, offsetof(arguments, channels), "of its images; default 3",
+     .min = 1, .max = 4},
     {0},
 };
 
 /* Prints the text, or with --json the list under `key`, and frees both. */
 static px_status print_either(cli *run, px_buffer *text, const char *key, json_t *list,
                               px_error *err) {
-    px_status status = px_buffer_check(text, err);
-    if (!status)
-        status = run->json ? cli_print_json(run, json_pack("{sO}", key, list), err)
-                           : cli_write(px_buffer_bytes(text), err);
+    px_status status = run->json ? cli_print_json(run, json_pack("{sO}", key, list), err)
+                                 : cli_write_buffer(text, err);
     px_buffer_free(text);
     json_decref(list);
     return status;
@@ -35,10 +36,9 @@ static px_status list_models(cli *run, px_error *err) {
     json_t *list = json_array();
     for (const px_architecture *const *each = px_architectures; *each; each++) {
         const px_architecture *model = *each;
-        text.failed |=
-            json_array_append_new(list, json_pack("{ss ss si sf}", "name", model->name, "summary",
-                                                  model->summary, "photo_size", model->photo_size,
-                                                  "learning_rate", model->learning_rate)) != 0;
+        px_json_append(&list, json_pack("{ss ss si sf}", "name", model->name, "description",
+                                        model->summary, "side", model->photo_size, "learning_rate",
+                                        model->learning_rate));
         px_buffer_printf(&text, "%-13s %s\n", model->name, model->summary);
     }
     return print_either(run, &text, "models", list, err);
@@ -50,9 +50,8 @@ static px_status list_layers(cli *run, px_error *err) {
     for (const px_layer *const *family = px_layer_lists; *family; family++) {
         for (const px_layer *layer = *family; layer->name; layer++) {
             const px_param *params = px_layer_params(layer);
-            text.failed |= json_array_append_new(list, json_pack("{ss ss so}", "name", layer->name,
-                                                                 "doc", layer->doc, "parameters",
-                                                                 cli_schema_json(params))) != 0;
+            px_json_append(&list, json_pack("{ss ss so}", "name", layer->name, "description",
+                                            layer->doc, "parameters", cli_schema_json(params)));
             if (text.size) px_buffer_printf(&text, "\n");
             cli_schema_heading(&text, layer->name, layer->doc, params);
             cli_schema_details(&text, params);
@@ -63,7 +62,7 @@ static px_status list_layers(cli *run, px_error *err) {
 
 static json_t *shape_json(const px_shape *shape) {
     json_t *dims = json_array();
-    for (int i = 0; i < shape->rank; i++) json_array_append_new(dims, json_integer(shape->dims[i]));
+    for (int i = 0; i < shape->rank; i++) px_json_append(&dims, json_integer(shape->dims[i]));
     return dims;
 }
 
@@ -82,25 +81,24 @@ static px_status print_graph(cli *run, const px_graph *graph, px_error *err) {
         bool learned = info->role == PX_ROLE_PARAMETER;
         if (learned) parameters += px_tensor_count(&info->type);
         if (px_is_stored(info))
-            text.failed |=
-                json_array_append_new(list, json_pack("{ss so sb}", "name", info->name, "shape",
-                                                      shape_json(&info->type.shape), "learned",
-                                                      learned)) != 0;
+            px_json_append(&list, json_pack("{ss so sb}", "name", info->name, "shape",
+                                            shape_json(&info->type.shape), "learned", learned));
     }
     px_buffer_printf(&text, "%zu parameters\n", parameters);
     return print_either(run, &text, "tensors", list, err);
 }
 
 static px_status describe_model(cli *run, const arguments *given, px_error *err) {
+    if (given->channels) PX_TRY(px_check_channels(given->channels, err));
     px_architecture *model;
     px_graph *graph = NULL;
     PX_TRY(px_architecture_open(run->operands[0], &model, err));
     px_status status = px_graph_new(&graph, err);
     if (!status) {
-        int side = given->size ? given->size : model->photo_size;
+        int side = given->side ? given->side : model->photo_size;
         px_value images =
             px_graph_input(graph, "images", PX_F32, 4,
-                           (int64_t[]){1, run->channels ? run->channels : 3, side, side});
+                           (int64_t[]){1, given->channels ? given->channels : 3, side, side});
         model->build(model, graph, images, given->classes ? given->classes : 10);
         status = px_graph_status(graph, err);
     }
@@ -110,9 +108,14 @@ static px_status describe_model(cli *run, const arguments *given, px_error *err)
     return status;
 }
 
-static px_status run_models(cli *run, const void *given, px_error *err) {
-    if (((const arguments *)given)->layers) return list_layers(run, err);
-    return run->operand_count ? describe_model(run, given, err) : list_models(run, err);
+static px_status run_models(cli *run, const void *parsed, px_error *err) {
+    const arguments *given = parsed;
+    if (run->operand_count && given->layers)
+        return px_fail(err, PX_EINVAL, "give MODEL or --layers, not both");
+    if (run->operand_count) return describe_model(run, given, err);
+    if (given->classes || given->side || given->channels)
+        return px_fail(err, PX_EINVAL, "--classes, --side and --channels need a MODEL");
+    return given->layers ? list_layers(run, err) : list_models(run, err);
 }
 
 const cli_command cli_models = {
@@ -122,7 +125,7 @@ const cli_command cli_models = {
     .details = "Given a name or a model file, this checks it and shows the shape after each layer.",
     .example = "pixmill models resnet18 --classes 5",
     .max_operands = 1,
-    .shared = CLI_CHANNELS | CLI_JSON,
+    .shared = CLI_JSON,
     .options = options,
     .arguments_size = sizeof(arguments),
     .run = run_models,

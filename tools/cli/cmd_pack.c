@@ -11,14 +11,14 @@ typedef struct pack_arguments {
 } pack_arguments;
 
 static const cli_option options[] = {
-    {"classes-from", "DATASET", CLI_TEXT, offsetof(pack_arguments, classes_from),
+    {"classes-from", "SRC", CLI_TEXT, offsetof(pack_arguments, classes_from),
      .help = "use its class ids, matched by name"},
     {"encode", "MODE", CLI_TEXT, offsetof(pack_arguments, encode),
      .help = "keep (default), jpeg[:Q], png, raw or zlib"},
     {"resize", "N|HxW", CLI_TEXT, offsetof(pack_arguments, resize),
-     .help = "the shorter side, or both"},
+     .help = "scale the shorter side to N, or stretch to HxW"},
     {"max-side", "N", CLI_INT, offsetof(pack_arguments, max_side),
-     .help = "shrink only larger images", .min = 1, .max = 65500},
+     .help = "shrink images that have a longer side", .min = 1, .max = 65500},
     {"exclude", "LIST", CLI_TEXT, offsetof(pack_arguments, exclude),
      .help = "a file of names to leave out"},
     {"shuffle", NULL, CLI_FLAG, offsetof(pack_arguments, shuffle),
@@ -78,7 +78,7 @@ const cli_command cli_pack = {
     .operands = "SRC... DST",
     .summary = "Check every image of the sources, and write them as one dataset",
     .details =
-        "SRC is a folder of class folders, a label file, an archive or a dataset. DST ends in\n"
+        "SRC is a folder of class folders, a label file, an archive or a dataset. DST ends in "
         ".lmdb, .bin, .tar, .rec, .tfrecord or /, and appears only when it is complete.",
     .example = "pixmill pack photos/val val.lmdb --classes-from train.lmdb",
     .min_operands = 2,

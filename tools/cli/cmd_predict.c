@@ -2,8 +2,8 @@
 
 #include "datasets/dataset.h"
 #include "lib/core/text.h"
+#include "tools/cli/json.h"
 #include "tools/cli/model.h"
-#include "train/loop/json.h"
 
 static const cli_option options[] = {CLI_MODEL_OPTIONS("give the K likeliest classes of each"),
                                      {0}};
@@ -21,6 +21,7 @@ typedef struct listing {
     const char *source;
     bool is_image; /* which is named as the user typed it */
     uint64_t rows;
+    cli_json_list predictions;
     px_buffer row, cell;
     guess *guesses; /* the classes to give for this sample, the likeliest first */
     size_t guess_count;
@@ -46,27 +47,29 @@ static void choose_guesses(listing *list, const px_prediction *prediction) {
     if (list->top) list->guess_count = PX_MIN(list->guess_count, list->top);
 }
 
+/* Without a guess, its members are null. */
 static void set_guess(json_t **object, const listing *list, const guess *one) {
-    px_json_set(object, "label", json_integer(one->label));
-    px_json_set(object, "class", cli_json_text(px_model_class_name(list->model, one->label)));
-    px_json_set(object, "probability", json_real(one->probability));
+    px_json_set(object, "label", one ? json_integer(one->label) : json_null());
+    px_json_set(object, "class",
+                cli_json_text(one ? px_model_class_name(list->model, one->label) : NULL));
+    px_json_set(object, "probability", one ? px_json_real(one->probability) : json_null());
 }
 
 static json_t *prediction_json(const listing *list, const char *name, const float *values) {
     const px_target_kind kind = px_model_kind(list->model);
-    json_t *json =
-        json_pack("{so so}", "source", cli_json_text(list->source), "name", cli_json_text(name));
-    if (kind == PX_TARGET_CLASS) set_guess(&json, list, list->guesses);
-    if (kind == PX_TARGET_CLASS && !list->top) return json;
-    json_t *items = json_array();
-    for (size_t c = 0; kind == PX_TARGET_FLOATS && c < list->classes; c++)
-        px_json_append(&items, json_real(values[c]));
+    json_t *top = json_array(), *targets = json_array();
     for (size_t i = 0; i < list->guess_count; i++) {
         json_t *item = json_object();
         set_guess(&item, list, &list->guesses[i]);
-        px_json_append(&items, item);
+        px_json_append(&top, item);
     }
-    px_json_set(&json, list->top ? "top" : kind == PX_TARGET_FLOATS ? "values" : "classes", items);
+    for (size_t c = 0; kind == PX_TARGET_FLOATS && c < list->classes; c++)
+        px_json_append(&targets, px_json_real(values[c]));
+    json_t *json =
+        json_pack("{so so}", "source", cli_json_text(list->source), "name", cli_json_text(name));
+    set_guess(&json, list, kind == PX_TARGET_CLASS ? list->guesses : NULL);
+    px_json_set(&json, "top", top);
+    px_json_set(&json, "targets", targets);
     return json;
 }
 
@@ -112,8 +115,8 @@ static px_status print_prediction(void *user, const px_prediction *prediction, p
     px_buffer_clear(row);
     choose_guesses(list, prediction);
     if (list->run->json) {
-        px_buffer_printf(row, list->rows ? ",\n" : "{\"predictions\": [\n");
         PX_TRY(cli_append_json(row, prediction_json(list, name, prediction->values), err));
+        PX_TRY(cli_begin_json_item(&list->predictions, err));
     } else if (px_model_kind(list->model) == PX_TARGET_FLOATS) {
         append_floats(list, name, prediction->values);
     } else {
@@ -123,8 +126,7 @@ static px_status print_prediction(void *user, const px_prediction *prediction, p
             append_guesses(list, name, &list->guesses[i], 1);
     }
     list->rows++;
-    PX_TRY(px_buffer_check(row, err));
-    return cli_write(px_buffer_bytes(row), err);
+    return cli_write_buffer(row, err);
 }
 
 static px_status predict_source(listing *list, px_error *err) {
@@ -144,14 +146,6 @@ static px_status predict_source(listing *list, px_error *err) {
     return status == PX_ECORRUPT && all_bad ? PX_OK : status; /* other operands may be good */
 }
 
-static px_status end_json(listing *list, px_error *err) {
-    px_buffer_clear(&list->row);
-    px_buffer_printf(&list->row, "\n], \"bad\": ");
-    PX_TRY(cli_append_json(&list->row, json_incref(list->run->bad), err));
-    PX_TRY(cli_write(px_buffer_bytes(&list->row), err));
-    return cli_write(px_bytes_of_text("}\n"), err);
-}
-
 static px_status predict_all(listing *list, px_error *err) {
     cli *run = list->run;
     if (list->top && px_model_kind(list->model) == PX_TARGET_FLOATS)
@@ -163,15 +157,16 @@ static px_status predict_all(listing *list, px_error *err) {
         PX_TRY(predict_source(list, err));
     }
     if (list->rows == 0) return px_fail(err, PX_ECORRUPT, "no image can be read");
-    return run->json ? end_json(list, err) : PX_OK;
+    return run->json ? cli_end_json_list(run, &list->predictions, json_object(), err) : PX_OK;
 }
 
 static px_status run_predict(cli *run, const void *arguments, px_error *err) {
     /* With several operands, a bar would start afresh for each. */
     run->no_progress = !cli_output_is_file() || run->operand_count > 2;
     run->source.label_type = "none";
-    listing list = {.run = run, .top = (size_t)((const cli_model_arguments *)arguments)->top};
-    PX_TRY(cli_open_model(run, arguments, &list.model, err));
+    const cli_model_arguments *given = arguments;
+    listing list = {.run = run, .top = (size_t)given->top, .predictions = {.key = "predictions"}};
+    PX_TRY(cli_open_model(run, given, &list.model, err));
     px_status status = predict_all(&list, err);
     px_buffer_free(&list.row);
     px_buffer_free(&list.cell);

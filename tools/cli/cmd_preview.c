@@ -1,8 +1,8 @@
-#include "datasets/audit/stats.h"
+#include "datasets/audit/report_path.h"
 #include "datasets/augment/preview.h"
 #include "lib/core/file.h"
 #include "lib/core/text.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/json.h"
 
 typedef struct preview_arguments {
     const char *transform;
@@ -11,13 +11,13 @@ typedef struct preview_arguments {
 
 static const cli_option options[] = {
     {"transform", "PIPELINE", CLI_TEXT, offsetof(preview_arguments, transform),
-     .help = "its steps, or @FILE", .letter = 't'},
-    {"rows", "N", CLI_INT, offsetof(preview_arguments, rows), .help = "default 8", .min = 1,
-     .max = 1000},
+     .help = CLI_PIPELINE_HELP, .letter = 't'},
+    {"rows", "N", CLI_INT, offsetof(preview_arguments, rows), .help = "images to show; default 8",
+     .min = 1, .max = 1000},
     {"copies", "N", CLI_INT, offsetof(preview_arguments, copies),
-     .help = "beside each original (default 6)", .min = 1, .max = 1000},
+     .help = "beside each original; default 6", .min = 1, .max = 1000},
     {"side", "N", CLI_INT, offsetof(preview_arguments, side),
-     .help = "the most that a picture measures (default 160)", .min = 8, .max = 4096},
+     .help = "the longest side of a picture; default 160", .min = 8, .max = 4096},
     {0},
 };
 
@@ -29,7 +29,7 @@ static px_status report(cli *run, const px_preview *preview, px_error *err) {
     for (px_bytes rest = px_buffer_bytes(&preview->names); rest.size;) {
         const char *name = (const char *)px_take_until(&rest, 0).data;
         if (run->json)
-            json_array_append_new(names, cli_json_text(name));
+            px_json_append(&names, cli_json_text(name));
         else if (!run->quiet)
             cli_print("  %s", name);
     }

@@ -3,12 +3,18 @@
 #include "datasets/audit/split.h"
 #include "lib/core/text.h"
 #include "tools/cli/audit.h"
+#include "tools/cli/json.h"
 
 typedef struct split_arguments {
     bool near;
+    const char *format;
 } split_arguments;
 
-static const cli_option options[] = {CLI_NEAR_OPTION(split_arguments), {0}};
+static const cli_option options[] = {
+    CLI_NEAR_OPTION(split_arguments),
+    {"format", "NAME", CLI_TEXT, offsetof(split_arguments, format), .help = CLI_FORMAT_HELP},
+    {0},
+};
 
 /* Cuts the operand at its last colon. */
 static px_status parse_part(char *operand, px_split_part *out, px_error *err) {
@@ -27,24 +33,24 @@ static px_status report(cli *run, const px_split_part *parts, size_t count, uint
     if (run->json) {
         json_t *list = json_array();
         for (size_t i = 0; i < count; i++)
-            cli_json_add(&list, json_pack("{so sI}", "path", cli_json_text(parts[i].destination),
-                                          "records", (json_int_t)parts[i].records));
+            px_json_append(&list, json_pack("{so sI}", "path", cli_json_text(parts[i].destination),
+                                            "records", (json_int_t)parts[i].records));
         return cli_print_json(run,
                               json_pack("{sI so sI}", "records", (json_int_t)total, "parts", list,
-                                        "groups", (json_int_t)groups),
+                                        "group_count", (json_int_t)groups),
                               err);
     }
     if (run->quiet) return PX_OK;
     for (size_t i = 0; i < count; i++)
-        cli_print("%s: %" PRIu64 " records (%.1f%%)", parts[i].destination, parts[i].records,
-                  100.0 * (double)parts[i].records / (double)total);
+        cli_print("%s: %" PRIu64 " record%s (%.1f%%)", parts[i].destination, parts[i].records,
+                  cli_plural(parts[i].records), 100.0 * (double)parts[i].records / (double)total);
     if (groups) cli_print("groups of copies kept together: %" PRIu64, groups);
     return PX_OK;
 }
 
 static px_status run_split(cli *run, const void *arguments, px_error *err) {
-    const px_audit_options audit =
-        cli_audit_options(run, ((const split_arguments *)arguments)->near);
+    const split_arguments *given = arguments;
+    const px_audit_options audit = cli_audit_options(run, given->near, given->format);
     const size_t count = (size_t)run->operand_count - 1;
     px_split_part *parts = calloc(count, sizeof *parts);
     px_status status = parts ? PX_OK : px_fail_memory(err);
@@ -64,7 +70,7 @@ const cli_command cli_split = {
     .name = "split",
     .operands = "SRC DST:FRACTION DST:FRACTION...",
     .summary = "Divide a dataset class by class, with copies kept on one side",
-    .details = "The fractions add up to 1. Duplicates and augmented copies stay together, and\n"
+    .details = "The fractions add up to 1. Duplicates and augmented copies stay together, and "
                "every part keeps all class names and ids.",
     .example = "pixmill split photos train.lmdb:0.8 val.lmdb:0.2 --near",
     .min_operands = 3,

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "datasets/audit/report_path.h"
 #include "datasets/audit/stats.h"
 #include "datasets/audit/whitening.h"
 #include "lib/codec/formats.h"
@@ -37,7 +38,7 @@ static px_status outlier_names(const px_stats *stats, int kind, size_t most, jso
     for (uint32_t i = 0; i < stats->census.count && json_array_size(names) < most && !status; i++) {
         if (!(stats->outliers[i] >> kind & 1)) continue;
         status = px_reader_seek(reader, i, NULL, err);
-        if (!status) cli_json_add(&names, cli_json_text(reader->info.name));
+        if (!status) px_json_append(&names, cli_json_text(reader->info.name));
     }
     px_reader_close(reader);
     if (status) json_decref(names);
@@ -49,47 +50,68 @@ static json_t *json_range(px_range range) {
     return json_pack("{si si si}", "min", range.min, "median", range.median, "max", range.max);
 }
 
-static px_status print_json(cli *run, const px_stats *stats, px_error *err) {
-    json_t *outliers = json_object(), *formats = json_object();
-    px_status status = PX_OK;
-    for (int kind = 0; kind < PX_OUTLIER_KINDS && !status; kind++) {
-        json_t *names;
-        status = outlier_names(stats, kind, OUTLIERS_IN_JSON, &names, err);
-        if (!status &&
-            json_object_set_new(outliers, px_outlier_kinds[kind].name,
-                                json_pack("{sI so}", "count",
-                                          (json_int_t)stats->outlier_counts[kind], "names", names)))
-            status = px_fail_memory(err);
-    }
-    for (px_format_id format = 0; format < PX_FORMAT_COUNT && !status; format++)
-        if (stats->formats[format] &&
-            json_object_set_new(formats, px_format_name(format),
-                                json_integer((json_int_t)stats->formats[format])))
-            status = px_fail_memory(err);
-    json_t *mean = json_array(), *std = json_array(), *balance = json_array();
-    for (size_t i = 0; i < stats->moment_count; i++) {
-        const px_moments *moments = &stats->moments[i];
-        cli_json_add(&mean, moments->count > 0 ? json_real(moments->mean) : json_null());
-        cli_json_add(&std, moments->count > 0 ? json_real(px_deviation(moments)) : json_null());
-    }
+static json_t *classes_json(const px_stats *stats) {
+    json_t *list = json_array();
     for (size_t i = 0; i < stats->class_count; i++) {
         const px_class_tally *tally = &stats->classes[i];
-        char digits[24];
-        cli_json_add(&balance,
-                     json_pack("{sI so sI}", "label", (json_int_t)tally->label, "class",
-                               cli_json_text(cli_class_name(stats->dataset, tally->label, digits)),
-                               "records", (json_int_t)tally->count));
+        px_json_append(&list, json_pack("{sI so sI}", "label", (json_int_t)tally->label, "class",
+                                        cli_json_class(stats->dataset, tally->label), "records",
+                                        (json_int_t)tally->count));
     }
-    json_t *result = json_pack(
-        "{sI sI so so so sI so so so so s{sI sI sI}}", "records", (json_int_t)stats->census.good,
-        "bytes", (json_int_t)stats->bytes, "mean", mean, "std", std, "balance", balance,
-        "unlabelled", (json_int_t)stats->unlabelled, "width", json_range(stats->width), "height",
-        json_range(stats->height), "formats", formats, "outliers", outliers, "duplicates", "groups",
-        (json_int_t)stats->duplicates.count, "copies", (json_int_t)stats->duplicates.copies,
-        "conflicts", (json_int_t)stats->conflicts);
-    if (!status) return cli_print_json(run, result, err);
-    json_decref(result);
-    return status;
+    return list;
+}
+
+static json_t *encodings_json(const px_stats *stats) {
+    json_t *list = json_array();
+    for (px_format_id format = 0; format < PX_FORMAT_COUNT; format++)
+        if (stats->formats[format])
+            px_json_append(&list, json_pack("{ss sI}", "encoding", px_format_name(format),
+                                            "records", (json_int_t)stats->formats[format]));
+    return list;
+}
+
+static px_status outliers_json(const px_stats *stats, json_t **out, px_error *err) {
+    *out = json_object();
+    for (int kind = 0; kind < PX_OUTLIER_KINDS; kind++) {
+        json_t *names;
+        px_status status = outlier_names(stats, kind, OUTLIERS_IN_JSON, &names, err);
+        if (status) {
+            json_decref(*out);
+            return status;
+        }
+        px_json_set(out, px_outlier_kinds[kind].name,
+                    json_pack("{sI so}", "records", (json_int_t)stats->outlier_counts[kind],
+                              "names", names));
+    }
+    return PX_OK;
+}
+
+static px_status print_json(cli *run, const px_stats *stats, px_error *err) {
+    json_t *outliers;
+    PX_TRY(outliers_json(stats, &outliers, err));
+    json_t *mean = json_array(), *std = json_array();
+    for (size_t i = 0; i < stats->moment_count; i++) {
+        const px_moments *moments = &stats->moments[i];
+        px_json_append(&mean, moments->count > 0 ? json_real(moments->mean) : json_null());
+        px_json_append(&std, px_json_real(px_deviation(moments)));
+    }
+    /* clang-format off */
+    return cli_print_json(run, json_pack("{sI sI so so so sI so so so so s{sI sI sI}}",
+        "records", (json_int_t)stats->census.good,
+        "image_bytes", (json_int_t)stats->bytes,
+        "mean", mean,
+        "std", std,
+        "per_class", classes_json(stats),
+        "unlabeled", (json_int_t)stats->unlabelled,
+        "width", json_range(stats->width),
+        "height", json_range(stats->height),
+        "per_encoding", encodings_json(stats),
+        "outliers", outliers,
+        "duplicates",
+            "group_count", (json_int_t)stats->duplicates.count,
+            "copies", (json_int_t)stats->duplicates.copies,
+            "conflict_count", (json_int_t)stats->conflicts), err);
+    /* clang-format on */
 }
 
 static void print_classes(const px_stats *stats) {
@@ -105,10 +127,9 @@ static void print_classes(const px_stats *stats) {
     const bool all = stats->class_count <= CLASSES_PRINTED;
     for (size_t i = 0; i < stats->class_count; i++) {
         const px_class_tally *tally = &stats->classes[i];
-        char digits[24];
         if (all || tally == smallest || tally == largest)
             cli_print("  %9" PRIu64 " %s", tally->count,
-                      cli_class_name(stats->dataset, tally->label, digits));
+                      PX_CLASS_TEXT(stats->dataset, tally->label));
     }
 }
 
@@ -123,7 +144,7 @@ static px_status print_values(const px_stats *stats, px_error *err) {
         px_buffer_printf(&std, " %.4f", px_deviation(&stats->moments[i]));
     }
     const char *more = stats->moment_count > VALUES_PRINTED ? " ..." : "";
-    cli_print("formats     %s", px_buffer_text(&formats));
+    cli_print("encodings   %s", px_buffer_text(&formats));
     cli_print("mean       %s%s", px_buffer_text(&mean), more);
     cli_print("std        %s%s", px_buffer_text(&std), more);
     const bool failed = formats.failed || mean.failed || std.failed;
@@ -155,19 +176,25 @@ static px_status print_text(const px_stats *stats, px_error *err) {
     return PX_OK;
 }
 
+static px_status check_outputs(const cli *run, const stats_arguments *given,
+                               const px_dataset *dataset, px_error *err) {
+    const char *const paths[] = {given->html, given->mean_image, given->zca};
+    for (size_t i = 0; i < PX_COUNT(paths); i++) {
+        if (!paths[i]) continue;
+        for (size_t k = 0; k < i; k++)
+            if (paths[k] && strcmp(paths[i], paths[k]) == 0)
+                return px_fail(err, PX_EINVAL, "--html, --mean-image and --zca need a file each");
+        PX_TRY(px_check_report_path(paths[i], run->force, dataset, err));
+    }
+    return PX_OK;
+}
+
 static px_status examine(cli *run, const stats_arguments *given, const px_dataset *dataset,
                          px_stats *stats, px_error *err) {
     const char *html = given->html, *mean_image = given->mean_image, *zca = given->zca;
-    if (html && mean_image && strcmp(html, mean_image) == 0)
-        return px_fail(err, PX_EINVAL, "--html and --mean-image need a file each");
-    if (html) PX_TRY(px_check_report_path(html, run->force, dataset, err));
-    if (mean_image) PX_TRY(px_check_report_path(mean_image, run->force, dataset, err));
-    if (zca && ((html && strcmp(zca, html) == 0) || (mean_image && strcmp(zca, mean_image) == 0)))
-        return px_fail(err, PX_EINVAL, "--zca needs a file of its own");
-    if (!zca && given->zca_epsilon > 0)
-        return px_fail(err, PX_EINVAL, "--zca-epsilon goes with --zca");
-    if (zca) PX_TRY(px_check_report_path(zca, run->force, dataset, err));
-    px_stats_options wanted = {cli_audit_options(run, given->near), run->channels,
+    if (!zca && given->zca_epsilon > 0) return px_fail(err, PX_EINVAL, "--zca-epsilon needs --zca");
+    PX_TRY(check_outputs(run, given, dataset, err));
+    px_stats_options wanted = {cli_audit_options(run, given->near, NULL), run->channels,
                                mean_image != NULL};
     PX_TRY(px_stats_of(dataset, &wanted, stats, err));
     if (html) PX_TRY(px_write_stats_page(stats, html, err));

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <sys/resource.h>
 
-#include "tools/cli/cli.h"
+#include "tools/cli/json.h"
 #include "train/loop/options.h"
 #include "train/loop/run.h"
 
@@ -76,14 +76,14 @@ static void print_profile(const json_t *profile, bool layers) {
     if (layers) print_times(profile, "layers", "layer");
     cli_print("%s", "");
     cli_print("Peak memory: %.1f MB for tensors on the device, %.1f MB for the whole process",
-              json_number_value(json_object_get(profile, "peak_memory")) / 1e6,
+              json_number_value(json_object_get(profile, "peak_memory_bytes")) / 1e6,
               (double)usage.ru_maxrss * 1024 / 1e6);
 }
 
 static void print_summary(const train_arguments *given, const px_train_result *result) {
     cli_print("Trained %s for %d epoch%s in %.1f s, to a loss of %.4f; saved in %s",
-              given->options.model, result->epochs, result->epochs == 1 ? "" : "s", result->seconds,
-              result->train_loss, given->out);
+              given->options.model, result->epochs, cli_plural((uint64_t)result->epochs),
+              result->seconds, result->train_loss, given->out);
     if (!result->best_epoch) return;
     px_buffer marks = {0};
     describe_validation(&marks, result);
@@ -105,7 +105,7 @@ static px_status report(cli *run, const train_arguments *given, const px_train_r
         PX_TRY(px_run_read_json(given->out, PX_RUN_PROFILE, &profile, err));
     if (run->json) {
         json_t *json = px_train_summary_json(result);
-        px_json_set(&json, "run", cli_json_text(given->out));
+        px_json_set(&json, "path", cli_json_text(given->out));
         px_json_set(&json, "ranks", json_integer(run->cluster->size));
         if (profile) px_json_set(&json, "profile", profile);
         return cli_print_json(run, json, err);
@@ -153,8 +153,8 @@ const cli_command cli_train = {
     .operands = "SRC",
     .summary = "Train a model, or fine-tune one",
     .details =
-        "The labels decide whether it learns one class, several, or floats. Without -t, small\n"
-        "images of one size are used as they are, and others are cropped and flipped at\n"
+        "The labels decide whether it learns one class, several, or floats. Without -t, small "
+        "images of one size are used as they are, and others are cropped and flipped at "
         "random. After Ctrl-C or a kill, the same command with --resume goes on.",
     .example = "pixmill train train.lmdb --val test.lmdb --model cnn --epochs 2 --out run",
     .min_operands = 1,

@@ -2,7 +2,7 @@
 
 #include <pixmill/pack.h>
 
-#include "tools/cli/cli.h"
+#include "tools/cli/json.h"
 
 typedef struct unpack_arguments {
     int as_png;
@@ -32,7 +32,8 @@ static px_status run_unpack(cli *run, const void *arguments, px_error *err) {
     px_dataset_close(source);
     if (status) return status;
     if (run->json) return cli_print_json(run, json_pack("{sI}", "records", (json_int_t)files), err);
-    if (!run->quiet) cli_print("%s: %" PRIu64 " files", run->operands[1], files);
+    if (!run->quiet)
+        cli_print("%s: %" PRIu64 " file%s", run->operands[1], files, cli_plural(files));
     return PX_OK;
 }
 
@@ -41,7 +42,7 @@ const cli_command cli_unpack = {
     .operands = "SRC DIR",
     .summary = "Write each record back to a file, DIR/<name>",
     .details =
-        "Files come back byte for byte; raw pixels become PNGs. With --force, DIR may exist,\n"
+        "Files come back byte for byte; raw pixels become PNGs. With --force, DIR may exist, "
         "and only its files of the same names are replaced.",
     .example = "pixmill unpack train.lmdb photos",
     .min_operands = 2,

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "datasets/audit/verify.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/json.h"
 
 typedef struct verification {
     cli *run;
@@ -24,11 +24,12 @@ static px_status verify_one(verification *self, const char *path, px_error *err)
     uint64_t bad_before = run->bad_count, count = px_dataset_count(dataset);
     px_status status = px_verify(dataset, run->threads, &run->observer, err);
     self->records += count;
-    if (!status && !run->json && run->bad_count > bad_before)
-        cli_print("%s: %" PRIu64 " records, %" PRIu64 " faults", path, count,
-                  run->bad_count - bad_before);
+    const uint64_t faults = run->bad_count - bad_before;
+    if (!status && !run->json && faults)
+        cli_print("%s: %" PRIu64 " record%s, %" PRIu64 " fault%s", path, count, cli_plural(count),
+                  faults, cli_plural(faults));
     else if (!status && !run->json)
-        cli_print("%s: %" PRIu64 " records, all good", path, count);
+        cli_print("%s: %" PRIu64 " record%s, all good", path, count, cli_plural(count));
     if (!status) compare_with_reference(self, dataset);
     if (!self->reference && px_dataset_class_count(dataset))
         self->reference = dataset;

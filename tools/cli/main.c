@@ -5,7 +5,7 @@
 
 #include "lib/core/log.h"
 #include "lib/core/text.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/json.h"
 
 #define COMMANDS(X)                                                                                \
     X(pack)                                                                                        \
@@ -79,7 +79,7 @@ static void on_warning(void *user, const char *message) {
 }
 
 px_dataset_options cli_source_options(const cli *run) {
-    enum { RGB = 2 };
+    enum { BGR = 1, RGB };
     px_dataset_options options = run->source;
     options.size = sizeof options;
     options.raw_is_rgb = run->channel_order == RGB;
@@ -109,6 +109,7 @@ static void print_overview(FILE *to) {
     for (size_t i = 0; i < PX_COUNT(commands); i++)
         fprintf(to, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`pixmill COMMAND --help` gives the options and an example.\n"
+          "`pixmill --version` gives the release.\n"
           "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but some records were bad.\n",
           to);
 }
@@ -133,11 +134,13 @@ static px_status parse_and_run(const cli_command *command, int argc, char **argv
         cli_print_help(command);
         return PX_OK;
     }
-    run->on_error = run->on_error_choice == CLI_FAIL ? PX_ON_ERROR_FAIL : PX_ON_ERROR_SKIP;
+    run->on_error = run->on_error_choice == CLI_FAIL      ? PX_ON_ERROR_FAIL
+                    : run->on_error_choice == CLI_REPLACE ? PX_ON_ERROR_REPLACE
+                                                          : PX_ON_ERROR_SKIP;
     run->observer = (px_observer){run, on_progress, on_bad_record, on_warning};
     json_object_seed(0); /* before any thread needs it */
-    if (run->json && command->shared & CLI_ON_ERROR && !(run->bad = json_array()))
-        return px_fail_memory(err);
+    const bool lists_bad = run->json && command->shared & (CLI_ON_ERROR | CLI_ON_ERROR_IN_BATCH);
+    if (lists_bad && !(run->bad = json_array())) return px_fail_memory(err);
     PX_TRY(cli_join_ranks(command, run, err));
     catch_signals();
     return command->run(run, arguments, err);

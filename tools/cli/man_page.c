@@ -83,6 +83,7 @@ void cli_print_man_page(const cli_command *const *commands, size_t count) {
     put_entry("3", "Done, but some records were bad; each is named with its cause.");
     puts(".SH ENVIRONMENT");
     put_entry("PIXMILL_LAUNCHER", "If it is \"none\", work alone even under mpirun or srun.");
+    put_entry("PIXMILL_LOG", "What to log, as [CHANNEL=]LEVEL[:FILE], with commas between them.");
     put_entry("PIXMILL_MODULES", "The only folder in which to look for modules.");
     put_entry("PIXMILL_SIMD", "If it is \"portable\", no vector kernels are used.");
     put_entry("TMPDIR", "Where temporary files go.");

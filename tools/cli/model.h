@@ -16,15 +16,15 @@ typedef struct cli_model_arguments {
 /* clang-format off */
 #define CLI_DESCRIPTION_OPTIONS                                                                    \
     {"checkpoint", "last|best", CLI_TEXT, CLI_MODEL_AT(options.checkpoint),                        \
-     .help = "of a run; default last"},                                                            \
+     .help = "which weights of a run; default last"},                                                            \
     {"transform", "PIPELINE", CLI_TEXT, CLI_MODEL_AT(options.transform),                           \
-     .help = "for an ONNX file from another tool", .letter = 't'},                                 \
-    {"classes", "FILE|SRC", CLI_TEXT, CLI_MODEL_AT(options.classes),                               \
-     .help = "likewise: a name a line, or a dataset with them"}
+     .help = "how to prepare images, for an ONNX file from another tool", .letter = 't'},                                 \
+    {"classes-from", "FILE|SRC", CLI_TEXT, CLI_MODEL_AT(options.classes),                               \
+     .help = "its class names, likewise: one a line, or a dataset's"}
 #define CLI_MODEL_OPTIONS(top_help)                                                                \
     {"top", "K", CLI_INT, CLI_MODEL_AT(top), .help = (top_help), .min = 1, .max = 100000},         \
     CLI_DESCRIPTION_OPTIONS,                                                                       \
-    {"batch", "N", CLI_INT, CLI_MODEL_AT(options.batch_size), .help = "default 64", .min = 1,      \
+    {"batch", "N", CLI_INT, CLI_MODEL_AT(options.batch_size), .help = "samples in a batch; default 64", .min = 1,      \
      .max = 1 << 20},                                                                              \
     {"device", "NAME", CLI_TEXT, CLI_MODEL_AT(options.device),                                     \
      .help = "default cpu; see `pixmill devices`"},                                                \

@@ -17,7 +17,7 @@ static const unsigned always_accepted = CLI_THREADS | CLI_SEED;
 static const shared_option shared_options[] = {
     {CLI_SOURCE,
      {"labels", "FILE", CLI_TEXT, offsetof(cli, source.labels),
-      .help = "a list, CSV or TSV that labels SRC's images"}},
+      .help = "a list, CSV or TSV that labels the first SRC"}},
     {CLI_SOURCE,
      {"root", "DIR", CLI_TEXT, offsetof(cli, source.root),
       .help = "where a list's paths start, or a folder in an archive"}},
@@ -29,35 +29,41 @@ static const shared_option shared_options[] = {
       .help = "its column or columns of labels"}},
     {CLI_SOURCE,
      {"label-type", "class|classes|floats|none", CLI_TEXT, offsetof(cli, source.label_type),
-      .help = "default: told by the cells"}},
+      .help = "what a label is; default: told by the cells"}},
     {CLI_SOURCE,
      {"channel-order", "bgr|rgb", CLI_CHOICE, offsetof(cli, channel_order),
       .help = "of another tool's raw records; default bgr"}},
     {CLI_SOURCE,
      {"max-pixels", "N", CLI_U64, offsetof(cli, source.limits.pixels),
-      .help = "in an image; default 2^28"}},
+      .help = "the most in an image; default 268435456"}},
     {CLI_SOURCE,
      {"max-bytes", "N", CLI_U64, offsetof(cli, source.limits.bytes),
-      .help = "in an image file; default 2^28"}},
+      .help = "the most in an image file; default 268435456"}},
     {CLI_SOURCE,
      {"max-scans", "N", CLI_U64, offsetof(cli, source.limits.scans),
-      .help = "in a progressive JPEG; default 500"}},
+      .help = "the most in a progressive JPEG; default 500"}},
     {CLI_SHARD,
      {"shard", "I/N", CLI_TEXT, offsetof(cli, shard),
       .help = "write only shard I, from 0, for `pixmill join`"}},
     {CLI_CHANNELS,
      {"channels", "1|3|4", CLI_INT, offsetof(cli, channels),
-      .help = "default: 1 if every image is grey, else 3", .min = 1, .max = 4}},
+      .help = "grey, RGB or RGBA; default: told by the images", .min = 1, .max = 4}},
     {CLI_ON_ERROR,
      {"on-error", "report|skip|fail", CLI_CHOICE, offsetof(cli, on_error_choice),
       .help = "bad records: exit 3 (default), exit 0, or stop"}},
-    {CLI_SEED, {"seed", "N", CLI_U64, offsetof(cli, seed), .help = "default 0"}},
+    {CLI_ON_ERROR_IN_BATCH,
+     {"on-error", "report|skip|fail|replace", CLI_CHOICE, offsetof(cli, on_error_choice),
+      .help = "bad records: exit 3 (default), exit 0, stop, or load others and exit 3"}},
+    {CLI_SEED,
+     {"seed", "N", CLI_U64, offsetof(cli, seed), .help = "decides all that is random; default 0"}},
     {CLI_THREADS,
      {"threads", "N", CLI_INT, offsetof(cli, threads), .help = "default: all usable CPUs", .min = 1,
       .max = PX_MAX_THREADS}},
     {CLI_FORCE, {"force", NULL, CLI_FLAG, offsetof(cli, force), .help = "replace existing output"}},
     {CLI_JSON, {"json", NULL, CLI_FLAG, offsetof(cli, json), .help = "print one JSON object"}},
-    {0, {"quiet", NULL, CLI_FLAG, offsetof(cli, quiet), .help = "no progress", .letter = 'q'}},
+    {0,
+     {"quiet", NULL, CLI_FLAG, offsetof(cli, quiet),
+      .help = "no progress, and no report of what was written", .letter = 'q'}},
     {0, {"help", NULL, CLI_FLAG, offsetof(cli, help), .help = "print this", .letter = 'h'}},
 };
 
@@ -187,12 +193,28 @@ px_status cli_parse(const cli_command *command, int argc, char **argv, cli *run,
     return PX_OK;
 }
 
+/* Breaks the text between words, so that it fits a terminal of the usual width. */
+static void print_wrapped(const char *text, int indent) {
+    enum { LINE_WIDTH = 80 };
+    int column = indent;
+    for (px_bytes rest = px_bytes_of_text(text); rest.size;) {
+        const px_bytes word = px_take_until(&rest, ' ');
+        if (column > indent && column + 1 + (int)word.size > LINE_WIDTH)
+            column = printf("\n%*s", indent, "") - 1;
+        column +=
+            printf("%s%.*s", column > indent ? " " : "", (int)word.size, (const char *)word.data);
+    }
+    putchar('\n');
+}
+
 static void print_option(const cli_option *option) {
-    enum { HELP_COLUMN = 31 };
+    enum { HELP_COLUMN = 28 };
     int width = option->letter ? printf("  -%c, ", option->letter) : printf("  ");
-    width += printf("--%s %s", option->name, option->value ? option->value : "");
-    if (width >= HELP_COLUMN) width = printf("\n") - 1;
-    printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+    width += printf("--%s%s%s", option->name, option->value ? " " : "",
+                    option->value ? option->value : "");
+    if (width + 2 > HELP_COLUMN) width = printf("\n") - 1;
+    printf("%*s", HELP_COLUMN - width, "");
+    print_wrapped(option->help, HELP_COLUMN);
 }
 
 const cli_option *cli_shared_option_at(unsigned flags, bool with_universal, size_t index) {
@@ -211,7 +233,7 @@ static void print_shared(unsigned flags, bool with_universal) {
 void cli_print_help(const cli_command *command) {
     printf("Usage: pixmill %s %s%s[OPTIONS]\n\n%s.\n", command->name, command->operands,
            *command->operands ? " " : "", command->summary);
-    if (command->details) printf("%s\n", command->details);
+    if (command->details) print_wrapped(command->details, 0);
     puts("\nOptions:");
     for (const cli_option *option = command->options; option && option->name; option++)
         print_option(option);

@@ -1,17 +1,18 @@
 #include "tools/cli/schema.h"
 
+#include "tools/cli/json.h"
+
 static json_t *json_lengths(const px_param *param) {
     json_t *lengths = json_array();
     for (int length = 1; length <= PX_MAX_NUMBERS; length++)
-        if (param->lengths & PX_LENGTH(length))
-            json_array_append_new(lengths, json_integer(length));
+        if (param->lengths & PX_LENGTH(length)) px_json_append(&lengths, json_integer(length));
     return lengths;
 }
 
 static json_t *json_names(const px_param *param) {
     json_t *names = json_array();
     for (int i = 0; param->names && param->names(i); i++)
-        json_array_append_new(names, json_string(param->names(i)));
+        px_json_append(&names, json_string(param->names(i)));
     return names;
 }
 
@@ -37,7 +38,7 @@ static json_t *json_param(const px_param *param) {
     /* clang-format off */
     return json_pack("{ss ss ss so so so so so ss?}",
         "name", param->name,
-        "doc", param->doc,
+        "description", param->doc,
         "type", types[param->type],
         "min", json_bound(param, param->min),
         "max", json_bound(param, param->max),
@@ -51,7 +52,7 @@ static json_t *json_param(const px_param *param) {
 json_t *cli_schema_json(const px_param *params) {
     json_t *all = json_array();
     for (const px_param *param = params; param->name; param++)
-        json_array_append_new(all, json_param(param));
+        px_json_append(&all, json_param(param));
     return all;
 }
 

@@ -4,7 +4,6 @@
 
 #include "datasets/dataset.h"
 #include "datasets/describe.h"
-#include "datasets/sources/shards.h"
 #include "lib/core/text.h"
 #include "tools/cli/classes.h"
 
@@ -28,19 +27,23 @@ static px_status print_report(cli *run, const px_dataset *written, const uint64_
                               double seconds, px_error *err) {
     px_description about;
     PX_TRY(px_describe(written, run->threads, run->on_error, &run->observer, &about, err));
-    if (run->json)
-        return cli_print_json(
-            run,
-            json_pack("{sI so ss so* sf}", "records", (json_int_t)about.summary.count, "classes",
-                      cli_json_classes(written, &about.summary), "fingerprint", about.fingerprint,
-                      "ignored", ignored ? json_integer((json_int_t)*ignored) : NULL, "seconds",
-                      seconds),
-            err);
-    cli_print("%s: %" PRIu64 " records, %zu classes, %.1f MB, in %.1f s", written->path,
-              about.summary.count, cli_class_count(written, &about.summary),
-              (double)about.summary.total_bytes / 1e6, seconds);
+    if (run->json) {
+        /* clang-format off */
+        return cli_print_json(run, json_pack("{sI so ss so* sf}",
+            "records", (json_int_t)about.summary.count,
+            "classes", cli_json_classes(written, &about.summary),
+            "fingerprint", about.fingerprint,
+            "ignored", ignored ? json_integer((json_int_t)*ignored) : NULL,
+            "seconds", seconds), err);
+        /* clang-format on */
+    }
+    const size_t classes = cli_class_count(written, &about.summary);
+    cli_print("%s: %" PRIu64 " record%s, %zu class%s, %.1f MB, in %.1f s", written->path,
+              about.summary.count, cli_plural(about.summary.count), classes,
+              classes == 1 ? "" : "es", (double)about.summary.total_bytes / 1e6, seconds);
     if (ignored && *ignored)
-        cli_print("ignored %" PRIu64 " files or folders that are no images", *ignored);
+        cli_print("files and folders that were ignored, as they are not images: %" PRIu64,
+                  *ignored);
     return PX_OK;
 }
 
@@ -61,10 +64,12 @@ px_status cli_report_written(cli *run, const char *destination, const uint64_t *
 static px_status report_shard(cli *run, const char *destination, uint64_t ignored, double start,
                               px_error *err) {
     const double seconds = px_now() - start;
+    cli_sharding part;
+    PX_TRY(cli_parse_sharding(run, 0, &part, err));
     if (run->json)
         return cli_print_json(run,
-                              json_pack("{ss sI sf}", "shard", run->shard, "ignored",
-                                        (json_int_t)ignored, "seconds", seconds),
+                              json_pack("{si si sI sf}", "shard", part.index, "shards", part.count,
+                                        "ignored", (json_int_t)ignored, "seconds", seconds),
                               err);
     if (!run->quiet)
         cli_print("%s: shard %s is done, in %.1f s; `pixmill join` makes the dataset once all are",

@@ -2,25 +2,20 @@
 #ifndef PX_CLI_WRITING_H
 #define PX_CLI_WRITING_H
 
+#include "datasets/sources/shards.h"
 #include "tools/cli/cli.h"
 
 /* For a command whose arguments have members of these names. */
+/* clang-format off */
 #define CLI_OUTPUT_OPTIONS(type)                                                                   \
     {"no-index", NULL, CLI_FLAG, offsetof(type, no_index),                                         \
-     .help = "save 5% of the size, and load JPEGs slower"},                                        \
-        {"format", "NAME", CLI_TEXT, offsetof(type, format),                                       \
-         .help = "lmdb, binfile, webdataset, recordio, tfrecord or folder"},                       \
-        {"shards",                                                                                 \
-         "N",                                                                                      \
-         CLI_INT,                                                                                  \
-         offsetof(type, shards),                                                                   \
-         .help = "write a folder of N files",                                                      \
-         .min = 1,                                                                                 \
-         .max = 50000},                                                                            \
-        {"append", NULL, CLI_FLAG, offsetof(type, append), .help = "add to DST, all or nothing"},  \
-    {                                                                                              \
-        "resume", NULL, CLI_FLAG, offsetof(type, resume), .help = "go on after an interruption"    \
-    }
+     .help = "save up to 5% of the size, and load JPEGs more slowly"},                             \
+    {"format", "NAME", CLI_TEXT, offsetof(type, format), .help = CLI_FORMAT_HELP},                 \
+    {"shards", "N", CLI_INT, offsetof(type, shards), .help = "write a folder of N files",          \
+     .min = 1, .max = PX_MAX_SHARDS},                                                              \
+    {"append", NULL, CLI_FLAG, offsetof(type, append), .help = "add to DST, all or nothing"},      \
+    {"resume", NULL, CLI_FLAG, offsetof(type, resume), .help = "go on after an interruption"}
+/* clang-format on */
 
 /* How the output is cut up, by --shards or by --shard. */
 typedef struct cli_sharding {
@@ -40,8 +35,7 @@ px_status cli_parse_sharding(const cli *run, int shards, cli_sharding *out, px_e
 typedef px_status cli_converter(const px_dataset *source, const char *destination, const void *user,
                                 px_error *err);
 
-/* Opens all operands but the last as one source, converts it into the last, and says what is there.
- */
+/* Opens all operands but the last as one source, converts it into the last, and reports that. */
 px_status cli_convert(cli *run, cli_converter *convert, const void *user, px_error *err);
 
 /* Says what is at `destination`. `ignored` counts the source's other files, and may be NULL. */

@@ -65,14 +65,17 @@ if ! command -v apt-get >/dev/null; then
     exit 1
 fi
 
-if [ -n "$check" ]; then
-    echo "Pixmill needs packages that are missing. As root, run: apt-get install $packages" >&2
+leave_it_to_root() {
+    echo "Pixmill needs packages that are missing. As root, run:" >&2
+    echo "    apt-get update; apt-get install --no-install-recommends $packages" >&2
     exit 1
-fi
+}
 
+[ -z "$check" ] || leave_it_to_root
 as_root=
 if [ "$(id -u)" != 0 ]; then
-    command -v sudo >/dev/null || { echo "As root, run: apt-get install $packages" >&2; exit 1; }
+    command -v sudo >/dev/null || leave_it_to_root
+    sudo -p "Your password, to install the packages that Pixmill needs: " true || leave_it_to_root
     as_root=sudo
 fi
 echo "Installing $packages"

@@ -79,8 +79,8 @@ static px_status describe_foreign(px_model *model, const char *path, px_error *e
         return px_fail(
             err, PX_EINVAL,
             "%s does not say how to prepare images, so give that with -t, such as "
-            "-t 'resize(256), center_crop(224), normalize(imagenet)'; --classes can name "
-            "its outputs",
+            "-t 'resize(256), center_crop(224), normalize(imagenet)'; --classes-from can "
+            "name its outputs",
             path);
     if (onnx->outputs < 1 || onnx->outputs > PX_MAX_MODEL_CLASSES)
         return px_fail(err, PX_ELIMIT, "%s must have 1 to %d outputs", path, PX_MAX_MODEL_CLASSES);

@@ -50,7 +50,7 @@ json_t *px_profile_json(const px_profile *self, const px_device *device) {
     double seconds;
     json_t *layers = ranked(self->layers, &seconds), *ops = ranked(self->ops, &seconds);
     return json_pack("{sI sf sI so so}", "steps", (json_int_t)self->steps, "seconds", seconds,
-                     "peak_memory", (json_int_t)memory.peak, "ops", ops, "layers", layers);
+                     "peak_memory_bytes", (json_int_t)memory.peak, "ops", ops, "layers", layers);
 }
 
 void px_profile_free(px_profile *self) {

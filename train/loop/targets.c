@@ -107,7 +107,7 @@ static px_status check_classes(const px_targets *self, const px_classes *own,
                            self->dataset->path, named ? "class" : "plain label", own->names[label],
                            model->count, model->names[0], model->names[model->count - 1],
                            named && strcmp(model->names[0], "0") == 0
-                               ? ", and in eval --classes names the model's"
+                               ? ", and in eval --classes-from names the model's"
                                : "");
     return PX_OK;
 }

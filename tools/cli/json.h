@@ -1,0 +1,37 @@
+/* What --json prints. Without memory a value becomes NULL, and so does whatever it is put into;
+ * printing then reports that.
+ *
+ * One thing has one key in all commands, and what does not apply is null. The keys are listed in
+ * tests/data/released/command.txt. */
+#ifndef PX_CLI_JSON_H
+#define PX_CLI_JSON_H
+
+#include "tools/cli/cli.h"
+#include "train/loop/json.h"
+
+/* A string, in which bytes that are not UTF-8 become the text \xNN. NULL gives null. */
+json_t *cli_json_text(const char *text);
+
+static inline json_t *cli_json_integer_if(bool applies, int64_t value) {
+    return applies ? json_integer(value) : json_null();
+}
+
+/* Appends and frees `value`. */
+px_status cli_append_json(px_buffer *out, json_t *value, px_error *err);
+
+/* Prints and frees a command's result, with "bad" added if the command looks for bad records. */
+px_status cli_print_json(cli *run, json_t *result, px_error *err);
+
+/* For a result that starts with a list too long to hold, as Jansson takes a kilobyte an item. The
+ * list is begun by its first item, so nothing is printed if the command fails before that. */
+typedef struct cli_json_list {
+    const char *key;
+    uint64_t count;
+} cli_json_list;
+
+/* Prints what goes before an item. The caller then gives the item to cli_write(). */
+px_status cli_begin_json_item(cli_json_list *list, px_error *err);
+/* Ends the list, and prints the members of `rest` as cli_print_json() would. */
+px_status cli_end_json_list(cli *run, const cli_json_list *list, json_t *rest, px_error *err);
+
+#endif
