@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import struct
 import subprocess
 import sys
 import tarfile
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from conftest import BUILD, ROOT
-from samples import write
+from samples import encode, picture, write
 
 pytestmark = pytest.mark.slow
 # As in a user's shell, not within make.
@@ -80,8 +81,8 @@ def test_the_wheel_carries_each_library_once(photos, tmp_path):
     assert {f"pixmill/{module.name}" for module in BUILD.glob("pixmill-*.so")} <= set(names)
     carried = re.findall(r"pixmill\.libs/(.+)-[0-9a-f]{8}\.", "\n".join(names))
     assert len(carried) == len(set(carried))
-    assert not [name for name in carried if re.match("lib(cu|nv|nccl|OpenCL|mpi)", name)]
-    check_licences(zipfile.ZipFile(wheel), carried)
+    assert not [name for name in carried if re.match("lib(cu|nv|nccl|OpenCL|mpi|jbig)", name)]
+    check_licences(zipfile.ZipFile(wheel), set(carried) - {"libnojbig"})
     # As on a machine without them.
     for library in ("OpenCL.so.1", "mpi.so.40", "cuda.so.1"):
         write(tmp_path / "absent" / f"lib{library}", b"")
@@ -91,6 +92,11 @@ def test_the_wheel_carries_each_library_once(photos, tmp_path):
     for library in ("jpeg", "png", "webp", "tiff", "gif", "lmdb", "archive", numerical):
         paths = [path for path in loaded if f"/lib{library}" in path]
         assert paths and all("a venv" in path for path in paths), library
+    assert not [path for path in loaded if "/libjbig" in path]
+
+    plain, jbig = (struct.pack("<HHIH", 259, 3, 1, compression) for compression in (1, 34661))
+    fax = write(tmp_path / "fax.tif", encode(picture(0).convert("1"), "TIFF").replace(plain, jbig))
+    assert "JBIG" in run(tmp_path / "a venv/bin/pixmill", "verify", fax, status=3)
 
 
 def test_the_sdist_is_whole_and_names_a_missing_package(tmp_path):

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 COMMON_TEXTS = Path("/usr/share/common-licenses")
+OUR_OWN = "libnojbig"  # see no_jbig.c
 
 
 class Package(NamedTuple):
@@ -26,7 +27,7 @@ class Package(NamedTuple):
 def carried_libraries(wheel: zipfile.ZipFile) -> list[str]:
     """By the names that they had before auditwheel put a hash into them."""
     found = (re.fullmatch(r"[^/]+\.libs/(.+?)-[0-9a-f]{8}(\..+)", n) for n in wheel.namelist())
-    return sorted(match[1] + match[2] for match in found if match)
+    return sorted(match[1] + match[2] for match in found if match and match[1] != OUR_OWN)
 
 
 def ask_dpkg(*arguments: str) -> list[str]:

@@ -12,10 +12,18 @@ for library in cuda cudart cublas cublasLt cudnn nvrtc nccl OpenCL mpi mpich; do
 done
 
 "$python" -m pip wheel --quiet --no-deps --wheel-dir "$plain" .
+
+# auditwheel finds this stand-in under JBIG-KIT's name, and carries it under its own.
+${CC:-cc} -shared -fPIC -O2 tools/python/no_jbig.c -o "$plain/libnojbig.so"
+for name in $(ldd "${BUILD:-build}/pixmill" | awk '$1 ~ /^libjbig\./ { print $1 }'); do
+    ln -s libnojbig.so "$plain/$name"
+done
+
 set -- "$plain"/*.whl
 set -f
 # shellcheck disable=SC2086
-AUDITWHEEL_ZIP_COMPRESSION_LEVEL=0 PATH=$(dirname "$python"):$PATH \
+AUDITWHEEL_LD_LIBRARY_PATH=$plain AUDITWHEEL_ZIP_COMPRESSION_LEVEL=0 \
+    PATH=$(dirname "$python"):$PATH \
     "$python" -m auditwheel repair $left_out --wheel-dir "$plain/repaired" "$1"
 set +f
 "$python" tools/python/add_licences.py "$plain"/repaired/*.whl "$output"
