@@ -8,6 +8,7 @@ import random
 import shutil
 import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import astuple
 from operator import getitem
 
 import numpy as np
@@ -31,7 +32,7 @@ def test_a_dataset_stands_in_for_an_image_folder(photos):
         assert image.dtype == np.uint8 and image.flags.writeable
         assert np.array_equal(image, pixels(file)) and CLASSES[label] == file.parent.name
     assert np.array_equal(dataset[-12][0], dataset[np.int64(0)][0])
-    assert dataset.info(-1) == ("bee/3.png", 50, 57, 3, [2], [])
+    assert astuple(dataset.info(-1)) == ("bee/3.png", 50, 57, 3, [2], [])
     for index in (12, -13, 2**70):
         with pytest.raises(IndexError, match="there are 12"):
             dataset[index]
@@ -62,7 +63,14 @@ def test_classes_must_have_an_order(tmp_path):
 
 
 def test_a_pickle_names_no_private_module(photos):
-    assert b"pixmill._" not in pickle.dumps((px.Dataset(photos, "hflip"), px.DataError("x")))
+    dataset = px.Dataset(photos, "hflip", output="pil")
+    assert b"pixmill._" not in pickle.dumps((dataset, dataset.info(0), px.DataError("x")))
+
+
+def test_a_bad_record_has_no_target(photos):
+    write(photos / "ant/1.jpg", b"")
+    with pytest.warns(px.BadRecordWarning, match=r"ant/1\.jpg"):
+        assert px.Dataset(photos).targets[4:7] == [1, px.NO_LABEL, 1]
 
 
 def test_a_table_of_numbers_gives_floats(tmp_path):
@@ -78,6 +86,8 @@ def test_errors_are_ordinary_and_name_the_record(photos, tmp_path):
         px.Dataset(f"{photos}\0")
     with pytest.raises(TypeError, match="list of paths"):
         px.Dataset([px.Dataset(photos)])
+    with pytest.raises(ValueError, match="max_pixels cannot be -1"):
+        px.Dataset(photos, max_pixels=-1)
     with pytest.raises(px.DataError, match="limit"):
         px.Dataset(photos, max_pixels=10)[0]
     cut_off((photos / "ant/1.jpg").rename(photos / "ant/1\x1b.jpg"))
@@ -124,7 +134,9 @@ def test_a_dataset_survives_spawn_unless_it_has_changed(photos):
     pickled = pickle.dumps(dataset)
     (photos / "ant/0.jpg").unlink()
     with pytest.raises(ValueError, match="has changed"):
-        pickle.loads(pickled)
+        pickle.loads(pickled)[0]
+    shutil.rmtree(photos)
+    assert (len(pickle.loads(pickled)), pickle.loads(pickled).classes) == (12, CLASSES)
 
 
 def test_a_pipeline_transforms_one_array(photos, tmp_path):
@@ -200,7 +212,7 @@ def test_a_writer_takes_arrays_and_files(pixmill, tmp_path):
     dataset = px.Dataset(tmp_path / "d.lmdb")
     assert (dataset.classes, dataset.targets) == (["dog", "café"], [1, 0, px.NO_LABEL])
     assert np.array_equal(dataset[1][0], array[::-1])
-    assert dataset.info(1) == ("0/00000001.png", 40, 48, 3, [0, 1], [0.5])
+    assert astuple(dataset.info(1)) == ("0/00000001.png", 40, 48, 3, [0, 1], [0.5])
     pixmill("verify", "d.lmdb")
     pixmill("unpack", "d.lmdb", "out")
     assert files_under(tmp_path / "out")["café/a.jpg"] == jpeg

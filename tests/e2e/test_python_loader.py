@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 import textwrap
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import BUILD
+from conftest import BUILD, ROOT
 
 px = pytest.importorskip("pixmill", reason="a sanitized build has no Python package")
 
@@ -126,9 +127,9 @@ def test_a_state_counts_the_batches_delivered(load):
     assert len(list(loader)) == 3
     with pytest.raises(ValueError, match="seed"):
         load(seed=1).load_state_dict(state)
-    del state["position"]
-    with pytest.raises(ValueError, match="not all"):
-        loader.load_state_dict(state)
+    for wrong in ({"epoch": 1}, state | {"position": None}, state | {"step": 3}):
+        with pytest.raises(ValueError, match="not a loader's state"):
+            loader.load_state_dict(wrong)
 
 
 def test_ranks_and_samplers(load, monkeypatch):
@@ -141,6 +142,21 @@ def test_ranks_and_samplers(load, monkeypatch):
     for name, value in {"TORCHELASTIC_RUN_ID": "0", "RANK": "3", "WORLD_SIZE": "5"}.items():
         monkeypatch.setenv(name, value)
     assert order(load(exactly_once=True)) == shares[3] and len(order(load(world_size=1))) == 12
+
+
+def test_the_ranks_of_a_machine_share_its_cpus(load, monkeypatch):
+    real, asked = px._native.loader_open, []
+
+    def loader_open(needs, options):
+        asked.append(options["threads"])
+        return real(needs, options)
+
+    monkeypatch.setattr(px._native, "loader_open", loader_open)
+    monkeypatch.setattr(px._native, "cpu_count", lambda: 7)
+    for ranks, threads in [("", None), ("2", None), ("8", None), ("8", 4)]:
+        monkeypatch.setenv("LOCAL_WORLD_SIZE", ranks)
+        load(threads=threads).close()
+    assert asked == [7, 3, 1, 4]
 
 
 def test_bad_records_raise_or_warn(photos, load):
@@ -340,3 +356,9 @@ def test_the_data_side_loads_no_blas_and_exports_nothing(photos):
     assert "liblmdb" in loaded and "blas" not in loaded and "omp" not in loaded
     command = ["nm", "--dynamic", "--defined-only", "-j", px._native.__file__]
     assert subprocess.check_output(command, text=True).split() == ["PyInit__native"]
+
+
+def test_the_extension_does_not_depend_on_the_python_that_built_it():
+    """See binding.h."""
+    for path in (ROOT / "tools/python/native").glob("*.c"):
+        assert not re.search(r'Py_RETURN_|"[^"\n]*[szyuU]#', path.read_text()), path

@@ -24,8 +24,9 @@ def reshaper(tmp_path):
 
 
 def test_a_model_describes_itself(reshaper):
-    assert reshaper.inputs == [("x", np.float32, (None, 6)), ("shape", np.int32, (2,))]
-    assert reshaper.output_names == ["y", "positive", "n"]
+    inputs = [(port.name, port.dtype, port.shape) for port in reshaper.inputs]
+    assert inputs == [("x", np.float32, (None, 6)), ("shape", np.int32, (2,))]
+    assert [port.name for port in reshaper.outputs] == ["y", "positive", "n"]
     assert (reshaper.metadata("größe"), reshaper.metadata("other")) == ("6", None)
 
 
@@ -68,6 +69,10 @@ def test_loading_says_what_is_wrong(data, tmp_path):
         px.Model.load(data / "onnx/answers.safetensors")
     with pytest.raises(ValueError, match="abacus"):
         px.Model.load(data / "onnx/opset9/model.onnx", device="abacus")
+    with pytest.raises(ValueError, match="tf32"):
+        px.Model.load(data / "onnx/opset9/model.onnx", precision="float32")
+    with pytest.raises(TypeError, match="load"):
+        px.Model(data / "onnx/opset9/model.onnx")
 
 
 def test_threads_share_models(data):

@@ -1,10 +1,12 @@
-"""pixmill.train()."""
+"""The Python package's train, evaluate, predict and export."""
 
 import re
 import signal
 
+import numpy as np
 import pytest
 from runs import description, progress, same_weights
+from samples import write
 
 px = pytest.importorskip("pixmill", reason="a sanitized build has no Python package")
 
@@ -21,12 +23,12 @@ def test_it_does_what_the_command_does(pixmill, swatches, tmp_path):
         model=tmp_path / "small.model",
         out=tmp_path / "b",
         epochs=2,
-        batch=8,
+        batch_size=8,
         weight_decay=0,
-        lr_scale={"fc.*": 2},
+        learning_rate_scale={"fc.*": 2},
         seed=3,
-        transform=px.Pipeline("hflip"),
-        lr=None,
+        transform=write(tmp_path / "steps.txt", b"hflip"),
+        learning_rate=None,
         on_epoch=epochs.append,
     )
     assert same_weights(tmp_path / "a", tmp_path / "b")
@@ -40,6 +42,8 @@ def test_it_knows_each_of_the_commands_options(pixmill, swatches, tmp_path):
     names = {name.replace("-", "_") for name in re.findall(r"^  (?:-., )?--(\S+)", own, re.M)}
     names -= {"model", "out", "on_error", "val_labels", "profile_layers", "json", "quiet", "help"}
     assert len(names) > 25
+    names -= {"batch", "lr", "lr_scale"}
+    names |= {"batch_size", "learning_rate", "learning_rate_scale"}
     options = dict.fromkeys(names) | {"epochs": 1}
     assert px.train(swatches, model="mlp", out=tmp_path / "run", **options).epoch == 1
 
@@ -47,15 +51,15 @@ def test_it_knows_each_of_the_commands_options(pixmill, swatches, tmp_path):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"learning_rate": 1}, TypeError, "use lr"),
+        ({"lr": 1}, TypeError, "use learning_rate"),
         ({"speed": 1}, TypeError, "speed"),
         ({"class_weights": [1, 2]}, TypeError, "a dict"),
         ({"epochs": 0}, ValueError, "epochs cannot be 0"),
         ({"epochs": 1.5}, TypeError, "an integer"),
-        ({"lr": "fast"}, TypeError, "a number"),
-        ({"lr": float("nan")}, ValueError, "lr cannot be"),
+        ({"learning_rate": "fast"}, TypeError, "a number"),
+        ({"learning_rate": float("nan")}, ValueError, "learning_rate cannot be"),
         ({"optimizer": "lion"}, ValueError, "lion"),
-        ({"lr": 1e9, "batch": 2, "schedule": "constant"}, RuntimeError, "diverged"),
+        ({"learning_rate": 1e9, "batch_size": 2, "schedule": "constant"}, RuntimeError, "diverged"),
     ],
 )
 def test_mistakes_raise(swatches, tmp_path, options, error, message):
@@ -65,7 +69,7 @@ def test_mistakes_raise(swatches, tmp_path, options, error, message):
 
 
 def test_ctrl_c_leaves_a_checkpoint_to_resume(swatches, tmp_path):
-    options = {"model": tmp_path / "small.model", "epochs": 3, "batch": 4, "resume": True}
+    options = {"model": tmp_path / "small.model", "epochs": 3, "batch_size": 4, "resume": True}
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         px.train(
@@ -79,3 +83,42 @@ def test_ctrl_c_leaves_a_checkpoint_to_resume(swatches, tmp_path):
     assert px.train(swatches, out=tmp_path / "a", **options).epoch == 3
     px.train(swatches, out=tmp_path / "b", **options)
     assert same_weights(tmp_path / "a", tmp_path / "b")
+
+
+def test_a_run_is_used_as_the_commands_use_it(pixmill, swatches, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    px.train(swatches, model="small.model", out="run", epochs=1, threads=1)
+    write(swatches / "green/0.png", b"")
+    with pytest.warns(px.BadRecordWarning, match="green/0.png"):
+        marks, said = px.evaluate("run", px.Dataset(swatches)), px.predict("run", swatches)
+    printed = pixmill.json("eval", "run", swatches, status=3)
+    assert (marks.images, marks.confusion.tolist()) == (26, printed["confusion"])
+    assert [marks.loss, marks.accuracy] == pytest.approx([printed["loss"], printed["accuracy"]])
+    assert marks.classes == said.classes == ["blue", "green", "red"] and marks.mae is None
+    rows = pixmill.json("predict", "run", swatches, status=3)["predictions"]
+    assert said.indices.tolist() == [*range(9), *range(10, 27)] and said.values is None
+    assert said.names == [row["name"] for row in rows]
+    assert said.labels.tolist() == [row["label"] for row in rows]
+    assert said.probabilities.max(1) == pytest.approx([row["probability"] for row in rows])
+    with pytest.raises(px.DataError, match=r"green/0\.png"):
+        px.evaluate("run", swatches, on_error="fail")
+    with pytest.raises(ZeroDivisionError):
+        px.predict("run", swatches, progress=lambda *step: 1 / 0)
+
+    px.export("run", "m.onnx")
+    two = px.predict("m.onnx", [swatches / "red/8.png", swatches / "blue/0.png"])
+    np.testing.assert_allclose(two.probabilities, said.probabilities[[-1, 0]], atol=1e-5)
+    with pytest.raises(FileExistsError):
+        px.export("run", "m.onnx")
+    with pytest.raises(ValueError, match="destroy"):
+        px.export("run", "run/last.safetensors", force=True)
+
+
+def test_a_table_is_read_as_the_models_own_was(tmp_path):
+    rows = "".join(f"{i},{i % 3},{100 + 2 * i}\n" for i in range(16))
+    table, run = write(tmp_path / "t.csv", f"a,b,mass\n{rows}".encode()), tmp_path / "run"
+    dataset = px.Dataset(table, label_columns="mass", label_type="floats")
+    px.train(dataset, model="mlp", out=run, epochs=1, threads=1)
+    marks, said = px.evaluate(run, table), px.predict(run, table)
+    assert marks.accuracy is marks.confusion is said.labels is said.probabilities is None
+    assert marks.mae == pytest.approx(np.abs(said.values[:, 0] - range(100, 132, 2)).mean())

@@ -1,10 +1,12 @@
-/* What the files of pixmill._native share. It uses only the limited API of Python 3.10, so one
- * build serves every later version. Unless it says otherwise, a function needs the GIL, and one
- * that returns false or NULL has set an exception. */
+/* What the files of pixmill._native share. Unless it says otherwise, a function needs the GIL, and
+ * one that returns false or NULL has set an exception.
+ *
+ * It uses only the limited API of Python 3.10, so that one build serves that and every later
+ * version, whichever built it. Two things compile to what only the builder's own version
+ * understands, and so are not used: Py_RETURN_NONE and its kin, and "#" in a format. */
 #ifndef PX_TOOLS_PYTHON_BINDING_H
 #define PX_TOOLS_PYTHON_BINDING_H
 
-#define PY_SSIZE_T_CLEAN
 #define Py_LIMITED_API 0x030a0000
 #include <Python.h>
 
@@ -14,8 +16,9 @@
 #include "lib/core/base.h"
 
 /* Each file's functions. _native.pyi gives their signatures. */
-extern PyMethodDef px_py_dataset_functions[], px_py_loader_functions[], px_py_model_functions[],
-    px_py_pipeline_functions[], px_py_training_functions[], px_py_writing_functions[];
+extern PyMethodDef px_py_dataset_functions[], px_py_evaluation_functions[],
+    px_py_loader_functions[], px_py_model_functions[], px_py_pipeline_functions[],
+    px_py_training_functions[], px_py_writing_functions[];
 
 /* --- reports.c: errors, warnings and progress --- */
 
@@ -35,12 +38,24 @@ bool px_py_check(px_status status, const px_error *err);
 /* Passes reports on to `warnings`, and stops the work on Ctrl-C. `progress` is None or a callable,
  * and is borrowed. */
 px_observer px_py_observer(PyObject *progress);
+/* A callback that passes a message on to `logging`. It takes the GIL. */
+void px_py_hear_note(void *user, const char *message);
+/* Calls from within a callback; an exception stops the work at its next step. Takes the tuple
+ * `arguments`, which is NULL after a failure. */
+void px_py_call(PyObject *callable, PyObject *arguments);
 
 /* --- arguments.c --- */
 
-typedef enum px_py_kind { PX_PY_BOOL, PX_PY_INT, PX_PY_U64, PX_PY_TEXT, PX_PY_ARRAY } px_py_kind;
+typedef enum px_py_kind {
+    PX_PY_BOOL,
+    PX_PY_INT,
+    PX_PY_U64,
+    PX_PY_REAL,
+    PX_PY_TEXT,
+    PX_PY_ARRAY,
+} px_py_kind;
 
-/* A member of an options struct. Python knows it by its name in C. */
+/* A member of an options struct, and the keyword that Python knows it by. */
 typedef struct px_py_option {
     const char *name;
     size_t offset;
@@ -48,8 +63,9 @@ typedef struct px_py_option {
 } px_py_option;
 
 /* clang-format off */
-#define PX_PY_OPTION(type, member)                                                                 \
-    {#member, offsetof(type, member), _Generic(((type *)0)->member,                                \
+#define PX_PY_OPTION(type, member) PX_PY_OPTION_AS(#member, type, member)
+#define PX_PY_OPTION_AS(keyword, type, member)                                                     \
+    {keyword, offsetof(type, member), _Generic(((type *)0)->member,                                \
         bool: PX_PY_BOOL, int: PX_PY_INT, unsigned: PX_PY_INT, uint64_t: PX_PY_U64,                \
         const char *: PX_PY_TEXT, const double *: PX_PY_ARRAY, const uint64_t *: PX_PY_ARRAY)}
 /* clang-format on */
@@ -61,8 +77,19 @@ bool px_py_take_options(PyObject *given, const px_py_option *known, void *out);
 /* Borrows a tuple of bytes as C strings. The array is for PyMem_Free(). */
 const char **px_py_take_texts(PyObject *tuple, size_t *count);
 
-/* A converter for "O&": borrows (pixels, height, width, channels) as a px_image. */
+/* Converters for "O&". They borrow bytes as px_bytes, and (pixels, height, width, channels) as a
+ * px_image. */
+int px_py_take_bytes(PyObject *value, void *bytes);
 int px_py_take_image(PyObject *tuple, void *image);
+
+/* --- results.c --- */
+
+/* None, or NULL if the call that it ends has failed. */
+PyObject *px_py_none_if(bool succeeded);
+/* A bytearray, which NumPy can take as an array that may be written. */
+PyObject *px_py_copy(const void *items, size_t count, size_t item_size);
+/* Takes `item`. If that is NULL after a failure, drops the list and makes it NULL too. */
+void px_py_set_item(PyObject **list, Py_ssize_t index, PyObject *item);
 
 /* --- handles.c: the library's objects, each in a capsule --- */
 

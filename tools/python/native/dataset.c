@@ -32,9 +32,9 @@ static PyObject *dataset_open(PyObject *Py_UNUSED(module), PyObject *args) {
         OPTION(label_type),
         OPTION(raw_is_rgb),
         OPTION(rescue),
-        OPTION(limits.pixels),
-        OPTION(limits.bytes),
-        OPTION(limits.scans),
+        PX_PY_OPTION_AS("max_pixels", px_dataset_options, limits.pixels),
+        PX_PY_OPTION_AS("max_bytes", px_dataset_options, limits.bytes),
+        PX_PY_OPTION_AS("max_scans", px_dataset_options, limits.scans),
         {0},
     };
     PyObject *sources, *given;
@@ -63,10 +63,8 @@ static PyObject *dataset_classes(PyObject *Py_UNUSED(module), PyObject *capsule)
     const shared_dataset *self = px_py_enter(&dataset_class, capsule);
     const Py_ssize_t count = self ? (Py_ssize_t)px_dataset_class_count(self->dataset) : 0;
     PyObject *names = self ? PyList_New(count) : NULL;
-    for (Py_ssize_t i = 0; names && i < count; i++) {
-        PyObject *name = PyBytes_FromString(px_dataset_class_name(self->dataset, i));
-        if (!name || PyList_SetItem(names, i, name)) Py_CLEAR(names);
-    }
+    for (Py_ssize_t i = 0; names && i < count; i++)
+        px_py_set_item(&names, i, PyBytes_FromString(px_dataset_class_name(self->dataset, i)));
     return names;
 }
 
@@ -87,23 +85,26 @@ static px_status find_label(const void *user, px_scan_worker *worker, px_error *
 
 static px_status keep_label(void *labels, uint64_t index, px_bytes result, px_error *err) {
     (void)err;
-    memcpy((char *)labels + index * sizeof(int64_t), result.data, sizeof(int64_t));
+    memcpy((int64_t *)labels + index, result.data, sizeof(int64_t));
     return PX_OK;
 }
 
 static PyObject *dataset_labels(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const shared_dataset *self = px_py_enter(&dataset_class, capsule);
     if (!self) return NULL;
-    PyObject *labels = PyByteArray_FromStringAndSize(
-        NULL, (Py_ssize_t)(px_dataset_count(self->dataset) * sizeof(int64_t)));
+    const uint64_t count = px_dataset_count(self->dataset);
+    PyObject *labels = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(count * sizeof(int64_t)));
     if (!labels) return NULL;
+    int64_t *items = (int64_t *)PyByteArray_AsString(labels);
+    for (uint64_t i = 0; i < count; i++) items[i] = PX_NO_LABEL; /* which bad records keep */
     const px_observer observer = px_py_observer(Py_None);
-    const px_scan scan = {self->dataset,
+    const px_scan scan = {.dataset = self->dataset,
+                          .on_error = PX_ON_ERROR_SKIP,
                           .observer = &observer,
                           .stage = "reading labels",
-                          .user = PyByteArray_AsString(labels),
-                          find_label,
-                          keep_label};
+                          .user = items,
+                          .work = find_label,
+                          .take = keep_label};
     if (!PX_PY_RUN(px_scan_run(&scan, err))) Py_CLEAR(labels);
     return labels;
 }
@@ -126,14 +127,10 @@ static PyObject *copy_pixels(const px_image *image) {
     return pixels;
 }
 
-static PyObject *copy_words(const void *words, size_t count) {
-    return PyByteArray_FromStringAndSize(words, (Py_ssize_t)(count * 4));
-}
-
 static PyObject *describe(const px_sample_info *info) {
     return Py_BuildValue("yiiiNN", info->name, info->height, info->width, info->channels,
-                         copy_words(info->labels, info->label_count),
-                         copy_words(info->targets, info->target_count));
+                         px_py_copy(info->labels, info->label_count, sizeof(int32_t)),
+                         px_py_copy(info->targets, info->target_count, sizeof(float)));
 }
 
 static PyObject *contents(const px_sample_info *info, const px_image *image) {
@@ -141,8 +138,8 @@ static PyObject *contents(const px_sample_info *info, const px_image *image) {
         return Py_BuildValue("Ni(iii)l", copy_pixels(image), PX_U8, image->height, image->width,
                              image->channels, info->label);
     const size_t count = (size_t)info->channels * (size_t)info->height * (size_t)info->width;
-    return Py_BuildValue("Ni(iii)l", copy_words(info->values, count), PX_F32, info->channels,
-                         info->height, info->width, info->label);
+    return Py_BuildValue("Ni(iii)l", px_py_copy(info->values, count, sizeof(float)), PX_F32,
+                         info->channels, info->height, info->width, info->label);
 }
 
 /* Without channels, this is dataset_info(). */

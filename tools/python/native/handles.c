@@ -1,5 +1,4 @@
-/* The library's objects as capsules: closed once, after what needs them, and by their own process.
- */
+/* The library's objects as capsules: closed once, after what needs them, by their own process. */
 #include "tools/python/native/binding.h"
 
 #include <unistd.h>
@@ -21,10 +20,13 @@ static bool is_inherited(const handle *self) {
 }
 
 static void close_handle(handle *self) {
+    /* Closing may give up the GIL, and a thread that comes meanwhile must find nothing to free. */
     void *object = self->object;
+    PyObject *needs = self->needs;
     self->object = NULL;
+    self->needs = NULL;
     if (object && !is_inherited(self)) self->type->close(object);
-    Py_CLEAR(self->needs);
+    Py_XDECREF(needs);
 }
 
 static void destroy(PyObject *capsule) {
@@ -70,5 +72,5 @@ PyObject *px_py_close(const px_py_class *type, PyObject *capsule) {
     if (!self) return NULL;
     if (self->object && !is_inherited(self) && !px_py_enter(type, capsule)) return NULL;
     close_handle(self);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }

@@ -7,6 +7,7 @@
 
 #include "datasets/loading/batch.h"
 #include "datasets/loading/loader.h"
+#include "lib/core/cpu.h"
 
 /* Python runs its signal handlers between waits. */
 #define WAIT_SECONDS 0.02
@@ -137,22 +138,19 @@ static PyObject *loader_wait(PyObject *Py_UNUSED(module), PyObject *capsule) {
 }
 
 /* Labels are copied, because people collect them, and each would hold on to its images. */
-static PyObject *copy(const void *items, int count, size_t item_size) {
-    return PyByteArray_FromStringAndSize(items, (Py_ssize_t)((size_t)count * item_size));
-}
-
 static PyObject *deliver(lender *self, const px_batch *batch) {
     PyObject *owner = lend(self, batch);
     if (!owner) return NULL;
     const bool planar = batch->layout == PX_NCHW;
+    const size_t count = (size_t)batch->count;
     const size_t soft_size = (size_t)batch->class_count * sizeof *batch->soft_labels;
     return Py_BuildValue(
         "Nki(iiii)NiN", owner, (uintptr_t)batch->images, batch->dtype, batch->count,
         planar ? batch->channels : batch->height, planar ? batch->height : batch->width,
         planar ? batch->width : batch->channels,
-        batch->soft_labels ? copy(batch->soft_labels, batch->count, soft_size)
-                           : copy(batch->labels, batch->count, sizeof *batch->labels),
-        batch->class_count, copy(batch->indices, batch->count, sizeof *batch->indices));
+        batch->soft_labels ? px_py_copy(batch->soft_labels, count, soft_size)
+                           : px_py_copy(batch->labels, count, sizeof *batch->labels),
+        batch->class_count, px_py_copy(batch->indices, count, sizeof *batch->indices));
 }
 
 static PyObject *loader_next(PyObject *Py_UNUSED(module), PyObject *capsule) {
@@ -199,14 +197,12 @@ static PyObject *move(PyObject *args, bool whole_state) {
     if (!PyArg_ParseTuple(args, "OO!", &capsule, &PyDict_Type, &given) ||
         !px_py_take_options(given, known, &state))
         return NULL;
-    if (whole_state && PyDict_Size(given) != PX_COUNT(known) - 1)
-        return PyErr_Format(PyExc_ValueError, "%R is not all of a loader's state", given);
     const lender *self = px_py_enter(&loader_class, capsule);
     if (!self) return NULL;
     const bool moved = PX_PY_RUN(whole_state ? px_loader_restore(self->loader, &state, err)
                                              : px_loader_set_epoch(self->loader, state.epoch, err));
     px_py_leave(capsule);
-    return moved ? Py_NewRef(Py_None) : NULL;
+    return px_py_none_if(moved);
 }
 
 static PyObject *loader_restore(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -217,7 +213,12 @@ static PyObject *loader_set_epoch(PyObject *Py_UNUSED(module), PyObject *args) {
     return move(args, false);
 }
 
+static PyObject *cpu_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    return PyLong_FromLong(px_cpu_count());
+}
+
 PyMethodDef px_py_loader_functions[] = {
+    {"cpu_count", cpu_count, METH_NOARGS, NULL},
     {"loader_open", loader_open, METH_VARARGS, NULL},
     {"loader_close", loader_close, METH_O, NULL},
     {"loader_length", loader_length, METH_O, NULL},

@@ -2,7 +2,7 @@
 
 #include <pixmill/onnx.h>
 
-#include "lib/core/error.h"
+#include "train/loop/model.h"
 
 typedef struct model {
     px_onnx *file;
@@ -21,14 +21,14 @@ static void close_model(void *object) {
 static const px_py_class model_class = {"Model", close_model, true};
 
 typedef struct model_options {
-    const char *device;
+    const char *device, *precision;
     int threads;
-    px_dtype precision;
 } model_options;
 
 static px_status open_parts(model *self, const char *path, const model_options *options,
                             px_error *err) {
-    px_program_options program = {.size = sizeof program, .precision = options->precision};
+    px_program_options program;
+    PX_TRY(px_parse_precision(options->precision, &program, err));
     PX_TRY(px_onnx_open(path, &self->file, err));
     PX_TRY(px_device_open(options->device, options->threads, &self->device, err));
     return px_onnx_session_open(self->file, self->device, &program, &self->session, err);
@@ -58,25 +58,23 @@ static PyObject *model_close(PyObject *Py_UNUSED(module), PyObject *capsule) {
 /* (name, type, shape or None, contents or None) */
 static PyObject *give_tensor(const px_onnx_tensor *tensor) {
     PyObject *shape = tensor->rank < 0 ? Py_NewRef(Py_None) : PyTuple_New(tensor->rank);
-    size_t size = px_dtype_size(tensor->dtype);
+    size_t count = 1;
     for (int i = 0; shape && i < tensor->rank; i++) {
         PyObject *extent = PyLong_FromLongLong(tensor->dims[i]);
         if (!extent || PyTuple_SetItem(shape, i, extent)) Py_CLEAR(shape);
-        size *= (size_t)tensor->dims[i];
+        count *= (size_t)tensor->dims[i];
     }
     if (!shape) return NULL;
     return Py_BuildValue("yiNN", tensor->name, tensor->dtype, shape,
                          tensor->data
-                             ? PyByteArray_FromStringAndSize(tensor->data, (Py_ssize_t)size)
+                             ? px_py_copy(tensor->data, count, px_dtype_size(tensor->dtype))
                              : Py_NewRef(Py_None));
 }
 
 static PyObject *give_tensors(const px_onnx_tensor *tensors, size_t count) {
     PyObject *list = PyList_New((Py_ssize_t)count);
-    for (size_t i = 0; list && i < count; i++) {
-        PyObject *item = give_tensor(&tensors[i]);
-        if (!item || PyList_SetItem(list, (Py_ssize_t)i, item)) Py_CLEAR(list);
-    }
+    for (size_t i = 0; list && i < count; i++)
+        px_py_set_item(&list, (Py_ssize_t)i, give_tensor(&tensors[i]));
     return list;
 }
 
@@ -106,12 +104,13 @@ static PyObject *model_metadata(PyObject *Py_UNUSED(module), PyObject *args) {
 
 /* Borrows (name, type, the shape as int64, the address of the contents). */
 static bool take_tensor(PyObject *tuple, px_onnx_tensor *out) {
-    Py_ssize_t shape_size;
+    px_bytes shape;
     PyObject *address;
-    if (!PyArg_ParseTuple(tuple, "yiy#O", &out->name, &out->dtype, &out->dims, &shape_size,
+    if (!PyArg_ParseTuple(tuple, "yiO&O", &out->name, &out->dtype, px_py_take_bytes, &shape,
                           &address))
         return false;
-    out->rank = (int)((size_t)shape_size / sizeof *out->dims);
+    out->dims = (const int64_t *)shape.data;
+    out->rank = (int)(shape.size / sizeof *out->dims);
     out->data = PyLong_AsVoidPtr(address);
     return !PyErr_Occurred();
 }

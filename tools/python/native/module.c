@@ -2,6 +2,8 @@
 
 #include <pixmill/loader.h>
 
+#include "train/loop/options.h"
+
 #define CONSTANT(name)                                                                             \
     { #name, PX_##name }
 
@@ -17,12 +19,14 @@ static const struct {
     CONSTANT(F64),           CONSTANT(I32),           CONSTANT(I64),
     CONSTANT(BOOL),          CONSTANT(NCHW),          CONSTANT(NHWC),
     CONSTANT(ON_ERROR_FAIL), CONSTANT(ON_ERROR_SKIP), CONSTANT(ON_ERROR_REPLACE),
-    CONSTANT(NO_LABEL),
+    CONSTANT(NO_LABEL),      CONSTANT(OPTION_FLAG),   CONSTANT(OPTION_TEXT),
+    CONSTANT(OPTION_INT),    CONSTANT(OPTION_U64),    CONSTANT(OPTION_REAL_OR_NONE),
 };
 
 static PyMethodDef *const functions[] = {
-    px_py_dataset_functions,  px_py_loader_functions,   px_py_model_functions,
-    px_py_pipeline_functions, px_py_training_functions, px_py_writing_functions,
+    px_py_dataset_functions, px_py_evaluation_functions, px_py_loader_functions,
+    px_py_model_functions,   px_py_pipeline_functions,   px_py_training_functions,
+    px_py_writing_functions,
 };
 
 static bool fill(PyObject *module) {

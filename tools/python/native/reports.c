@@ -17,14 +17,18 @@ static PyObject *printable(const char *message) {
     return result;
 }
 
-/* Takes `arguments`, which is NULL after a failure. */
-static void report(const char *function, PyObject *arguments) {
-    PyObject *module = arguments ? PyImport_ImportModule("pixmill._reports") : NULL;
-    if (module) Py_XDECREF(PyObject_CallMethod(module, function, "O", arguments));
-    Py_XDECREF(module);
+void px_py_call(PyObject *callable, PyObject *arguments) {
+    if (callable && arguments) Py_XDECREF(PyObject_CallObject(callable, arguments));
     Py_XDECREF(arguments);
-    /* A warning that was made an error stops the work at its next step. */
     if (PyErr_Occurred()) next_progress = 0;
+}
+
+static void report(const char *name, PyObject *arguments) {
+    PyObject *module = arguments ? PyImport_ImportModule("pixmill._reports") : NULL;
+    PyObject *function = module ? PyObject_GetAttrString(module, name) : NULL;
+    px_py_call(function, arguments);
+    Py_XDECREF(function);
+    Py_XDECREF(module);
 }
 
 bool px_py_check(px_status status, const px_error *err) {
@@ -33,11 +37,20 @@ bool px_py_check(px_status status, const px_error *err) {
     return !PyErr_Occurred();
 }
 
+static void report_message(const char *function, const char *message) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (!PyErr_Occurred()) report(function, Py_BuildValue("(N)", printable(message)));
+    PyGILState_Release(gil);
+}
+
 static void hear_warning(void *user, const char *message) {
     (void)user;
-    PyGILState_STATE gil = PyGILState_Ensure();
-    if (!PyErr_Occurred()) report("warn", Py_BuildValue("(N)", printable(message)));
-    PyGILState_Release(gil);
+    report_message("warn", message);
+}
+
+void px_py_hear_note(void *user, const char *message) {
+    (void)user;
+    report_message("note", message);
 }
 
 static void hear_bad_record(void *user, const char *name, const px_error *cause) {
@@ -53,7 +66,7 @@ static bool hear_progress(void *user, const char *stage, uint64_t done, uint64_t
     if (now < next_progress && done != total) return true;
     PyGILState_STATE gil = PyGILState_Ensure();
     if (!PyErr_Occurred() && PyErr_CheckSignals() == 0 && user != Py_None)
-        Py_XDECREF(PyObject_CallFunction(user, "skk", stage, done, total));
+        px_py_call(user, Py_BuildValue("skk", stage, done, total));
     const bool goes_on = !PyErr_Occurred();
     PyGILState_Release(gil);
     next_progress = goes_on ? now + PROGRESS_SECONDS : 0;

@@ -3,9 +3,10 @@
 #include "train/loop/json.h"
 #include "train/loop/options.h"
 
+/* The library gives one `user` to all callbacks, and two of them have a callable each. */
 typedef struct listener {
     px_observer observer;
-    PyObject *on_epoch, *on_note;
+    PyObject *on_epoch;
 } listener;
 
 static bool hear_progress(void *user, const char *stage, uint64_t done, uint64_t total) {
@@ -22,76 +23,58 @@ static PyObject *json_of(const px_train_result *result) {
     return json;
 }
 
-/* An exception in either of these stops the work at its next report of progress. */
 static void hear_epoch(void *user, const px_train_result *so_far) {
     PyGILState_STATE gil = PyGILState_Ensure();
     if (!PyErr_Occurred())
-        Py_XDECREF(PyObject_CallFunction(((const listener *)user)->on_epoch, "N", json_of(so_far)));
+        px_py_call(((const listener *)user)->on_epoch, Py_BuildValue("(N)", json_of(so_far)));
     PyGILState_Release(gil);
 }
 
-static void hear_note(void *user, const char *message) {
-    PyGILState_STATE gil = PyGILState_Ensure();
-    if (!PyErr_Occurred())
-        Py_XDECREF(PyObject_CallFunction(((const listener *)user)->on_note, "y", message));
-    PyGILState_Release(gil);
+static Py_ssize_t count_options(void) {
+    Py_ssize_t count = 0;
+    while (px_train_option_list[count].name) count++;
+    return count;
 }
 
-/* In the library 0 stands for the default, which here is None. */
-static bool take_number(PyObject *value, const px_train_option *option, const char *name,
-                        void *member) {
-    const double number = PyFloat_AsDouble(value);
-    if (PyErr_Occurred() || (option->type == PX_OPTION_INT && !PyIndex_Check(value))) {
-        PyErr_Format(PyExc_TypeError, "%s must be %s, not %R", name,
-                     option->type == PX_OPTION_INT ? "an integer" : "a number", value);
-        return false;
+static PyObject *train_options(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    PyObject *list = PyList_New(count_options());
+    for (Py_ssize_t i = 0; list && px_train_option_list[i].name; i++) {
+        const px_train_option *option = &px_train_option_list[i];
+        px_py_set_item(&list, i,
+                       Py_BuildValue("sidd", option->name, option->type, option->min, option->max));
     }
-    if (!(number >= option->min && number <= option->max)) {
-        PyErr_Format(PyExc_ValueError, "%s cannot be %R", name, value);
-        return false;
-    }
-    if (option->type == PX_OPTION_INT)
-        *(int *)member = (int)number;
-    else
-        *(double *)member = number == 0 && option->type == PX_OPTION_REAL_OR_NONE ? -1 : number;
-    return true;
+    return list;
 }
 
-/* Takes the numbers with a range out of `given`, and leaves the rest to px_py_take_options(). */
 static bool take_train_options(PyObject *given, px_train_options *out) {
-    enum { MOST = 64, LONGEST = 32 };
-    char names[MOST][LONGEST];
-    px_py_option known[MOST] = {PX_PY_OPTION(px_train_options, on_error)};
-    size_t count = 1;
-    for (const px_train_option *option = px_train_option_list; option->name; option++) {
-        char *name = names[count];
-        snprintf(name, LONGEST, "%s", option->name);
-        for (char *dash = name; (dash = strchr(dash, '-'));) *dash = '_';
-        PyObject *value = PyDict_GetItemString(given, name);
-        if (option->max == 0) {
-            const px_py_kind kind = option->type == PX_OPTION_FLAG   ? PX_PY_BOOL
-                                    : option->type == PX_OPTION_TEXT ? PX_PY_TEXT
-                                                                     : PX_PY_U64;
-            known[count++] = (px_py_option){name, option->offset, kind};
-        } else if (value) {
-            if (value != Py_None && !take_number(value, option, name, (char *)out + option->offset))
-                return false;
-            PyDict_DelItemString(given, name);
-        }
+    static const px_py_kind kinds[] = {
+        [PX_OPTION_FLAG] = PX_PY_BOOL, [PX_OPTION_TEXT] = PX_PY_TEXT,
+        [PX_OPTION_INT] = PX_PY_INT,   [PX_OPTION_U64] = PX_PY_U64,
+        [PX_OPTION_REAL] = PX_PY_REAL, [PX_OPTION_REAL_OR_NONE] = PX_PY_REAL,
+    };
+    const Py_ssize_t count = count_options();
+    px_py_option *known = PyMem_Calloc((size_t)count + 2, sizeof *known);
+    if (!known) return PyErr_NoMemory(), false;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        const px_train_option *option = &px_train_option_list[i];
+        known[i] = (px_py_option){option->name, option->offset, kinds[option->type]};
     }
-    return px_py_take_options(given, known, out);
+    known[count] = (px_py_option)PX_PY_OPTION(px_train_options, on_error);
+    const bool taken = px_py_take_options(given, known, out);
+    PyMem_Free(known);
+    return taken;
 }
 
 static PyObject *train(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *source, *val, *given, *progress;
     const char *run;
     listener hearing;
-    if (!PyArg_ParseTuple(args, "OOyO!OOO", &source, &val, &run, &PyDict_Type, &given, &progress,
-                          &hearing.on_epoch, &hearing.on_note))
+    if (!PyArg_ParseTuple(args, "OOyO!OO", &source, &val, &run, &PyDict_Type, &given, &progress,
+                          &hearing.on_epoch))
         return NULL;
     hearing.observer = px_py_observer(progress);
     px_train_options options = {sizeof options, .observer = hearing.observer,
-                                .epoch_done = hear_epoch, .note = hear_note};
+                                .epoch_done = hear_epoch, .note = px_py_hear_note};
     options.observer.user = &hearing;
     options.observer.progress = hear_progress;
     const px_dataset *dataset = px_py_dataset(source), *validation = NULL;
@@ -104,6 +87,7 @@ static PyObject *train(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 PyMethodDef px_py_training_functions[] = {
+    {"train_options", train_options, METH_NOARGS, NULL},
     {"train", train, METH_VARARGS, NULL},
     {0},
 };

@@ -14,10 +14,22 @@ static bool take_pack_options(PyObject *given, PyObject *classes_from, PyObject 
                               px_pack_options *out) {
 #define OPTION(member) PX_PY_OPTION(px_pack_options, member)
     static const px_py_option known[] = {
-        OPTION(format), OPTION(threads),  OPTION(on_error),     OPTION(replace),
-        OPTION(append), OPTION(resume),   OPTION(shuffle),      OPTION(shards),
-        OPTION(encode), OPTION(channels), OPTION(shorter_side), OPTION(height),
-        OPTION(width),  OPTION(max_side), OPTION(seed),         {0},
+        OPTION(format),
+        OPTION(threads),
+        OPTION(on_error),
+        PX_PY_OPTION_AS("force", px_pack_options, replace),
+        OPTION(append),
+        OPTION(resume),
+        OPTION(shuffle),
+        OPTION(shards),
+        OPTION(encode),
+        OPTION(channels),
+        PX_PY_OPTION_AS("resize", px_pack_options, shorter_side),
+        OPTION(height),
+        OPTION(width),
+        OPTION(max_side),
+        OPTION(seed),
+        {0},
     };
     *out = (px_pack_options){sizeof *out, .observer = px_py_observer(progress)};
     if (classes_from != Py_None && !(out->classes_from = px_py_dataset(classes_from))) return false;
@@ -37,7 +49,7 @@ static PyObject *pack(PyObject *Py_UNUSED(module), PyObject *args) {
     options.exclude = names;
     const bool packed = names && PX_PY_RUN(px_pack(source, destination, &options, err));
     PyMem_Free(names);
-    return packed ? Py_NewRef(Py_None) : NULL;
+    return px_py_none_if(packed);
 }
 
 static PyObject *packer_open(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -60,26 +72,27 @@ static PyObject *packer_open(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 static bool take_contents(PyObject *contents, px_packer_sample *out) {
-    if (!PyBytes_Check(contents)) return px_py_take_image(contents, &out->image);
-    out->file = px_bytes_of(PyBytes_AsString(contents), (size_t)PyBytes_Size(contents));
-    return true;
+    return PyBytes_Check(contents) ? px_py_take_bytes(contents, &out->file)
+                                   : px_py_take_image(contents, &out->image);
 }
 
 static PyObject *packer_add(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *capsule, *contents;
-    Py_ssize_t labels_size, targets_size;
+    px_bytes labels, targets;
     px_packer_sample sample = PX_INIT(px_packer_sample);
-    if (!PyArg_ParseTuple(args, "OOyy#y#", &capsule, &contents, &sample.name, &sample.labels,
-                          &labels_size, &sample.targets, &targets_size) ||
+    if (!PyArg_ParseTuple(args, "OOyO&O&", &capsule, &contents, &sample.name, px_py_take_bytes,
+                          &labels, px_py_take_bytes, &targets) ||
         !take_contents(contents, &sample))
         return NULL;
-    sample.label_count = (size_t)labels_size / sizeof *sample.labels;
-    sample.target_count = (size_t)targets_size / sizeof *sample.targets;
+    sample.labels = (const int32_t *)labels.data;
+    sample.label_count = labels.size / sizeof *sample.labels;
+    sample.targets = (const float *)targets.data;
+    sample.target_count = targets.size / sizeof *sample.targets;
     px_packer *packer = px_py_enter(&packer_class, capsule);
     if (!packer) return NULL;
     const bool added = PX_PY_RUN(px_packer_add(packer, &sample, err));
     px_py_leave(capsule);
-    return added ? Py_NewRef(Py_None) : NULL;
+    return px_py_none_if(added);
 }
 
 static PyObject *packer_finish(PyObject *Py_UNUSED(module), PyObject *capsule) {
@@ -87,7 +100,7 @@ static PyObject *packer_finish(PyObject *Py_UNUSED(module), PyObject *capsule) {
     if (!packer) return NULL;
     const bool finished = PX_PY_RUN(px_packer_finish(packer, err));
     px_py_leave(capsule);
-    return finished ? Py_NewRef(Py_None) : NULL;
+    return px_py_none_if(finished);
 }
 
 static PyObject *packer_close(PyObject *Py_UNUSED(module), PyObject *capsule) {

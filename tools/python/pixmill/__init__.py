@@ -2,6 +2,7 @@
 
 from . import _native
 from ._dataset import NO_LABEL, Dataset, SampleInfo
+from ._evaluation import Evaluation, Predictions, evaluate, export, predict
 from ._loader import Loader
 from ._model import Model, Port
 from ._pipeline import Pipeline
@@ -16,14 +17,19 @@ __all__ = [
     "DataError",
     "DataWarning",
     "Dataset",
+    "Evaluation",
     "Loader",
     "Model",
     "Pipeline",
     "Port",
+    "Predictions",
     "SampleInfo",
     "TrainResult",
     "Writer",
+    "evaluate",
+    "export",
     "pack",
+    "predict",
     "train",
 ]
 

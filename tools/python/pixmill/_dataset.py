@@ -1,21 +1,29 @@
 import operator
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
 from ._pipeline import Pipeline
-from ._values import DTYPES, Path, absolute, choose, decoded, encoded_or_none
+from ._reports import DataError
+from ._values import DTYPES, Path, absolute, absolute_or_none, choose, decoded, encoded_or_none
 
 NO_LABEL = _native.NO_LABEL
 Sources: TypeAlias = Path | Iterable[Path]
 
+# Of a pickled Dataset, which ends up in checkpoints: later releases must read this one too.
+_PICKLE_VERSION = 1
 
-class SampleInfo(NamedTuple):
+
+@dataclass(frozen=True, kw_only=True)
+class SampleInfo:
+    """What a sample's record and header say of it."""
+
     name: str
     height: int
     width: int
@@ -30,6 +38,24 @@ def _to_pillow(image: NDArray[Any]) -> Any:
     return Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
 
 
+_CONVERSIONS = {"numpy": None, "pil": _to_pillow}
+
+
+def paths_of(source: Sources) -> tuple[bytes, ...]:
+    paths = [source] if isinstance(source, str | bytes | os.PathLike) else source
+    try:
+        return tuple(map(absolute, paths))
+    except TypeError:
+        raise TypeError(
+            f"a source is a path or a list of paths, not this {type(source).__name__}; "
+            "for part of one, a Loader takes indices="
+        ) from None
+
+
+def _outline_of(handle: "_native._Dataset") -> tuple[int, list[str]]:
+    return _native.dataset_count(handle), list(map(decoded, _native.dataset_classes(handle)))
+
+
 class Dataset:
     """Any source that the command reads, or several as one, in place of an ImageFolder.
 
@@ -37,6 +63,9 @@ class Dataset:
     torchvision's transforms expect. The other options are the command's, of the same names.
     Threads may share a dataset, and it survives pickle, fork and spawn.
     """
+
+    # Each is kept as "_" + its name, and is a key of the pickle.
+    _PICKLED = ("paths", "options", "output", "channels", "given_channels", "outline")
 
     def __init__(
         self,
@@ -63,33 +92,38 @@ class Dataset:
             transform = Pipeline(transform)
         self.transform = transform
         self.target_transform = target_transform
-        self._convert = choose("output", output, {"numpy": None, "pil": _to_pillow})
-        paths = [source] if isinstance(source, str | bytes | os.PathLike) else source
-        try:
-            self._paths = tuple(map(absolute, paths))
-        except TypeError:
-            raise TypeError(
-                f"a source is a path or a list of paths, not this {type(source).__name__}; "
-                "for part of one, a Loader takes indices="
-            ) from None
+        choose("output", output, _CONVERSIONS)
+        self._output = output
+        self._paths = paths_of(source)
         self._options: _native._Options = {
-            "labels": None if labels is None else absolute(labels),
-            "root": None if root is None else absolute(root),
+            "labels": absolute_or_none(labels),
+            "root": absolute_or_none(root),
             "path_column": encoded_or_none(path_column),
             "label_columns": encoded_or_none(label_columns),
             "label_type": encoded_or_none(label_type),
             "raw_is_rgb": raw_is_rgb,
             "rescue": rescue,
-            "limits.pixels": max_pixels,
-            "limits.bytes": max_bytes,
-            "limits.scans": max_scans,
+            "max_pixels": max_pixels,
+            "max_bytes": max_bytes,
+            "max_scans": max_scans,
         }
-        self._handle = _native.dataset_open(self._paths, self._options)
-        self.classes = [decoded(name) for name in _native.dataset_classes(self._handle)]
+        self._opened: _native._Dataset | None = _native.dataset_open(self._paths, self._options)
+        self._outline = _outline_of(self._handle)
+        self.classes = list(self._outline[1])
         self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
-        # Settled now: it may read every image, which each of DataLoader's workers would do again.
         self._given_channels = channels
+        # Settled now: it may read every image, which each of DataLoader's workers would do again.
         self._channels = channels or _native.dataset_channels(self._handle)
+
+    @property
+    def _handle(self) -> "_native._Dataset":
+        """A pickle is opened on first use, so a checkpoint that has one loads without the data."""
+        if self._opened is None:
+            handle = _native.dataset_open(self._paths, self._options)
+            if _outline_of(handle) != self._outline:
+                raise ValueError(f"{self!r} has changed since it was pickled")
+            self._opened = handle
+        return self._opened
 
     @property
     def channels(self) -> int:
@@ -98,12 +132,15 @@ class Dataset:
 
     @cached_property
     def targets(self) -> list[int]:
-        """Every sample's label. The first use reads all records, but decodes none."""
+        """Every sample's label. The first use reads all records, but decodes none.
+
+        A record that cannot be read gives a BadRecordWarning, and NO_LABEL.
+        """
         labels: list[int] = np.frombuffer(_native.dataset_labels(self._handle), np.int64).tolist()
         return labels
 
     def __len__(self) -> int:
-        return _native.dataset_count(self._handle)
+        return self._outline[0]
 
     def _position(self, index: int) -> int:
         index, count = operator.index(index), len(self)
@@ -116,7 +153,7 @@ class Dataset:
             self._handle, self._position(index), self.channels
         )
         image: Any = np.frombuffer(values, DTYPES[dtype]).reshape(shape)
-        for step in (self._convert, self.transform):
+        for step in (_CONVERSIONS[self._output], self.transform):
             image = image if step is None else step(image)
         return image, label if self.target_transform is None else self.target_transform(label)
 
@@ -128,26 +165,32 @@ class Dataset:
         name, height, width, channels, labels, values = _native.dataset_info(
             self._handle, self._position(index)
         )
-        classes, numbers = np.frombuffer(labels, np.int32), np.frombuffer(values, np.float32)
         return SampleInfo(
-            decoded(name), height, width, channels, classes.tolist(), numbers.tolist()
+            name=decoded(name),
+            height=height,
+            width=width,
+            channels=channels,
+            labels=np.frombuffer(labels, np.int32).tolist(),
+            values=np.frombuffer(values, np.float32).tolist(),
         )
 
     def __repr__(self) -> str:
         paths = ", ".join(repr(os.fsdecode(path)) for path in self._paths)
         return f"<Dataset {paths}: {len(self)} samples, {len(self.classes)} classes>"
 
-    def _outline(self) -> tuple[int, list[bytes]]:
-        return _native.dataset_count(self._handle), _native.dataset_classes(self._handle)
-
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_handle": self._outline()}
+        attributes = dict(vars(self))  # with those of a subclass
+        del attributes["_opened"]
+        ours = {name: attributes.pop(f"_{name}") for name in self._PICKLED}
+        return {"version": _PICKLE_VERSION, **ours, "attributes": attributes}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._handle = _native.dataset_open(self._paths, self._options)
-        if self._outline() != state["_handle"]:
-            raise ValueError(f"{self!r} has changed since it was pickled")
+        if state["version"] != _PICKLE_VERSION:
+            raise DataError(
+                f"the pickled Dataset has version {state['version']}, not {_PICKLE_VERSION}"
+            )
+        vars(self).update(state["attributes"])
+        vars(self).update({f"_{name}": state[name] for name in self._PICKLED}, _opened=None)
 
 
 def opened(source: Dataset | Sources) -> Dataset:

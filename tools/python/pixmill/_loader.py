@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._dataset import Dataset, Sources, opened
-from ._pipeline import Pipeline
-from ._values import choose, encoded_or_none, integers, view
+from ._pipeline import Pipeline, Steps
+from ._reports import DataError
+from ._values import FAIL_OR_SKIP, choose, encoded_or_none, integers, refuse_zero, view
 
 _DTYPES = {
     "uint8": _native.U8,
@@ -20,17 +21,13 @@ _DTYPES = {
     "bfloat16": _native.BF16,
 }
 _LAYOUTS = {"nchw": _native.NCHW, "nhwc": _native.NHWC}
-_ON_ERROR = {
-    "fail": _native.ON_ERROR_FAIL,
-    "skip": _native.ON_ERROR_SKIP,
-    "replace": _native.ON_ERROR_REPLACE,
-}
+_ON_ERROR = FAIL_OR_SKIP | {"replace": _native.ON_ERROR_REPLACE}
 
 
 def _ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
     """Completes the two from torch.distributed or, before that has started, from torchrun."""
-    if world_size == 0:  # which C takes for its default
-        raise ValueError("world_size cannot be 0")
+    if world_size is not None:
+        refuse_zero("world_size", world_size)
     if rank is not None and world_size is not None:
         return rank, world_size
     group = sys.modules.get("torch.distributed")
@@ -45,6 +42,12 @@ def _ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
     if world_size not in (None, found[1]):
         raise ValueError(f"with world_size={world_size}, give the rank too")
     return found[0] if rank is None else rank, found[1]
+
+
+def _share_of_cpus() -> int:
+    """The ranks that torchrun starts on one machine may all run on all of its CPUs."""
+    ranks = os.environ.get("LOCAL_WORLD_SIZE", "")
+    return max(1, _native.cpu_count() // max(1, int(ranks) if ranks.isdecimal() else 1))
 
 
 def _order(
@@ -78,7 +81,7 @@ class Loader:
     def __init__(
         self,
         source: Dataset | Sources,
-        transform: Pipeline | str | os.PathLike[str] = "",
+        transform: Steps | None = None,
         *,
         batch_size: int = 64,
         shuffle: bool = False,
@@ -102,10 +105,10 @@ class Loader:
         wants_tensors = choose("output", output, {"numpy": False, "torch": True})
         if dtype == "bfloat16" and not wants_tensors:
             raise ValueError("NumPy has no bfloat16; use output='torch'")
-        if not batch_size:  # which C takes for its default
-            raise ValueError(f"batch_size cannot be {batch_size}")
+        refuse_zero("batch_size", batch_size)
         self._torch = importlib.import_module("torch") if wants_tensors else None
         self._with_indices = with_indices
+        transform = "" if transform is None else transform
         self._transform = transform if isinstance(transform, Pipeline) else Pipeline(transform)
         self._batch_size, self._drop_last = batch_size, drop_last
         self._rank, self._world_size = _ranks(rank, world_size)
@@ -117,7 +120,7 @@ class Loader:
             "batch_size": batch_size,
             "drop_last": drop_last,
             "seed": seed,
-            "threads": threads,
+            "threads": _share_of_cpus() if threads is None else threads,
             "rank": self.rank,
             "world_size": self.world_size,
             "exactly_once": exactly_once,
@@ -192,6 +195,11 @@ class Loader:
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
         """Makes the next pass the rest of that epoch."""
+        ours = self.state_dict()
+        if state.get("version", ours["version"]) != ours["version"]:
+            raise DataError(f"the state has version {state['version']}, not {ours['version']}")
+        if state.keys() != ours.keys() or None in state.values():
+            raise ValueError(f"{state!r} is not a loader's state")
         _native.loader_restore(self._handle, dict(state))
         self._moved(restored=state["epoch"])
 

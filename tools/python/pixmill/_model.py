@@ -1,18 +1,18 @@
 import os
 import threading
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._values import DTYPES, Path, absolute, choose, decoded, encoded
-
-PRECISIONS = {"f32": _native.F32, "bf16": _native.BF16, "f16": _native.F16}
+from ._values import DTYPES, Path, absolute, decoded, encoded
 
 
-class Port(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Port:
     """An input or an output of a model. None stands for what the file leaves open."""
 
     name: str
@@ -22,7 +22,7 @@ class Port(NamedTuple):
 
 def _port(name: bytes, dtype: int, shape: tuple[int, ...] | None) -> Port:
     extents = None if shape is None else tuple(None if n < 0 else n for n in shape)
-    return Port(decoded(name), DTYPES[dtype], extents)
+    return Port(name=decoded(name), dtype=DTYPES[dtype], shape=extents)
 
 
 def _converted(name: str, values: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -40,18 +40,27 @@ def _converted(name: str, values: ArrayLike, dtype: np.dtype[Any]) -> NDArray[An
 class Model:
     """An ONNX model on a device. Threads may share it, and then take turns."""
 
-    def __init__(
-        self, path: Path, *, device: str = "cpu", threads: int | None = None, precision: str = "f32"
-    ) -> None:
-        options: _native._Options = {
-            "device": encoded(device),
-            "threads": threads,
-            "precision": choose("precision", precision, PRECISIONS),
-        }
+    inputs: list[Port]
+    outputs: list[Port]
+
+    def __init__(self, *arguments: object, **options: object) -> None:
+        raise TypeError("a Model comes from Model.load()")
+
+    @classmethod
+    def load(
+        cls, path: Path, *, device: str = "cpu", threads: int | None = None, precision: str = "f32"
+    ) -> "Model":
+        model = cls.__new__(cls)
+        model._open(
+            path, {"device": encoded(device), "threads": threads, "precision": encoded(precision)}
+        )
+        return model
+
+    def _open(self, path: Path, options: "_native._Options") -> None:
         self._path = absolute(path)
         if os.path.isdir(self._path):
             raise IsADirectoryError(
-                f"{decoded(self._path)} is a folder; `pixmill export` writes a run as ONNX"
+                f"{decoded(self._path)} is a folder; predict() and export() take a run"
             )
         self._handle = _native.model_open(self._path, options)
         self._locks = {os.getpid(): threading.Lock()}
@@ -60,37 +69,24 @@ class Model:
         self.outputs = [_port(*port[:3]) for port in outputs]
         self._types = {decoded(name): dtype for name, dtype, _, _ in inputs}
 
-    @classmethod
-    def load(
-        cls, path: Path, *, device: str = "cpu", threads: int | None = None, precision: str = "f32"
-    ) -> "Model":
-        return cls(path, device=device, threads=threads, precision=precision)
-
-    @property
-    def input_names(self) -> list[str]:
-        return [port.name for port in self.inputs]
-
-    @property
-    def output_names(self) -> list[str]:
-        return [port.name for port in self.outputs]
-
     def _turn(self) -> threading.Lock:
         # A forked child is refused by the extension, and must not wait for its parent's lock.
         return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def metadata(self, key: str) -> str | None:
+        """One of the file's metadata properties, or None."""
         with self._turn():
             value = _native.model_metadata(self._handle, encoded(key))
         return None if value is None else decoded(value)
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> list[NDArray[Any]]:
-        """The outputs, in the order of `output_names`. New shapes are compiled for on first use."""
+        """The outputs, in the order of `outputs`. New shapes are compiled for on first use."""
         if not isinstance(inputs, Mapping):
-            raise TypeError(f"inputs must be a dict with the keys {self.input_names}")
+            raise TypeError(f"inputs must be a dict with the keys {list(self._types)}")
         arrays = {}
         for name, values in inputs.items():
             if name not in self._types:
-                raise ValueError(f"the model has no input {name!r}; it takes {self.input_names}")
+                raise ValueError(f"the model has no input {name!r}; it takes {list(self._types)}")
             arrays[name] = _converted(name, values, DTYPES[self._types[name]])
         given = tuple(
             (encoded(name), self._types[name], np.array(a.shape, np.int64).tobytes(), a.ctypes.data)
@@ -115,4 +111,4 @@ class Model:
         self.close()
 
     def __repr__(self) -> str:
-        return f"Model({os.fsdecode(self._path)!r})"
+        return f"<Model {os.fsdecode(self._path)!r}>"

@@ -1,7 +1,9 @@
-"""The extension in tools/python/native. Option dicts are keyed by the members' names in C."""
+"""The extension in tools/python/native. A table there gives each option dict's keys."""
 
 from collections.abc import Callable
 from typing import NewType, TypeAlias
+
+from ._values import Progress
 
 VERSION: str
 NO_LABEL: int
@@ -29,6 +31,11 @@ NHWC: int
 ON_ERROR_FAIL: int
 ON_ERROR_SKIP: int
 ON_ERROR_REPLACE: int
+OPTION_FLAG: int
+OPTION_TEXT: int
+OPTION_INT: int
+OPTION_U64: int
+OPTION_REAL_OR_NONE: int
 
 _Dataset = NewType("_Dataset", object)
 _Pipeline = NewType("_Pipeline", object)
@@ -61,6 +68,7 @@ def pipeline_apply(
 ) -> tuple[object, int, int, _Shape]:
     """The images' owner, address, type and shape."""
 
+def cpu_count() -> int: ...
 def loader_open(needs: tuple[_Dataset, _Pipeline], options: _Options, /) -> _Loader: ...
 def loader_close(loader: _Loader, /) -> None: ...
 def loader_length(loader: _Loader, /) -> int: ...
@@ -91,21 +99,42 @@ def pack(
     options: _Options,
     classes_from: _Dataset | None,
     exclude: tuple[bytes, ...],
-    progress: Callable[[str, int, int], object] | None,
+    progress: Progress | None,
     /,
 ) -> None: ...
+def train_options() -> list[tuple[str, int, float, float]]:
+    """Each one's flag, its kind, and for numbers the least and the most that it may be."""
+
 def train(
     source: _Dataset,
     val: _Dataset | None,
     out: bytes,
     options: dict[str, object],
-    progress: Callable[[str, int, int], object] | None,
+    progress: Progress | None,
     on_epoch: Callable[[bytes], None],
-    on_note: Callable[[bytes], None],
     /,
 ) -> bytes:
     """The options have the command's names. Figures come as JSON."""
 
+def evaluate(
+    model: bytes,
+    options: _Options,
+    source: _Dataset | tuple[bytes, ...],
+    progress: Progress | None,
+    /,
+) -> tuple[list[bytes], int, dict[str, float], bytearray]:
+    """The classes, the count, the figures or NaN, and the int64 confusion matrix or nothing."""
+
+def predict(
+    model: bytes,
+    options: _Options,
+    source: _Dataset | tuple[bytes, ...],
+    progress: Progress | None,
+    /,
+) -> tuple[list[bytes], bytearray, bytearray, bytearray, bytearray]:
+    """The classes; names that end in zeros; int64 indices and labels; and float32 rows."""
+
+def export(model: bytes, options: _Options, destination: bytes, force: bool, /) -> None: ...
 def packer_open(
     destination: bytes,
     options: _Options,

@@ -1,6 +1,6 @@
 import os
 import random
-from typing import Any
+from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -8,18 +8,27 @@ from . import _native
 from ._values import decoded, encoded, pixels_of, view
 
 
+def _text_of(steps: object) -> bytes:
+    if isinstance(steps, os.PathLike):
+        return b"@" + os.fsencode(steps)
+    if not isinstance(steps, str | Pipeline):
+        raise TypeError(
+            f"a pipeline is text such as 'resize(256), center_crop(224)', not {type(steps)}; "
+            "`pixmill transforms` lists the steps"
+        )
+    return encoded(str(steps))
+
+
+def pipeline_text(steps: object) -> bytes | None:
+    """For an option that the library parses itself."""
+    return None if steps is None else _text_of(steps)
+
+
 class Pipeline:
     """Transforms written as text, such as "resize(256), center_crop(224)", or a file of them."""
 
-    def __init__(self, text: str | os.PathLike[str] = "") -> None:
-        if isinstance(text, os.PathLike):
-            text = f"@{os.fspath(text)}"
-        if not isinstance(text, str):
-            raise TypeError(
-                f"a pipeline is text such as 'resize(256), center_crop(224)', not {type(text)}; "
-                "`pixmill transforms` lists the steps"
-            )
-        self._handle = _native.pipeline_parse(encoded(text))
+    def __init__(self, steps: str | os.PathLike[str] = "") -> None:
+        self._handle = _native.pipeline_parse(_text_of(steps))
 
     def __call__(
         self, image: ArrayLike, *, seed: int | None = None, epoch: int = 0, index: int = 0
@@ -42,3 +51,6 @@ class Pipeline:
 
     def __reduce__(self) -> tuple[type["Pipeline"], tuple[str]]:
         return Pipeline, (str(self),)
+
+
+Steps: TypeAlias = Pipeline | str | os.PathLike[str]

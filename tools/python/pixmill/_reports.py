@@ -1,6 +1,7 @@
 """The library's errors and warnings as Python's. The extension calls the functions here."""
 
 import inspect
+import logging
 import warnings
 from typing import NoReturn
 
@@ -50,6 +51,10 @@ def _warn_at_caller(warning: Warning) -> None:
 
 def warn(message: str) -> None:
     _warn_at_caller(DataWarning(message))
+
+
+def note(message: str) -> None:
+    logging.getLogger("pixmill").info("%s", message)
 
 
 def warn_of_record(cause: str, name: bytes) -> None:

@@ -1,17 +1,18 @@
 import json
-import logging
+import operator
 import os
 from collections.abc import Callable, Mapping
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, SupportsFloat, SupportsIndex
 
 from . import _native
 from ._dataset import Dataset, Sources, opened
-from ._pipeline import Pipeline
-from ._values import Path, absolute, choose, decoded, encoded
-from ._writing import ON_ERROR
+from ._pipeline import pipeline_text
+from ._values import FAIL_OR_SKIP, Path, Progress, absolute, choose, encoded
 
 
-class TrainResult(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class TrainResult:
     """The latest epoch's figures, as `pixmill train --json` has them. None where one is absent."""
 
     epoch: int
@@ -31,20 +32,68 @@ class TrainResult(NamedTuple):
     bytes_sent: float | None
 
 
-# What other libraries, and the loader, call two of the options.
-_MEANT = {"learning_rate": "lr", "batch_size": "batch"}
+class _Option(NamedTuple):
+    flag: str
+    kind: int
+    least: float
+    most: float
 
 
-def _as_option(name: str, value: object) -> object:
-    if name in _MEANT:
-        raise TypeError(f"{name!r} is not expected here; use {_MEANT[name]}")
-    if isinstance(value, list | tuple):
-        raise TypeError(f"{name} cannot be a sequence; factors go in a dict, by name")
+def _keyword(flag: str) -> str:
+    """What the command abbreviates has the name that it has in Loader and TrainResult."""
+    first, *others = flag.split("-")
+    return "_".join([{"batch": "batch_size", "lr": "learning_rate"}.get(first, first), *others])
+
+
+OPTIONS = {_keyword(option[0]): _Option(*option) for option in _native.train_options()}
+
+
+def _option_called(keyword: str) -> _Option:
+    if keyword not in OPTIONS:
+        meant = _keyword(keyword.replace("_", "-"))
+        hint = f"; use {meant}" if meant in OPTIONS else ""
+        raise TypeError(f"train() has no option {keyword!r}{hint}")
+    return OPTIONS[keyword]
+
+
+def _number(keyword: str, value: object, option: _Option) -> float:
+    number: float
+    if option.kind == _native.OPTION_INT:
+        if not isinstance(value, SupportsIndex):
+            raise TypeError(f"{keyword} must be an integer, not {value!r}")
+        number = operator.index(value)
+    elif isinstance(value, SupportsFloat):
+        number = float(value)
+    else:
+        raise TypeError(f"{keyword} must be a number, not {value!r}")
+    if not option.least <= number <= option.most:
+        raise ValueError(f"{keyword} cannot be {value!r}")
+    # In the library 0 stands for the default, which here is None.
+    return -1 if number == 0 and option.kind == _native.OPTION_REAL_OR_NONE else number
+
+
+def _text(keyword: str, value: object) -> bytes | None:
+    if keyword in ("transform", "val_transform"):
+        return pipeline_text(value)
     if isinstance(value, Mapping):
-        value = ",".join(f"{key}={float(factor)!r}" for key, factor in value.items())
-    if isinstance(value, Pipeline):
-        value = str(value)
-    return encoded(value) if isinstance(value, str | os.PathLike) else value
+        value = ",".join(f"{name}={float(factor)!r}" for name, factor in value.items())
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise TypeError(f"{keyword} must be text, or for factors a dict, not {value!r}")
+    return encoded(value)
+
+
+def _for_library(options: Mapping[str, object]) -> dict[str, object]:
+    given: dict[str, object] = {}
+    for keyword, value in options.items():
+        option = _option_called(keyword)
+        if value is None:
+            continue
+        if option.kind == _native.OPTION_TEXT:
+            value = _text(keyword, value)
+        elif option.kind not in (_native.OPTION_FLAG, _native.OPTION_U64):
+            value = _number(keyword, value, option)
+        given[option.flag] = value
+    return given
 
 
 def train(
@@ -54,27 +103,23 @@ def train(
     out: Path,
     val: Dataset | Sources | None = None,
     on_error: Literal["fail", "skip"] = "skip",
-    progress: Callable[[str, int, int], object] | None = None,
+    progress: Progress | None = None,
     on_epoch: Callable[[TrainResult], object] | None = None,
     **options: object,
 ) -> TrainResult:
     """Trains as `pixmill train` does, and takes its options with `_` in place of `-`.
 
-    Ctrl-C, or an exception in a callback, saves a checkpoint that `resume=True` goes on from.
+    `batch` is spelt out as `batch_size`, and `lr` as `learning_rate`. Ctrl-C, or an exception in a
+    callback, saves a checkpoint that `resume=True` goes on from.
     """
+    given = _for_library({"model": model, **options})
+    given["on_error"] = choose("on_error", on_error, FAIL_OR_SKIP)
     dataset, validation = opened(source), None if val is None else opened(val)._handle
-    given = {name: _as_option(name, value) for name, value in {"model": model, **options}.items()}
-    given["on_error"] = choose("on_error", on_error, ON_ERROR)
     given.setdefault("channels", dataset._given_channels)
 
     def hear_epoch(figures: bytes) -> None:
         if on_epoch:
             on_epoch(TrainResult(**json.loads(figures)))
 
-    def hear_note(message: bytes) -> None:
-        logging.getLogger("pixmill").info("%s", decoded(message))
-
-    figures = _native.train(
-        dataset._handle, validation, absolute(out), given, progress, hear_epoch, hear_note
-    )
+    figures = _native.train(dataset._handle, validation, absolute(out), given, progress, hear_epoch)
     return TrainResult(**json.loads(figures))

@@ -1,7 +1,7 @@
 """Paths, texts and arrays on their way to and from the extension."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,7 +10,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _native
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Progress: TypeAlias = Callable[[str, int, int], object]  # a stage, the items done, their total
 T = TypeVar("T")
+
+FAIL_OR_SKIP = {"fail": _native.ON_ERROR_FAIL, "skip": _native.ON_ERROR_SKIP}
 
 # NumPy has no bfloat16, so its bits travel as integers.
 DTYPES: dict[int, np.dtype[Any]] = {
@@ -31,6 +34,10 @@ def absolute(path: Path) -> bytes:
     if not name:
         raise ValueError("a path cannot be empty")
     return name if os.path.isabs(name) else os.path.join(os.getcwdb(), name)
+
+
+def absolute_or_none(path: Path | None) -> bytes | None:
+    return None if path is None else absolute(path)
 
 
 def decoded(text: bytes) -> str:
@@ -55,6 +62,13 @@ def choose(what: str, name: str, choices: Mapping[str, T]) -> T:
     if name not in choices:
         raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {name!r}")
     return choices[name]
+
+
+def refuse_zero(what: str, number: int) -> int:
+    """The library would take it for its default."""
+    if not number:
+        raise ValueError(f"{what} cannot be {number}")
+    return number
 
 
 def integers(what: str, values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,9 @@ from . import _native
 from ._dataset import NO_LABEL, Dataset, Sources, opened
 from ._reports import warn
 from ._values import (
+    FAIL_OR_SKIP,
     Path,
+    Progress,
     absolute,
     all_encoded,
     choose,
@@ -19,12 +21,10 @@ from ._values import (
     pixels_of,
 )
 
-ON_ERROR = {"fail": _native.ON_ERROR_FAIL, "skip": _native.ON_ERROR_SKIP}
-
 
 def _size(resize: int | tuple[int, int] | None) -> "_native._Options":
     if not isinstance(resize, tuple | list):
-        return {"shorter_side": resize}
+        return {"resize": resize}
     height, width = resize
     return {"height": height, "width": width}
 
@@ -70,7 +70,7 @@ def pack(
     seed: int = 0,
     exclude: Iterable[Path] = (),
     threads: int | None = None,
-    progress: Callable[[str, int, int], object] | None = None,
+    progress: Progress | None = None,
 ) -> None:
     """Checks every image of the source, and writes them as one dataset, as `pixmill pack` does.
 
@@ -85,8 +85,8 @@ def pack(
         "encode": encoded(encode),
         "channels": channels,
         "max_side": max_side,
-        "on_error": choose("on_error", on_error, ON_ERROR),
-        "replace": force,
+        "on_error": choose("on_error", on_error, FAIL_OR_SKIP),
+        "force": force,
         "append": append,
         "resume": resume,
         "shards": shards,
@@ -128,8 +128,8 @@ class Writer:
             "encode": encoded(encode),
             "channels": channels,
             "max_side": max_side,
-            "on_error": choose("on_error", on_error, ON_ERROR),
-            "replace": force,
+            "on_error": choose("on_error", on_error, FAIL_OR_SKIP),
+            "force": force,
             "append": append,
         }
         self._destination, self._process = absolute(destination), os.getpid()
