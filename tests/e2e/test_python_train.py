@@ -92,7 +92,7 @@ def test_a_run_is_used_as_the_commands_use_it(pixmill, swatches, tmp_path, monke
     with pytest.warns(px.BadRecordWarning, match="green/0.png"):
         marks, said = px.evaluate("run", px.Dataset(swatches)), px.predict("run", swatches)
     printed = pixmill.json("eval", "run", swatches, status=3)
-    assert (marks.images, marks.confusion.tolist()) == (26, printed["confusion"])
+    assert (marks.records, marks.confusion.tolist()) == (26, printed["confusion"])
     assert [marks.loss, marks.accuracy] == pytest.approx([printed["loss"], printed["accuracy"]])
     assert marks.classes == said.classes == ["blue", "green", "red"] and marks.mae is None
     rows = pixmill.json("predict", "run", swatches, status=3)["predictions"]

@@ -29,7 +29,7 @@ class Evaluation:
     """The figures of `pixmill eval`. None where one does not apply to the kind of labels."""
 
     classes: list[str]
-    images: int  # that could be read
+    records: int  # that could be read
     loss: float
     accuracy: float | None
     f1: float | None
@@ -51,12 +51,12 @@ class Predictions:
 
 
 def _describing(
-    checkpoint: str | None, transform: Steps | None, classes: Path | None
+    checkpoint: str | None, transform: Steps | None, classes_from: Path | None
 ) -> "_native._Options":
     return {
         "checkpoint": encoded_or_none(checkpoint),
         "transform": pipeline_text(transform),
-        "classes": absolute_or_none(classes),
+        "classes": absolute_or_none(classes_from),
     }
 
 
@@ -83,7 +83,7 @@ def evaluate(
     *,
     checkpoint: Literal["last", "best"] | None = None,
     transform: Steps | None = None,
-    classes: Path | None = None,
+    classes_from: Path | None = None,
     batch_size: int = 64,
     device: str = "cpu",
     precision: str = "f32",
@@ -92,14 +92,14 @@ def evaluate(
     progress: Progress | None = None,
 ) -> Evaluation:
     """Measures a run's folder or an ONNX file on labelled samples, as `pixmill eval` does."""
-    options = _describing(checkpoint, transform, classes)
+    options = _describing(checkpoint, transform, classes_from)
     options |= _running(batch_size, device, precision, threads, on_error)
-    names, images, figures, cells = _native.evaluate(
+    names, records, figures, cells = _native.evaluate(
         absolute(model), options, _samples(source), progress
     )
     return Evaluation(
         classes=list(map(decoded, names)),
-        images=images,
+        records=records,
         loss=figures.pop("loss"),
         confusion=np.frombuffer(cells, np.int64).reshape(len(names), -1) if cells else None,
         **{name: None if math.isnan(figure) else figure for name, figure in figures.items()},
@@ -112,7 +112,7 @@ def predict(
     *,
     checkpoint: Literal["last", "best"] | None = None,
     transform: Steps | None = None,
-    classes: Path | None = None,
+    classes_from: Path | None = None,
     batch_size: int = 64,
     device: str = "cpu",
     precision: str = "f32",
@@ -121,7 +121,7 @@ def predict(
     progress: Progress | None = None,
 ) -> Predictions:
     """What a run's folder or an ONNX file says of each sample, as `pixmill predict` does."""
-    options = _describing(checkpoint, transform, classes)
+    options = _describing(checkpoint, transform, classes_from)
     options |= _running(batch_size, device, precision, threads, on_error)
     class_names, names, indices, likeliest, numbers = _native.predict(
         absolute(model), options, _samples(source), progress
@@ -145,9 +145,9 @@ def export(
     *,
     checkpoint: Literal["last", "best"] | None = None,
     transform: Steps | None = None,
-    classes: Path | None = None,
+    classes_from: Path | None = None,
     force: bool = False,
 ) -> None:
     """Writes a run as .onnx, or its weights as .safetensors or .bin, as `pixmill export` does."""
-    options = _describing(checkpoint, transform, classes)
+    options = _describing(checkpoint, transform, classes_from)
     _native.export(absolute(model), options, absolute(destination), force)
