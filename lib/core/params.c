@@ -112,17 +112,27 @@ static bool numbers_fit(const px_param *param, const px_arg *arg) {
     return true;
 }
 
+/* BICUBIC of InterpolationMode.BICUBIC, as Python writes a member of an enumeration. */
+static px_bytes without_class(px_bytes word) {
+    const uint8_t *dot = memrchr(word.data, '.', word.size);
+    return dot ? px_bytes_from(word, (size_t)(dot - word.data) + 1) : word;
+}
+
 static px_status read_word(const reading *value, px_error *err) {
     const px_param *param = value->param;
     px_scanner start = *value->scanner;
     px_bytes word = px_scan_word(value->scanner);
     if (word.size == 0) return px_scan_expected(&start, err, "a value");
     if (may_be_none(param) && px_word_is(word, "none")) return PX_OK;
+    /* As in fill=None and padding=None. */
+    if (param->fallback && strcmp(param->fallback, "0") == 0 && px_word_is(word, "none"))
+        word = px_bytes_of_text("0");
     if (param->type == PX_PARAM_BOOL && (px_word_is(word, "true") || px_word_is(word, "false"))) {
         value->arg->at[value->arg->count++] = px_word_is(word, "true");
         return PX_OK;
     }
     if (add_number(value, word) && numbers_fit(param, value->arg)) return PX_OK;
+    word = without_class(word);
     px_nearest nearest = {.typed = word};
     for (int i = 0; param->names && param->names(i); i++) {
         if (px_word_is(word, param->names(i))) {

@@ -51,6 +51,9 @@ static px_status check_images(const px_feed *self, const px_pipeline *pipeline, 
             PX_TRY(px_pipeline_output(pipeline, sizes.max_width, sizes.max_height, input->channels,
                                       &got, err));
     }
+    if (got.channels != input->channels)
+        return px_fail(err, PX_EMISMATCH, "the model takes %d-channel images, but '%s' gives %d",
+                       input->channels, px_pipeline_text(pipeline), got.channels);
     if (got.width == input->width && got.height == input->height && got.dtype == input->dtype)
         return PX_OK;
     return px_fail(

@@ -94,11 +94,11 @@ static px_status add_batch(void *user, const px_batch *batch, px_error *err) {
 }
 
 /* Always the same sample, whatever the seed. Bad records are for the training pass to report. */
-static px_status measure(const px_dataset *dataset, const px_pipeline *pipeline,
+static px_status measure(const px_dataset *dataset, const px_pipeline *pipeline, int channels,
                          const px_train_options *options, moments *out, px_error *err) {
     px_loader_options loading = PX_INIT(px_loader_options);
     loading.threads = options->threads;
-    loading.channels = options->channels;
+    loading.channels = channels;
     loading.on_error = options->on_error;
     loading.shuffle = true;
     px_epoch epoch = {dataset,   NULL, &options->observer,       "measuring",
@@ -130,9 +130,9 @@ static px_status measure_normalize(px_preprocessing *self, const px_dataset *dat
     px_pipeline *plain = NULL;
     moments total = {0};
     px_status status = derive_evaluation(self, summary, &plain, err);
-    if (!status) status = measure(dataset, plain, options, &total, err);
+    if (!status) status = measure(dataset, plain, self->input.channels, options, &total, err);
     px_pipeline_free(plain);
-    if (!status) write_normalize(&total, options->channels, &self->normalize);
+    if (!status) write_normalize(&total, self->input.channels, &self->normalize);
     return status;
 }
 
