@@ -1,14 +1,16 @@
 #include "datasets/sink.h"
 #include "lib/core/base.h"
 
-extern const px_sink_def px_sink_folder, px_sink_webdataset, px_sink_recordio, px_sink_tfrecord;
+#define SINKS(X)                                                                                   \
+    X(folder)                                                                                      \
+    X(webdataset)                                                                                  \
+    X(recordio)                                                                                    \
+    X(tfrecord)
 
-static const px_sink_def *const sinks[] = {
-    &px_sink_folder,
-    &px_sink_webdataset,
-    &px_sink_recordio,
-    &px_sink_tfrecord,
-};
+#define DECLARE(name) extern const px_sink_def px_sink_##name;
+#define ADDRESS(name) &px_sink_##name,
+SINKS(DECLARE)
+static const px_sink_def *const sinks[] = {SINKS(ADDRESS)};
 
 const px_sink_def *px_sink_at(size_t index) {
     return index < PX_COUNT(sinks) ? sinks[index] : NULL;

@@ -1,5 +1,6 @@
 #include "datasets/sources/input.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -23,6 +24,7 @@ static const compression *compression_of(const char *path) {
         {"bzip2", "BZh", archive_read_support_filter_bzip2},
         {"xz", "\3757zXZ", archive_read_support_filter_xz},
         {"zstd", "\x28\xb5\x2f\xfd", archive_read_support_filter_zstd},
+        {"zstd", "\x50\x2a\x4d\x18", archive_read_support_filter_zstd}, /* as pzstd starts */
     };
     uint8_t head[8];
     px_bytes start = px_bytes_of(head, px_peek_file(path, head, sizeof head));
@@ -54,6 +56,7 @@ static px_status spool(struct archive *stream, const compression *kind, const px
     const char *path = input->path;
     uint8_t chunk[CHUNK_SIZE];
     la_ssize_t got = -1;
+    errno = 0;
     if (start_stream(stream, kind, path))
         for (uint64_t done = 0; (got = archive_read_data(stream, chunk, sizeof chunk)) > 0;) {
             PX_TRY(px_write_all(fd, px_bytes_of(chunk, (size_t)got), px_temporary_folder(), err));
@@ -61,10 +64,13 @@ static px_status spool(struct archive *stream, const compression *kind, const px
             PX_TRY(px_report_progress(input->observer, "decompressing", done, 0, err));
         }
     if (got == 0) return PX_OK;
+    if (archive_errno(stream) == EIO) return px_fail(err, PX_EIO, "%s cannot be read", path);
     const char *cause = archive_error_string(stream) ? archive_error_string(stream) : "no cause";
     *cut_off = strcasestr(cause, "truncated") || strstr(cause, "No progress"); /* it has no code */
     if (*cut_off) return PX_OK;
-    return px_fail(err, PX_ECORRUPT, "%s: the %s stream is damaged (%s)", path, kind->name, cause);
+    return px_unless_out_of_memory(
+        px_fail(err, PX_ECORRUPT, "%s: the %s stream is damaged (%s)", path, kind->name, cause),
+        err);
 }
 
 static px_status map_unpacked(px_input *input, const compression *kind, bool *cut_off,

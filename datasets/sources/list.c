@@ -1,20 +1,27 @@
 #include <unistd.h>
 
-#include "datasets/sources/shards.h"
-#include "datasets/sources/store.h"
+#include "datasets/source.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 #include "lib/core/staging.h"
 
-extern const px_source_def px_source_cifar, px_source_folder, px_source_tfrecord,
-    px_source_recordio, px_source_archive, px_source_arrays, px_source_image, px_source_table;
-
 /* An LMDB is a folder too, so the order matters. */
-static const px_source_def *const sources[] = {
-    &px_source_store,    &px_source_shards,   &px_source_cifar,   &px_source_folder,
-    &px_source_tfrecord, &px_source_recordio, &px_source_archive, &px_source_arrays,
-    &px_source_image,    &px_source_table,
-};
+#define SOURCES(X)                                                                                 \
+    X(store)                                                                                       \
+    X(shards)                                                                                      \
+    X(cifar)                                                                                       \
+    X(folder)                                                                                      \
+    X(tfrecord)                                                                                    \
+    X(recordio)                                                                                    \
+    X(archive)                                                                                     \
+    X(arrays)                                                                                      \
+    X(image)                                                                                       \
+    X(table)
+
+#define DECLARE(name) extern const px_source_def px_source_##name;
+#define ADDRESS(name) &px_source_##name,
+SOURCES(DECLARE)
+static const px_source_def *const sources[] = {SOURCES(ADDRESS)};
 
 px_status px_source_for(const char *path, const px_source_def **out, px_error *err) {
     struct stat info;

@@ -42,7 +42,7 @@ px_status px_member_read(const px_archive *archive, const px_member *member,
                          const px_limits *limits, px_buffer *memory, px_bytes *out, px_error *err);
 bool px_member_looks_like_image(const px_archive *archive, const px_member *member);
 
-/* --- for tar.c and zip.c --- */
+/* --- for the code of each format --- */
 
 /* Copies `name` and `link` into the member. */
 px_status px_archive_add(px_archive *archive, px_member member, px_bytes name, px_bytes link,

@@ -28,8 +28,18 @@ static int64_t number_in(const char *field, size_t size) {
     return value;
 }
 
+/* Early tars added up the bytes as signed ones. */
+static int64_t signed_checksum(const px_tar_header *header) {
+    int64_t sum = px_tar_checksum(header);
+    for (size_t i = 0; i < sizeof *header; i++)
+        if (((const uint8_t *)header)[i] >= 0x80) sum -= 0x100;
+    return sum;
+}
+
 static bool is_sound(const px_tar_header *header) {
-    return number_in(header->checksum, sizeof header->checksum) == px_tar_checksum(header) &&
+    const int64_t checksum = number_in(header->checksum, sizeof header->checksum);
+    return checksum >= 0 &&
+           (checksum == px_tar_checksum(header) || checksum == signed_checksum(header)) &&
            number_in(header->size, sizeof header->size) >= 0;
 }
 
@@ -88,12 +98,23 @@ static px_status add_member(px_archive *archive, const px_tar_header *header, co
                           err);
 }
 
+/* GNU tar's map of a sparse file may go on in further blocks, which its size does not count. */
+static size_t start_of_contents(px_bytes file, size_t header) {
+    enum { HEADER_GOES_ON = 482, MAP_GOES_ON = 504 }; /* where the flags lie */
+    size_t at = header + PX_TAR_BLOCK;
+    bool goes_on = ((const px_tar_header *)(file.data + header))->type == 'S' &&
+                   file.data[header + HEADER_GOES_ON];
+    for (; goes_on && at + PX_TAR_BLOCK <= file.size; at += PX_TAR_BLOCK)
+        goes_on = file.data[at + MAP_GOES_ON];
+    return at;
+}
+
 /* Reads what the sound header at `*at` starts, and moves past it. */
 static px_status take_member(px_archive *archive, size_t *at, overrides *next, px_error *err) {
     const px_bytes file = archive->input.file.bytes;
     const px_tar_header *header = (const px_tar_header *)(file.data + *at);
     const bool extra = header->type && strchr("xgLKV", header->type);
-    px_member member = {.offset = *at + PX_TAR_BLOCK};
+    px_member member = {.offset = start_of_contents(file, *at)};
     member.size = (uint64_t)(next->size && !extra ? next->size
                                                   : number_in(header->size, sizeof header->size));
     if (header->type >= '1' && header->type <= '6') member.size = 0;

@@ -1,27 +1,19 @@
-/* Listing a zip file from its directory or, failing that, from its local headers; and reading one
- * member. Field offsets are those of PKWARE's APPNOTE, section 4.3. */
-#include <errno.h>
-#include <iconv.h>
+/* Listing a zip file from its directory or, failing that, from its local headers. */
 #include <limits.h>
 
-#include <archive.h>
-#include <zlib.h>
-
 #include "datasets/sources/members.h"
-#include "lib/core/base.h"
+#include "datasets/sources/zip_format.h"
 #include "lib/core/text.h"
 
-#define LOCAL "PK\3\4"
 #define CENTRAL "PK\1\2"
 #define DESCRIPTOR "PK\7\10"
 #define END "PK\5\6"
 #define END64 "PK\6\6"
 #define END64_LOCATOR "PK\6\7"
 
-enum { LOCAL_SIZE = 30, CENTRAL_SIZE = 46, END_SIZE = 22, END64_SIZE = 56, LOCATOR_SIZE = 20 };
-enum { ENCRYPTED = 1, SIZES_FOLLOW = 8 }; /* flags */
+enum { CENTRAL_SIZE = 46, END_SIZE = 22, END64_SIZE = 56, LOCATOR_SIZE = 20 };
 enum { EXTRA_ZIP64 = 1, EXTRA_UNICODE_NAME = 0x7075 };
-enum { STORED = 0, DEFLATE = 8, DEFLATE64 = 9, MADE_ON_UNIX = 3 };
+enum { MADE_ON_UNIX = 3 };
 
 typedef struct zip_entry {
     px_member member;
@@ -30,13 +22,6 @@ typedef struct zip_entry {
     bool from_unix;
 } zip_entry;
 
-/* NULL unless a record with this signature lies there, with at least `size` bytes. */
-static const uint8_t *record_at(px_bytes file, uint64_t offset, const char *signature,
-                                size_t size) {
-    bool fits = offset <= file.size && size <= file.size - offset;
-    return fits && memcmp(file.data + offset, signature, 4) == 0 ? file.data + offset : NULL;
-}
-
 /* The file's size if there is none. */
 static size_t find_from(px_bytes file, size_t offset, const char *signature) {
     const uint8_t *found = memmem(file.data + offset, file.size - offset, signature, 4);
@@ -44,68 +29,7 @@ static size_t find_from(px_bytes file, size_t offset, const char *signature) {
 }
 
 bool px_starts_zip(px_bytes head) {
-    return record_at(head, 0, LOCAL, 4) || record_at(head, 0, END, 4);
-}
-
-static uint32_t checksum_of(px_bytes bytes) {
-    return (uint32_t)crc32_z(0, bytes.data, bytes.size);
-}
-
-/* The usual method is left to zlib: libarchive may crash if it runs out of memory. */
-static px_status inflate_member(px_bytes packed, size_t size, px_buffer *memory, px_error *err) {
-    z_stream stream = {.next_in = (uint8_t *)packed.data,
-                       .avail_in = (uInt)PX_MIN(packed.size, UINT_MAX),
-                       .next_out = px_buffer_reset(memory, size),
-                       .avail_out = (uInt)size}; /* which the limit on bytes keeps in range */
-    if (!stream.next_out || inflateInit2(&stream, -MAX_WBITS) != Z_OK) return px_fail_memory(err);
-    const int code = inflate(&stream, Z_FINISH);
-    px_status status = PX_OK;
-    if (stream.avail_out)
-        status = code == Z_MEM_ERROR ? px_fail_memory(err)
-                                     : px_fail(err, PX_ECORRUPT, "it cannot be unpacked: %s",
-                                               stream.msg ? stream.msg : "it is too short");
-    inflateEnd(&stream);
-    return status;
-}
-
-static px_status unpack(px_bytes from_header, size_t size, px_buffer *memory, px_error *err) {
-    uint8_t *room = px_buffer_reset(memory, size);
-    struct archive *zip = room ? archive_read_new() : NULL;
-    if (!zip) return px_fail_memory(err);
-    struct archive_entry *entry;
-    px_status status = PX_OK;
-    errno = 0;
-    if (archive_read_support_format_zip_streamable(zip) != ARCHIVE_OK ||
-        archive_read_open_memory(zip, from_header.data, from_header.size) != ARCHIVE_OK ||
-        archive_read_next_header(zip, &entry) < ARCHIVE_WARN ||
-        archive_read_data(zip, room, size) != (la_ssize_t)size)
-        status = px_fail(err, PX_ECORRUPT, "it cannot be unpacked: %s",
-                         archive_error_string(zip) ? archive_error_string(zip) : "it is too short");
-    status = px_unless_out_of_memory(status, err);
-    archive_read_free(zip);
-    return status;
-}
-
-px_status px_read_zip_member(px_bytes file, const px_member *member, size_t size, px_buffer *memory,
-                             px_bytes *out, px_error *err) {
-    const uint8_t *local = record_at(file, member->offset, LOCAL, LOCAL_SIZE);
-    if (!local) return px_fail(err, PX_ECORRUPT, "its header is damaged");
-    size_t start =
-        member->offset + LOCAL_SIZE + px_load_le16(local + 26) + px_load_le16(local + 28);
-    const unsigned method = px_load_le16(local + 8);
-    if (start > file.size || (method == STORED ? size : member->packed_size) > file.size - start)
-        return px_fail(err, PX_ECORRUPT, "it is cut off");
-    if (method == DEFLATE64)
-        return px_fail(err, PX_EUNSUPPORTED, "Deflate64 is not supported; unpack the zip first");
-    *out = px_bytes_of(file.data + start, size);
-    if (method != STORED && size) {
-        PX_TRY(method == DEFLATE
-                   ? inflate_member(px_bytes_of(out->data, member->packed_size), size, memory, err)
-                   : unpack(px_bytes_from(file, member->offset), size, memory, err));
-        *out = px_buffer_bytes(memory);
-    }
-    if (size < member->size || checksum_of(*out) == member->checksum) return PX_OK;
-    return px_fail(err, PX_ECORRUPT, "damaged: its checksum does not match");
+    return px_zip_record_at(head, 0, PX_ZIP_LOCAL, 4) || px_zip_record_at(head, 0, END, 4);
 }
 
 static px_bytes find_extra(px_bytes extras, unsigned id) {
@@ -132,42 +56,53 @@ static bool is_utf8(px_bytes text) {
     return text.size == 0;
 }
 
-static bool convert_from_dos(px_bytes name, px_buffer *out) {
-    iconv_t converter = iconv_open("UTF-8", "CP437");
-    if ((intptr_t)converter == -1) return false;
-    size_t room = 3 * name.size;
-    char *from = (char *)name.data, *to = (char *)px_buffer_reset(out, room);
-    bool done = to && iconv(converter, &from, &name.size, &to, &room) != SIZE_MAX;
-    out->size = done ? out->size - room : 0;
-    iconv_close(converter);
-    return done;
+static void append_from_dos(px_buffer *out, px_bytes name) {
+    static const uint16_t code_page_437[] = u"ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒ"
+                                            u"áíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐"
+                                            u"└┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀"
+                                            u"αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u00a0";
+    for (size_t i = 0; i < name.size; i++) {
+        const uint8_t c = name.data[i];
+        px_append_code_point(out, c < 0x80 ? c : code_page_437[c - 0x80]);
+    }
 }
 
 /* Many tools write UTF-8 without saying so, and some on Windows write backslashes. */
 static void decode_name(const zip_entry *entry, px_buffer *out) {
     px_bytes name = entry->name, unicode = find_extra(entry->extras, EXTRA_UNICODE_NAME);
-    if (unicode.size > 5 && px_load_le32(unicode.data + 1) == checksum_of(name))
+    if (unicode.size > 5 && px_load_le32(unicode.data + 1) == px_zip_checksum(name))
         name = px_bytes_from(unicode, 5);
-    if (entry->from_unix || is_utf8(name) || !convert_from_dos(name, out))
+    if (entry->from_unix || is_utf8(name))
         px_buffer_append(out, name.data, name.size);
+    else
+        append_from_dos(out, name);
     for (size_t i = 0; i < out->size && !entry->from_unix; i++)
         if (out->data[i] == '\\') out->data[i] = '/';
 }
 
+/* A target that cannot be read is empty, which makes a broken link. */
+static px_status read_link(const px_archive *archive, const px_member *member, px_buffer *memory,
+                           px_bytes *out, px_error *err) {
+    const px_status status = member->size > PATH_MAX
+                                 ? PX_ELIMIT
+                                 : px_read_zip_member(archive->input.file.bytes, member,
+                                                      member->size, memory, out, NULL);
+    if (status) *out = (px_bytes){0};
+    return status == PX_ENOMEM ? px_fail_memory(err) : PX_OK;
+}
+
 static px_status add_entry(px_archive *archive, zip_entry *entry, px_error *err) {
     px_member *member = &entry->member;
-    if (entry->flags & ENCRYPTED)
+    if (entry->flags & PX_ZIP_ENCRYPTED)
         return px_fail(err, PX_EUNSUPPORTED, "%s is encrypted; unpack it first",
                        archive->input.path);
     px_buffer name = {0}, memory = {0};
     px_bytes link = {0};
     decode_name(entry, &name);
     if (name.size && name.data[name.size - 1] == '/') member->kind = PX_MEMBER_FOLDER;
-    if (member->kind == PX_MEMBER_SYMLINK &&
-        (member->size > PATH_MAX ||
-         px_read_zip_member(archive->input.file.bytes, member, member->size, &memory, &link, NULL)))
-        link = (px_bytes){0}; /* a broken link */
     px_status status = px_buffer_check(&name, err);
+    if (!status && member->kind == PX_MEMBER_SYMLINK)
+        status = read_link(archive, member, &memory, &link, err);
     if (!status) status = px_archive_add(archive, *member, px_buffer_bytes(&name), link, err);
     px_buffer_free(&name);
     px_buffer_free(&memory);
@@ -190,12 +125,12 @@ static bool read_header(px_bytes file, const uint8_t *flags, size_t name_offset,
 }
 
 static bool read_local(px_bytes file, uint64_t offset, zip_entry *out) {
-    const uint8_t *header = record_at(file, offset, LOCAL, LOCAL_SIZE);
-    return header && read_header(file, header + 6, offset + LOCAL_SIZE, out);
+    const uint8_t *header = px_zip_record_at(file, offset, PX_ZIP_LOCAL, PX_ZIP_LOCAL_SIZE);
+    return header && read_header(file, header + 6, offset + PX_ZIP_LOCAL_SIZE, out);
 }
 
 static bool take_central(px_bytes file, uint64_t *at, zip_entry *out) {
-    const uint8_t *header = record_at(file, *at, CENTRAL, CENTRAL_SIZE);
+    const uint8_t *header = px_zip_record_at(file, *at, CENTRAL, CENTRAL_SIZE);
     if (!header || !read_header(file, header + 8, *at + CENTRAL_SIZE, out)) return false;
     out->member.offset = px_load_le32(header + 42);
     out->from_unix = header[5] == MADE_ON_UNIX;
@@ -210,11 +145,11 @@ static bool find_directory(px_bytes file, uint64_t *start, uint64_t *end) {
     const uint8_t *last = NULL;
     size_t at = file.size;
     while (!last && at > 0 && file.size - at < END_SIZE + UINT16_MAX)
-        last = record_at(file, --at, END, END_SIZE);
+        last = px_zip_record_at(file, --at, END, END_SIZE);
     if (!last) return false;
-    const uint8_t *locator = record_at(file, at - LOCATOR_SIZE, END64_LOCATOR, LOCATOR_SIZE);
+    const uint8_t *locator = px_zip_record_at(file, at - LOCATOR_SIZE, END64_LOCATOR, LOCATOR_SIZE);
     const uint8_t *wide =
-        locator ? record_at(file, px_load_le64(locator + 8), END64, END64_SIZE) : NULL;
+        locator ? px_zip_record_at(file, px_load_le64(locator + 8), END64, END64_SIZE) : NULL;
     *start = wide ? px_load_le64(wide + 48) : px_load_le32(last + 16);
     *end = wide ? (uint64_t)(wide - file.data) : at;
     uint64_t reached = *start;
@@ -228,7 +163,7 @@ static bool find_directory(px_bytes file, uint64_t *start, uint64_t *end) {
 static bool find_sizes(px_bytes file, size_t start, zip_entry *entry) {
     const bool wide = find_extra(entry->extras, EXTRA_ZIP64).data != NULL;
     for (size_t at = start; (at = find_from(file, at, DESCRIPTOR)) < file.size; at++) {
-        const uint8_t *sizes = record_at(file, at, DESCRIPTOR, wide ? 24 : 16);
+        const uint8_t *sizes = px_zip_record_at(file, at, DESCRIPTOR, wide ? 24 : 16);
         if (!sizes || px_load_le32(sizes + 8) != at - start) continue;
         entry->member.checksum = px_load_le32(sizes + 4);
         entry->member.packed_size = at - start;
@@ -241,11 +176,11 @@ static bool find_sizes(px_bytes file, size_t start, zip_entry *entry) {
 static px_status list_local_headers(px_archive *archive, px_error *err) {
     const px_bytes file = archive->input.file.bytes;
     zip_entry entry;
-    for (size_t at = 0; read_local(file, at = find_from(file, at, LOCAL), &entry);) {
-        const size_t start = at + LOCAL_SIZE + entry.name.size + entry.extras.size;
+    for (size_t at = 0; read_local(file, at = find_from(file, at, PX_ZIP_LOCAL), &entry);) {
+        const size_t start = at + PX_ZIP_LOCAL_SIZE + entry.name.size + entry.extras.size;
         entry.member.offset = at;
         widen_sizes(&entry);
-        if ((entry.flags & SIZES_FOLLOW && !find_sizes(file, start, &entry)) ||
+        if ((entry.flags & PX_ZIP_SIZES_FOLLOW && !find_sizes(file, start, &entry)) ||
             entry.member.packed_size > file.size - start)
             entry.member.fault = "it is cut off";
         PX_TRY(add_entry(archive, &entry, err));

@@ -66,6 +66,13 @@ static px_status start_codec(px_decoder *decoder, px_error *err) {
         codec->start(*state, decoder->payload.bytes, &decoder->limits, &decoder->stored, err), err);
 }
 
+/* A codec reads once after each start, and may not be used at all after a start that failed. */
+static px_status rewind_codec(px_decoder *decoder, px_error *err) {
+    px_status status = decoder->codec_has_read ? start_codec(decoder, err) : PX_OK;
+    if (status) decoder->header = (px_image_header){0};
+    return status;
+}
+
 static size_t value_count(const px_payload *payload) {
     size_t count;
     bool valid = payload->width >= 0 && payload->height >= 0 && payload->channels >= 0 &&
@@ -149,7 +156,7 @@ static px_status read_stored(px_decoder *decoder, int factor, px_rect window, in
     if (!codec)
         return px_read_bare_pixels(&decoder->payload, &decoder->converters, window,
                                    &decoder->decoded, out, err);
-    if (decoder->codec_has_read) PX_TRY(start_codec(decoder, err));
+    PX_TRY(rewind_codec(decoder, err));
     if (factor > 1) {
         codec->shrink(decoder->used[codec->id].state, factor);
     } else if (decoder->payload.index.size && codec->read_indexed) {
@@ -209,6 +216,6 @@ px_status px_decoder_read(px_decoder *decoder, px_rect window, int channels, px_
 bool px_decoder_make_index(px_decoder *decoder, px_buffer *out) {
     const px_codec *codec = decoder->codec;
     if (!decoder->header.width || !codec || !codec->make_index) return false;
-    if (decoder->codec_has_read && start_codec(decoder, NULL)) return false;
+    if (rewind_codec(decoder, NULL)) return false;
     return codec->make_index(decoder->used[codec->id].state, out);
 }

@@ -6,13 +6,19 @@
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 
-extern const px_codec px_codec_jpeg, px_codec_png, px_codec_webp, px_codec_tiff, px_codec_gif,
-    px_codec_bmp, px_codec_pnm;
+#define CODECS(X)                                                                                  \
+    X(jpeg)                                                                                        \
+    X(png)                                                                                         \
+    X(webp)                                                                                        \
+    X(tiff)                                                                                        \
+    X(gif)                                                                                         \
+    X(bmp)                                                                                         \
+    X(pnm)
 
-static const px_codec *const codecs[] = {
-    &px_codec_jpeg, &px_codec_png, &px_codec_webp, &px_codec_tiff,
-    &px_codec_gif,  &px_codec_bmp, &px_codec_pnm,
-};
+#define DECLARE(name) extern const px_codec px_codec_##name;
+#define ADDRESS(name) &px_codec_##name,
+CODECS(DECLARE)
+static const px_codec *const codecs[] = {CODECS(ADDRESS)};
 
 typedef struct foreign_format {
     const char *name, *extensions;

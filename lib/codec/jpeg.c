@@ -26,6 +26,13 @@ typedef struct jpeg_state {
     px_indexed *indexed; /* made on first use */
 } jpeg_state;
 
+/* Whether the message that is pending is about the marker of a lossless frame. */
+static bool names_lossless_frame(const struct jpeg_error_mgr *errors) {
+    const int marker = errors->msg_parm.i[0];
+    return (errors->msg_code == JTRC_SOF || errors->msg_code == JERR_SOF_UNSUPPORTED) &&
+           (marker & 0xf3) == 0xc3;
+}
+
 static _Noreturn void on_error(j_common_ptr info) {
     jpeg_state *state = info->client_data;
     px_error *failure = &state->failure;
@@ -41,7 +48,15 @@ static _Noreturn void on_error(j_common_ptr info) {
         px_error_set(failure, PX_EUNSUPPORTED, "%d-bit JPEG is not supported",
                      state->info.data_precision);
         break;
-    case JERR_SOF_UNSUPPORTED: px_error_set(failure, PX_EUNSUPPORTED, "%s", text); break;
+    case JTRC_SOF:
+    case JERR_SOF_UNSUPPORTED:
+    case JERR_FRACT_SAMPLE_NOTIMPL:
+    case JERR_IMAGE_TOO_BIG:
+        if (names_lossless_frame(info->err))
+            px_error_set(failure, PX_EUNSUPPORTED, "lossless JPEG is not supported");
+        else
+            px_error_set(failure, PX_EUNSUPPORTED, "this JPEG is not supported: %s", text);
+        break;
     default: px_error_set(failure, PX_ECORRUPT, "damaged JPEG: %s", text); break;
     }
     longjmp(state->escape, 1);
@@ -69,7 +84,8 @@ static bool ends_in_zeros(px_bytes file) {
  * except those that cameras cause in files whose pixels are all there. */
 static void on_message(j_common_ptr info, int level) {
     jpeg_state *state = info->client_data;
-    if (level >= 0) return;
+    /* Version 3 reads lossless JPEG, but cannot crop or shrink it, and only a trace tells. */
+    if (level >= 0 && !names_lossless_frame(info->err)) return;
     switch (info->err->msg_code) {
     case JWRN_JFIF_MAJOR:
     case JWRN_ADOBE_XFORM:
@@ -131,6 +147,7 @@ static px_status jpeg_start(void *opaque, px_bytes file, const px_limits *limits
     state->file = file;
     state->may_lack_end_marker = state->ran_out = false;
     jpeg_create_decompress(info);
+    info->mem->max_memory_to_use = 0; /* or $JPEGMEM would make sound progressive files fail */
     info->progress = &state->progress;
     jpeg_mem_src(info, file.data, file.size);
     jpeg_set_marker_processor(info, JPEG_APP0 + 1, on_app1);

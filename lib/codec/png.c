@@ -22,9 +22,10 @@ static _Noreturn void on_error(png_structp png, const char *text) {
     png_longjmp(png, 1);
 }
 
-/* Warnings concern chunks that do not change the pixels. */
+/* libpng only warns as it drops a damaged chunk that is optional, but these two change pixels. */
 static void on_warning(png_structp png, const char *text) {
-    (void)png, (void)text;
+    if (strcmp(text, "tRNS: CRC error") == 0 || strcmp(text, "eXIf: CRC error") == 0)
+        on_error(png, text);
 }
 
 /* Tells a lack of memory, which is not the image's fault, from damage. */

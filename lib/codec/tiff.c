@@ -23,6 +23,7 @@ typedef struct tiff_layout {
 typedef struct tiff_state {
     px_tiff_file file;
     tiff_layout layout;
+    uint8_t *block; /* during a read: one tile or strip */
 } tiff_state;
 
 static uint16_t short_tag(TIFF *tiff, uint32_t tag, uint16_t fallback) {
@@ -230,9 +231,10 @@ static px_status check_deflated(const px_tiff_file *file, uint32_t index, uint8_
 
 /* Decodes the block whose corner is at `left` and `top`, and copies its share of the window. */
 static px_status gather_block(tiff_state *state, unsigned plane, size_t left, size_t top,
-                              uint8_t *block, px_rect window, uint8_t *pixels, px_error *err) {
+                              px_rect window, uint8_t *pixels, px_error *err) {
     const tiff_layout *layout = &state->layout;
     TIFF *tiff = state->file.tiff;
+    uint8_t *block = state->block;
     const bool tiled = TIFFIsTiled(tiff);
     const uint32_t index =
         tiled ? TIFFComputeTile(tiff, (uint32_t)left, (uint32_t)top, 0, (uint16_t)plane)
@@ -253,8 +255,7 @@ static px_status gather_block(tiff_state *state, unsigned plane, size_t left, si
     return PX_OK;
 }
 
-static px_status gather_window(tiff_state *state, uint8_t *block, px_rect window, uint8_t *pixels,
-                               px_error *err) {
+static px_status gather_window(tiff_state *state, px_rect window, uint8_t *pixels, px_error *err) {
     const tiff_layout *layout = &state->layout;
     const size_t width = layout->block_width, height = layout->block_height;
     const size_t x0 = (size_t)window.x, y0 = (size_t)window.y;
@@ -262,7 +263,7 @@ static px_status gather_window(tiff_state *state, uint8_t *block, px_rect window
     for (unsigned plane = 0; plane < planes; plane++)
         for (size_t top = y0 - y0 % height; top < y0 + (size_t)window.height; top += height)
             for (size_t left = x0 - x0 % width; left < x0 + (size_t)window.width; left += width)
-                PX_TRY(gather_block(state, plane, left, top, block, window, pixels, err));
+                PX_TRY(gather_block(state, plane, left, top, window, pixels, err));
     return PX_OK;
 }
 
@@ -295,11 +296,9 @@ static px_status read_samples(tiff_state *state, px_rect window, px_buffer *memo
     PX_TRY(px_tiff_check(&state->file, block_size > 0, err));
     uint8_t *pixels = px_image_alloc(memory, window.width, window.height, (int)channels, out);
     /* Zeroed, so that a decompressor that stops early cannot show another image's pixels. */
-    uint8_t *block = pixels ? calloc(1, (size_t)block_size) : NULL;
-    if (!block) return px_fail_memory(err);
-    px_status status = gather_window(state, block, window, pixels, err);
-    free(block);
-    PX_TRY(status);
+    state->block = pixels ? calloc(1, (size_t)block_size) : NULL;
+    if (!state->block) return px_fail_memory(err);
+    PX_TRY(gather_window(state, window, pixels, err));
 
     const size_t count = (size_t)window.width * (size_t)window.height;
     const bool cmyk = layout->photometric == PHOTOMETRIC_SEPARATED;
@@ -322,21 +321,33 @@ static px_status read_ycbcr(tiff_state *state, px_rect window, px_buffer *memory
     px_image whole;
     void *pixels = px_image_alloc(memory, (int)layout->width, (int)layout->height, 4, &whole);
     if (!pixels) return px_fail_memory(err);
-    /* Asking for the orientation that it has keeps libtiff from turning it. */
-    int as_stored = short_tag(tiff, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
-    bool read =
-        TIFFReadRGBAImageOriented(tiff, layout->width, layout->height, pixels, as_stored, 1);
+    /* The decoder turns it, so libtiff is told that it is upright. */
+    bool read = TIFFSetField(tiff, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT) &&
+                TIFFReadRGBAImageOriented(tiff, layout->width, layout->height, pixels,
+                                          ORIENTATION_TOPLEFT, 1);
     PX_TRY(px_tiff_check(&state->file, read, err));
     *out = px_image_view(&whole, window);
     return PX_OK;
+}
+
+static px_status read_or_escape(tiff_state *state, jmp_buf *escape, px_rect window,
+                                px_buffer *memory, px_image *out, px_error *err) {
+    if (setjmp(*escape)) return px_fail_memory(err);
+    bool ycbcr = state->layout.photometric == PHOTOMETRIC_YCBCR;
+    return (ycbcr ? read_ycbcr : read_samples)(state, window, memory, out, err);
 }
 
 static px_status tiff_read(void *opaque, px_rect window, int channels, px_buffer *memory,
                            px_image *out, px_error *err) {
     (void)channels;
     tiff_state *state = opaque;
-    bool ycbcr = state->layout.photometric == PHOTOMETRIC_YCBCR;
-    return (ycbcr ? read_ycbcr : read_samples)(state, window, memory, out, err);
+    jmp_buf escape;
+    state->file.escape = &escape;
+    px_status status = read_or_escape(state, &escape, window, memory, out, err);
+    state->file.escape = NULL;
+    free(state->block);
+    state->block = NULL;
+    return status;
 }
 
 static void tiff_end(void *opaque) {

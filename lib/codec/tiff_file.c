@@ -13,12 +13,20 @@
 static _Thread_local px_tiff_file *current;
 #endif
 
+/* libtiff reports these failed allocations and goes on as if they had succeeded, which crashes it.
+ * They come from _TIFFMergeFields(), _TIFFVSetField() and the making of a JPEG decompressor. */
+static bool precedes_a_crash(const char *message) {
+    return errno == ENOMEM &&
+           (strstr(message, "allocate fields array") || strstr(message, "list of custom values") ||
+            strstr(message, "Insufficient memory (case"));
+}
+
 __attribute__((format(printf, 2, 0))) static void keep_error(px_tiff_file *file, const char *format,
                                                              va_list args) {
-    if (file->failure.status) return;
     char text[200];
     vsnprintf(text, sizeof text, format, args);
-    px_error_set(&file->failure, PX_ECORRUPT, "damaged TIFF: %s", text);
+    if (file->escape && precedes_a_crash(text)) longjmp(*file->escape, 1);
+    if (!file->failure.status) px_error_set(&file->failure, PX_ECORRUPT, "damaged TIFF: %s", text);
 }
 
 /* Warnings about tags are common and harmless. While decoding, libtiff warns of damage and makes
@@ -86,13 +94,20 @@ on_warning(TIFF *tiff, void *file, const char *module, const char *format, va_li
     return 1;
 }
 
+static void open_with(px_tiff_file *file, TIFFOpenOptions *options) {
+    jmp_buf escape;
+    file->escape = &escape;
+    if (!setjmp(escape)) file->tiff = TIFFClientOpenExt(OPEN_ARGUMENTS(file), options);
+    file->escape = NULL;
+}
+
 static px_status open_quietly(px_tiff_file *file, size_t most_bytes, px_error *err) {
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options) return px_fail_memory(err);
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
     TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
     TIFFOpenOptionsSetMaxSingleMemAlloc(options, (tmsize_t)most_bytes);
-    file->tiff = TIFFClientOpenExt(OPEN_ARGUMENTS(file), options);
+    open_with(file, options);
     TIFFOpenOptionsFree(options);
     return PX_OK;
 }
@@ -122,7 +137,10 @@ static px_status open_quietly(px_tiff_file *file, size_t most_bytes, px_error *e
     (void)most_bytes, (void)err;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, replace_handlers);
-    file->tiff = TIFFClientOpen(OPEN_ARGUMENTS(file));
+    jmp_buf escape;
+    file->escape = &escape;
+    if (!setjmp(escape)) file->tiff = TIFFClientOpen(OPEN_ARGUMENTS(file));
+    file->escape = NULL;
     return PX_OK;
 }
 

@@ -55,6 +55,8 @@ MAKERS = {
     "stored zip, wrapped": lambda *a: make_zip(*a, zipfile.ZIP_STORED, "top/"),
     "bzip2 zip": lambda *a: make_zip(*a, zipfile.ZIP_BZIP2),
     "piped zip": lambda *a: make_zip(*a, stream=Pipe),
+    "piped bzip2 zip": lambda *a: make_zip(*a, zipfile.ZIP_BZIP2, stream=Pipe),
+    "piped lzma zip": lambda *a: make_zip(*a, zipfile.ZIP_LZMA, stream=Pipe),
     "pax": make_tar,
     "gnu, gzip, wrapped": lambda *a: make_tar(*a, "w:gz", "top", format=tarfile.GNU_FORMAT),
     "ustar, xz": lambda *a: make_tar(*a, "w:xz", format=tarfile.USTAR_FORMAT),
@@ -112,6 +114,52 @@ def test_names_and_links_never_lead_outside(pixmill, tmp_path):
     assert [row["name"] for row in pixmill.ls("d.bin")] == ["a/1.jpg", "b/2.jpg", members[2][0]]
     pixmill("unpack", "d.bin", "deep/er/out")
     assert len(files_under(tmp_path / "deep/er/out")) == len(files_under(tmp_path / "deep")) >= 3
+
+
+def resealed(header, signed=False):
+    header = bytearray(header)
+    header[148:156] = b" " * 8
+    header[148:155] = b"%06o\0" % sum(byte - 256 * (signed and byte > 127) for byte in header)
+    return bytes(header)
+
+
+def test_a_tar_with_signed_checksums(pixmill, tmp_path):
+    info = tarfile.TarInfo("é.jpg")
+    info.size = len(JPEG)
+    header = resealed(info.tobuf(tarfile.GNU_FORMAT), signed=True)
+    write(tmp_path / "a.tar", header + JPEG + bytes(-len(JPEG) % 512 + 1024))
+    assert [row["name"] for row in pixmill.ls("a.tar")] == ["é.jpg"]
+
+
+def test_a_sparse_member_costs_only_itself(pixmill, tmp_path):
+    info = tarfile.TarInfo("a/disk.jpg")
+    info.type, info.size = tarfile.GNUTYPE_SPARSE, 512
+    header = bytearray(info.tobuf(tarfile.GNU_FORMAT))
+    header[482] = 1
+    maps = b"".join(b"1" * 504 + bytes([more]) + bytes(7) for more in (1, 0))
+    rest = tar_of(tmp_path / "rest.tar", [("a/0.jpg", JPEG), ("b/1.jpg", JPEG)]).read_bytes()
+    write(tmp_path / "a.tar", resealed(header) + maps + b"x" * 512 + rest)
+    result = pixmill.json("pack", "a.tar", "d.bin", status=3)
+    assert [bad["name"] for bad in result["bad"]] == ["a/disk.jpg"]
+    assert len(pixmill.ls("d.bin")) == 2
+
+
+def test_zstd_that_starts_with_a_skippable_frame(pixmill, tmp_path):
+    """As pzstd writes it. The other frame has one block, which is not compressed."""
+    tar = tar_of(tmp_path / "a.tar", [("0.jpg", JPEG)]).read_bytes()
+    frame = b"\x28\xb5\x2f\xfd\0\x38" + (len(tar) << 3 | 1).to_bytes(3, "little") + tar
+    write(tmp_path / "a.tar.zst", b"\x50\x2a\x4d\x18\4\0\0\0" + bytes(4) + frame)
+    assert [row["name"] for row in pixmill.ls("a.tar.zst")] == ["0.jpg"]
+
+
+def test_every_letter_of_code_page_437(pixmill, tmp_path):
+    letters = bytes(range(128, 256))
+    info = zipfile.ZipInfo("#" * 128 + ".jpg")
+    info.create_system = 0
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(info, JPEG)
+    write(tmp_path / "a.zip", file.getvalue().replace(b"#" * 128, letters))
+    assert [row["name"] for row in pixmill.ls("a.zip")] == [letters.decode("cp437") + ".jpg"]
 
 
 def test_links_that_multiply_are_refused(pixmill, tmp_path):

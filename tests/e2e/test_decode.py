@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+from faults import FROM_THEN_ON, MEMORY, Fault, Server
 from image_files import bmp, exif, noise, pam, pillow_misreads, pillow_reads, small, tiff
 from PIL import Image, ImageOps
 from samples import encode, picture, pixels, write
@@ -80,7 +81,15 @@ def test_what_cannot_be_read_rightly_is_refused_by_name(pixmill):
     def boxed(brands):
         return bytes([0, 0, 0, 12 + len(brands)]) + b"ftyp" + brands[:4] + bytes(4) + brands[4:]
 
+    def flipped(file, chunk):
+        at = file.index(chunk) + 4
+        return file[:at] + bytes([file[at] ^ 1]) + file[at + 1 :]
+
     cases = {
+        "lossless JPEG": encode(small()).replace(b"\xff\xc0\0\x11", b"\xff\xc3\0\x11"),
+        "12-bit JPEG": encode(small()).replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"),
+        "tRNS: CRC": flipped(encode(small("P"), "PNG", transparency=3), b"tRNS"),
+        "eXIf: CRC": flipped(encode(small(), "PNG", exif=exif(6)), b"eXIf"),
         "floating-point": encode(small("F"), "TIFF"),
         "signed": tiff(noise(1, 16), 1, 16, tags={339: [2]}),
         "32-bit": tiff(noise(1), 1, 32),
@@ -102,6 +111,30 @@ def test_what_cannot_be_read_rightly_is_refused_by_name(pixmill):
     errors = errors_of(pixmill, {str(i): file for i, file in enumerate(cases.values())})
     for i, cause in enumerate(cases):
         assert cause in errors[str(i)]
+
+
+def test_libjpegs_memory_variable_makes_no_image_bad(pixmill, tmp_path):
+    write(tmp_path / "a.jpg", encode(picture(0, 400, 400), progressive=True))
+    pixmill("verify", "a.jpg", env={"JPEGMEM": "1"})
+
+
+def test_a_ycbcr_tiff_is_turned_once(pixmill, tmp_path):
+    for turn in range(1, 9):
+        write(tmp_path / f"in/{turn}.tif", encode(small("YCbCr"), "TIFF", tiffinfo={274: turn}))
+    pixmill("unpack", "in", "out", "--as", "png")
+    stored = Image.open(tmp_path / "out/1.tif.png")
+    for turn in range(2, 9):
+        expected = opened(encode(stored, "PNG", exif=exif(turn)))
+        np.testing.assert_array_equal(Image.open(tmp_path / f"out/{turn}.tif.png"), expected)
+
+
+@pytest.mark.parametrize("compression", ["tiff_lzw", "jpeg"])
+def test_libtiff_does_not_crash_when_memory_runs_out(tmp_path, compression):
+    write(tmp_path / "a.tif", encode(small(), "TIFF", compression=compression, dpi=(72, 72)))
+    run, command = Server(tmp_path), "verify a.tif --threads=1"
+    with run.process:
+        calls = range(1, run(command, Fault(MEMORY)).calls + 1)
+        assert {run(command, Fault(MEMORY, FROM_THEN_ON, at)).status for at in calls} <= {0, 1}
 
 
 def test_text_is_not_taken_for_an_image(pixmill, photos):
