@@ -10,7 +10,7 @@ enum { PX_MAX_BUNDLED_FILES = 8, PX_MAX_BUNDLED_SIZE = 1 << 30 };
 
 /* Starts as {0}. */
 typedef struct px_bundle {
-    char *text; /* calls each file by px_bundled_name() */
+    char *text; /* calls each file by px_bundled_name_of() */
     px_buffer files[PX_MAX_BUNDLED_FILES];
     size_t count;
 } px_bundle;

@@ -17,8 +17,7 @@ struct px_runner {
 
 px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height, int channels,
                              px_output_spec *out, px_error *err) {
-    if (channels != 1 && channels != 3 && channels != 4)
-        return px_fail(err, PX_EINVAL, "channels must be 1, 3 or 4, not %d", channels);
+    PX_TRY(px_check_channels(channels, err));
     px_plan plan = {0};
     px_plan_start(&plan, width > 0 && height > 0 ? (px_size){width, height} : (px_size){0},
                   channels);

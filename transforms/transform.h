@@ -12,8 +12,7 @@
 enum {
     PX_NEEDS_FLOATS = 1 << 0,  /* its result is no 8-bit image */
     PX_NEEDS_BATCHES = 1 << 1, /* it mixes the samples of a batch */
-    PX_ONLY_SCALES =
-        1 << 2, /* its floats are the levels, scaled and shifted, and so can be shown */
+    PX_ONLY_SCALES = 1 << 2,   /* its floats are scaled levels, so they can be shown */
 };
 
 /* In each hook, `args` has a value for each of `params`. */

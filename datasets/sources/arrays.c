@@ -1,7 +1,6 @@
 /* An IDX or .npy file of images or of numbers and, beside it, one of labels. */
 #include <ctype.h>
 #include <limits.h>
-#include <math.h>
 #include <unistd.h>
 
 #include "datasets/sources/array_file.h"
@@ -98,10 +97,6 @@ static bool find_labels(const char *path, px_buffer *out) {
     return (at = strstr(name, ".npy")) && try_replacing(path, at, 0, "_labels", out);
 }
 
-static bool is_class_id(double value) {
-    return fabs(value) <= INT32_MAX && value == trunc(value);
-}
-
 static px_status load_labels(arrays_source *source, const char *path,
                              const px_dataset_options *options, px_error *err) {
     px_array_file *labels = &source->labels;
@@ -112,7 +107,7 @@ static px_status load_labels(arrays_source *source, const char *path,
     if (source->label_type != PX_LABELS_AUTO) return PX_OK;
     bool classes = labels->row_items == 1;
     for (size_t row = 0; classes && labels->kind == 'f' && row < labels->whole_rows; row++)
-        classes = is_class_id(px_array_value(labels, row, 0));
+        classes = px_is_class_id(px_array_value(labels, row, 0));
     source->label_type = classes ? PX_LABELS_CLASS : PX_LABELS_FLOATS;
     return PX_OK;
 }
@@ -167,7 +162,7 @@ static px_status read_classes(const px_array_file *labels, size_t row, px_buffer
     px_buffer_clear(memory);
     for (size_t i = 0; i < labels->row_items; i++) {
         const double value = px_array_value(labels, row, i);
-        if (marks ? value != 0 && value != 1 : !is_class_id(value))
+        if (marks ? value != 0 && value != 1 : !px_is_class_id(value))
             return px_fail(err, PX_EUNSUPPORTED, "its label %g is %s", value,
                            marks ? "neither 0 nor 1" : "no class id");
         if (!marks || value == 1)

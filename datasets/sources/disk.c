@@ -4,7 +4,12 @@
 #include "datasets/sources/tree.h"
 #include "lib/codec/formats.h"
 #include "lib/core/base.h"
+#include "lib/core/file.h"
 #include "lib/core/folder.h"
+
+char *px_folder_path(const char *path) {
+    return px_format("%s%s", path, *px_base_name(path) ? "/" : "");
+}
 
 static bool disk_identify(const void *self, const char *folder, px_folder_id *out) {
     (void)self;

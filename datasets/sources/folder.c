@@ -17,7 +17,7 @@ static px_status folder_open(void *state, const char *path, const px_dataset_opt
                              px_source_facts *facts, px_error *err) {
     folder_source *source = state;
     source->limits = &options->limits;
-    facts->root = source->root = px_format("%s%s", path, *px_base_name(path) ? "/" : "");
+    facts->root = source->root = px_folder_path(path);
     if (!source->root) return px_fail_memory(err);
     return px_class_folders_open(&source->folders, &px_disk, source->root, options, facts, err);
 }

@@ -178,7 +178,7 @@ px_status px_find_parts(const char *path, px_classes *parts, px_error *err) {
     if (access(path, F_OK) != 0)
         return strlen(path) < PATH_MAX ? expand_all(path, parts, err) : PX_OK;
     if (!px_is_folder(path)) return PX_OK;
-    char *folder = px_format("%s%s", path, *px_base_name(path) ? "/" : "");
+    char *folder = px_folder_path(path);
     px_status status = folder ? list_shards(folder, parts, err) : px_fail_memory(err);
     if (!status && parts->count) status = check_shards(folder, parts, err);
     free(folder);

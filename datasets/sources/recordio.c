@@ -1,7 +1,6 @@
 /* MXNet's RecordIO. Beside NAME.rec, NAME.idx shows if records are missing, NAME.lst gives their
  * names and NAME.classes those of the classes. */
 #include <inttypes.h>
-#include <math.h>
 #include <unistd.h>
 
 #include "datasets/sources/offsets.h"
@@ -157,16 +156,12 @@ static px_status read_record(const recordio_source *source, uint64_t index, px_b
     return px_buffer_check(memory, err);
 }
 
-static bool is_class_id(float value) {
-    return fabsf(value) < (float)INT32_MAX && value == truncf(value);
-}
-
 static px_status read_classes(px_bytes floats, px_buffer *memory, px_record *out, px_error *err) {
     px_buffer_clear(memory);
     for (size_t at = 0; at < floats.size; at += sizeof(float)) {
         float value;
         memcpy(&value, floats.data + at, sizeof value);
-        if (!is_class_id(value))
+        if (!px_is_class_id(value))
             return px_fail(err, PX_EUNSUPPORTED,
                            "its label %g is no class id; --label-type floats reads it", value);
         if (at == 0) out->label = (int64_t)value;

@@ -30,8 +30,9 @@ static void keep_manifest(rescued_source *source, px_bytes value) {
     px_bytes bytes;
     px_manifest manifest;
     if (!px_record_find_manifest(value, &bytes)) return;
-    if (!px_manifest_parse(bytes, &manifest, NULL) &&
-        manifest.summary.count > source->manifest.summary.count) {
+    const px_status status = px_manifest_parse(bytes, &manifest, NULL);
+    source->out_of_memory |= status == PX_ENOMEM;
+    if (!status && manifest.summary.count > source->manifest.summary.count) {
         px_manifest older = source->manifest;
         source->manifest = manifest;
         manifest = older;
@@ -45,7 +46,9 @@ static bool consider(void *user, px_store_entry entry, bool exact) {
     keep_manifest(source, entry.value);
     px_record record;
     px_record_origin origin;
-    if (px_record_parse(entry.value, &source->scratch, &record, &origin, NULL)) return false;
+    const px_status status = px_record_parse(entry.value, &source->scratch, &record, &origin, NULL);
+    source->out_of_memory |= status == PX_ENOMEM;
+    if (status) return false;
     if (!px_grow(&source->found, &source->capacity, source->count + 1, sizeof *source->found)) {
         source->out_of_memory = true;
         return true;

@@ -25,10 +25,12 @@ typedef struct px_tree {
 } px_tree;
 
 extern const px_tree px_disk;
+/* `path` with a slash at its end, for free(). NULL if there is no memory. */
+char *px_folder_path(const char *path);
 
 typedef struct px_tree_visitor {
     void *user;
-    /* A folder directly under the root; the files that follow lie in it. */
+    /* Optional. A folder directly under the root; the files that follow lie in it. */
     px_status (*top_folder)(void *user, const char *name, px_error *err);
     /* An image, or what may hold one but cannot be read: a broken link, a closed folder. */
     px_status (*file)(void *user, const char *relative_path, px_error *err);

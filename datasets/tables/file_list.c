@@ -87,11 +87,6 @@ typedef struct search {
     px_buffer written_names;
 } search;
 
-static px_status pass_folder(void *user, const char *name, px_error *err) {
-    (void)user, (void)name, (void)err;
-    return PX_OK;
-}
-
 static px_status offer_file(void *user, const char *name, px_error *err) {
     search *self = user;
     if (px_name_table_find(&self->written, px_bytes_of_text(name)) != PX_NO_NAME) return PX_OK;
@@ -112,8 +107,8 @@ static px_status search_root(search *self, uint64_t *images, px_error *err) {
     }
     uint64_t rival;
     size_t row;
-    PX_TRY(px_walk_images(list->root, &(px_tree_visitor){self, pass_folder, offer_file},
-                          self->observer, err));
+    PX_TRY(px_walk_images(list->root, &(px_tree_visitor){self, .file = offer_file}, self->observer,
+                          err));
     if (!px_matcher_finish(&self->matcher, images, &row, &rival))
         return px_image_rows_fail_ambiguous(&list->rows, row, name_of(list, images[row]),
                                             name_of(list, rival), "give its folder as --root", err);
@@ -139,7 +134,7 @@ static px_status settle_root(px_file_list *list, const char *file, const char *g
     if (given && !px_is_folder(given))
         return px_fail(err, PX_ENOTFOUND, "%s: the root is not a folder", given);
     if (given)
-        list->root = px_format("%s%s", given, *px_base_name(given) ? "/" : "");
+        list->root = px_folder_path(given);
     else
         list->root = folder_size ? px_format("%.*s", folder_size, file) : strdup("./");
     return list->root ? PX_OK : px_fail_memory(err);

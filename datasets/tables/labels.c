@@ -6,6 +6,10 @@
 #include "lib/core/base.h"
 #include "lib/core/text.h"
 
+bool px_is_class_id(double value) {
+    return fabs(value) <= INT32_MAX && value == trunc(value);
+}
+
 px_label_values px_label_values_of(const px_labels *labels, const px_row *row) {
     return (px_label_values){labels, .cells = px_cells_of(row)};
 }

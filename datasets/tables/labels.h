@@ -18,6 +18,9 @@ typedef enum px_label_type {
 /* `text` may be NULL. */
 px_status px_parse_label_type(const char *text, px_label_type *out, px_error *err);
 
+/* For formats that keep labels as floats. */
+bool px_is_class_id(double value);
+
 /* Starts as {0}; then set the first four members. */
 typedef struct px_labels {
     const px_table *table;
@@ -41,7 +44,7 @@ px_status px_labels_get(const px_labels *labels, const px_row *row, px_sample_me
                         px_record *out, px_error *err);
 void px_labels_free(px_labels *labels);
 
-/* --- for label_type.c, which settles what labels.c reads --- */
+/* --- for the code that settles what labels.c reads --- */
 
 /* Walks the values in a row's label cells, leaving out empty ones. */
 typedef struct px_label_values {

@@ -157,9 +157,8 @@ static void split_list_row(splitter *self) {
         if ((stop = word_end(start, end)) > start) put_cell(self, start, stop);
 }
 
-static px_status split_rows(px_table *table, char *text, uint32_t first_line, size_t most,
-                            px_error *err) {
-    splitter self = {text, text, table->delimiter, .line = first_line};
+static px_status split_rows(px_table *table, char *text, size_t most, px_error *err) {
+    splitter self = {text, text, table->delimiter, .line = 1};
     for (; *self.read && table->count < most; self.line++) {
         self.row = (px_row){.cells = self.write, .line = self.line};
         self.cells = 0;
@@ -223,7 +222,7 @@ static px_status find_delimiter(px_table *table, px_bytes text, px_error *err) {
         trial.count = 0;
         status = px_buffer_check(&trial.text, NULL);
         if (!status)
-            status = split_rows(&trial, (char *)px_buffer_text(&trial.text), 1, SAMPLED_ROWS, NULL);
+            status = split_rows(&trial, (char *)px_buffer_text(&trial.text), SAMPLED_ROWS, NULL);
         long score = trial.count ? score_of(&trial) : -1;
         if (score <= best) continue;
         best = score;
@@ -245,5 +244,5 @@ px_status px_table_split(px_table *table, px_error *err) {
     } else {
         PX_TRY(find_delimiter(table, px_buffer_bytes(&table->text), err));
     }
-    return split_rows(table, text, 1, SIZE_MAX, err);
+    return split_rows(table, text, SIZE_MAX, err);
 }

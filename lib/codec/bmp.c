@@ -240,7 +240,7 @@ static bool bmp_matches(px_bytes head) {
 }
 
 const px_codec px_codec_bmp = {
-    .id = PX_FORMAT_BMP,
+    .id = 6,
     .name = "bmp",
     .extensions = "bmp ",
     .state_size = sizeof(bmp_state),

@@ -13,7 +13,7 @@ typedef struct px_stored_header {
 } px_stored_header;
 
 typedef struct px_codec {
-    px_format_id id;
+    px_format_id id; /* one that no other format has had */
     const char *name;
     const char *extensions; /* each followed by a space; the usual one first */
     size_t state_size;      /* the state starts as zeros, and serves one image after another */
@@ -28,8 +28,7 @@ typedef struct px_codec {
     px_status (*read)(void *state, px_rect window, int channels, px_buffer *memory, px_image *out,
                       px_error *err);
     /* Optional, and any number of times before `read`. The first appends entry points, if it finds
-     * the whole image flawless; the second is like `read`, or PX_EUNSUPPORTED to leave it to that.
-     */
+     * the whole image flawless; the second is like `read`, or PX_EUNSUPPORTED if it cannot. */
     bool (*make_index)(void *state, px_buffer *out);
     px_status (*read_indexed)(void *state, px_bytes index, px_rect window, px_buffer *memory,
                               px_image *out, px_error *err);

@@ -35,6 +35,10 @@ static const foreign_format foreign_formats[] = {
     {"JPEG 2000", "jp2 j2k ", "jP  \r\n", NULL},
 };
 
+const px_codec *px_codec_at(size_t index) {
+    return index < PX_COUNT(codecs) ? codecs[index] : NULL;
+}
+
 const px_codec *px_codec_for(px_bytes head) {
     for (size_t i = 0; i < PX_COUNT(codecs); i++)
         if (codecs[i]->matches(head)) return codecs[i];
@@ -115,7 +119,12 @@ bool px_has_image_extension(const char *name) {
 const char *px_format_name(px_format_id format) {
     for (size_t i = 0; i < PX_COUNT(codecs); i++)
         if (codecs[i]->id == format) return codecs[i]->name;
-    return format == PX_FORMAT_ZLIB ? "zlib" : format == PX_FORMAT_FLOATS ? "floats" : "raw";
+    switch (format) {
+    case PX_FORMAT_RAW: return "raw";
+    case PX_FORMAT_ZLIB: return "zlib";
+    case PX_FORMAT_FLOATS: return "floats";
+    default: return "unknown"; /* a later release wrote it */
+    }
 }
 
 void px_append_extension(px_buffer *name, const px_payload *payload) {

@@ -4,6 +4,8 @@
 
 #include "lib/codec/codec.h"
 
+/* NULL past the last. */
+const px_codec *px_codec_at(size_t index);
 /* NULL if no codec reads it. */
 const px_codec *px_codec_for(px_bytes head);
 /* The error for a file that no codec reads, which says what it is instead, if that is known. */

@@ -151,7 +151,7 @@ static bool gif_matches(px_bytes head) {
 }
 
 const px_codec px_codec_gif = {
-    .id = PX_FORMAT_GIF,
+    .id = 5,
     .name = "gif",
     .extensions = "gif ",
     .state_size = sizeof(gif_state),

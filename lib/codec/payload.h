@@ -24,19 +24,15 @@ typedef struct px_payload {
     px_bytes index;              /* entry points for decoding a window of a file; may be empty */
 } px_payload;
 
-/* Manifests store a set of these, so the values never change. */
+/* Manifests store a set of these in 32 bits, so the values never change. A codec's descriptor may
+ * give any that is free; only those that other code needs have names. */
 typedef enum px_format_id {
     PX_FORMAT_RAW = 0,
     PX_FORMAT_JPEG = 1,
     PX_FORMAT_PNG = 2,
-    PX_FORMAT_WEBP = 3,
-    PX_FORMAT_TIFF = 4,
-    PX_FORMAT_GIF = 5,
-    PX_FORMAT_BMP = 6,
-    PX_FORMAT_PNM = 7,
     PX_FORMAT_ZLIB = 8,
     PX_FORMAT_FLOATS = 9,
-    PX_FORMAT_COUNT
+    PX_FORMAT_COUNT = 32, /* not all are in use */
 } px_format_id;
 
 #endif

@@ -231,7 +231,7 @@ static bool pnm_matches(px_bytes head) {
 }
 
 const px_codec px_codec_pnm = {
-    .id = PX_FORMAT_PNM,
+    .id = 7,
     .name = "pnm",
     .extensions = "pnm ppm pgm pbm pam ",
     .state_size = sizeof(pnm_state),

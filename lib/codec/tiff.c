@@ -361,7 +361,7 @@ static bool tiff_matches(px_bytes head) {
 }
 
 const px_codec px_codec_tiff = {
-    .id = PX_FORMAT_TIFF,
+    .id = 4,
     .name = "tiff",
     .extensions = "tif tiff ",
     .state_size = sizeof(tiff_state),

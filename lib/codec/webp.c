@@ -105,7 +105,7 @@ static bool webp_matches(px_bytes head) {
 }
 
 const px_codec px_codec_webp = {
-    .id = PX_FORMAT_WEBP,
+    .id = 3,
     .name = "webp",
     .extensions = "webp ",
     .state_size = sizeof(webp_state),

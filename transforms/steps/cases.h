@@ -10,8 +10,7 @@
             1, (most), .fallback = "1"                                                             \
     }
 
-/* Draws `num_case` different cases of `total`, and returns the one that is `variant`-th in order.
- */
+/* Draws `num_case` different cases of `total`, and returns the `variant`-th in order. */
 static inline int px_draw_case(const px_arg *num_case, int total, int variant, px_rng *rng) {
     int wanted = px_arg_int(num_case, 0);
     for (uint64_t left = (uint64_t)total; left > 1; left--) {

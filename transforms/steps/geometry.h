@@ -16,7 +16,7 @@
             PX_PARAM_NAME, .fallback = "constant", .names = px_padding_mode_name                   \
     }
 
-/* Its value's `name` is 1 for bilinear. */
+/* Read it with px_is_bilinear(). */
 #define PX_WARP_INTERPOLATION_PARAM(usual)                                                         \
     {                                                                                              \
         "interpolation", "how a pixel is read, without antialiasing", PX_PARAM_NAME,               \
@@ -53,6 +53,10 @@ static inline const char *px_padding_mode_name(int index) {
 static inline const char *px_warp_interpolation_name(int index) {
     static const char *const names[] = {"nearest", "bilinear", NULL};
     return names[index];
+}
+
+static inline bool px_is_bilinear(const px_arg *warp_interpolation) {
+    return warp_interpolation->name == 1;
 }
 
 typedef struct px_fill {

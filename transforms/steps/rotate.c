@@ -50,7 +50,7 @@ static px_status plan_rotation(double degrees, const px_arg *args, px_plan *plan
     double m[8];
     px_size size = rotation(degrees, args, plan->size, m);
     px_fill fill = px_fill_arg(&args[FILL]);
-    return px_plan_warp(plan, size, m, args[INTERPOLATION].name == 1, fill.at, err);
+    return px_plan_warp(plan, size, m, px_is_bilinear(&args[INTERPOLATION]), fill.at, err);
 }
 
 static px_size rotate_size(const px_arg *args, px_size input) {

@@ -37,8 +37,7 @@ bool px_indexed_build(px_indexed *decoder, const px_jpeg_layout *layout, size_t 
            px_entries_build(layout, &decoder->huffman, budget, &decoder->lanes.data, out);
 }
 
-/* The MCUs along one axis that `count` pixels need. Halved chroma is blended with its neighbours.
- */
+/* The MCUs along one axis that `count` pixels need. Halved chroma blends with neighbours. */
 static void span_mcus(int first, int count, int size, int factor, int *first_mcu, int *mcus) {
     const int margin = factor - 1, side = PX_BLOCK_SIDE * factor;
     *first_mcu = PX_MAX(first - margin, 0) / side;
@@ -82,8 +81,7 @@ static void repeat_edges(const chroma_view *view, const px_plane *plane) {
     }
 }
 
-/* One row of a chroma plane at full size, from the window's left edge; perhaps made in `scratch`.
- */
+/* A row of chroma at full size, from the window's left edge; perhaps made in `scratch`. */
 static const uint8_t *chroma_row(const chroma_view *view, const px_plane *plane, int y,
                                  uint8_t *scratch) {
     const px_jpeg_coding *coding = &view->request->layout->coding;

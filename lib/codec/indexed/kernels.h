@@ -20,8 +20,7 @@ typedef struct px_lane {
     int16_t pending;    /* the latest coefficient, which is stored along with the next symbol */
 } px_lane;
 
-/* A row of blocks. Blocks 2i and 2i + 1 lie at `first + i * pair_step`, and `partner` further on.
- */
+/* Blocks 2i and 2i + 1 of the row lie at `first + i * pair_step`, and `partner` further on. */
 typedef struct px_block_row {
     const int16_t *first;
     size_t partner, pair_step, count;

@@ -1,8 +1,7 @@
 #include "lib/codec/indexed/wide.h"
 #include "lib/codec/requantize/kernels.h"
 
-/* One colour of sixteen pixels. `first` has pixels 0-3 and 8-11 in its halves, `second` the rest.
- */
+/* One colour of 16 pixels. `first` has pixels 0-3 and 8-11 in its halves, `second` the rest. */
 INLINE __m256i colour_of(__m256i first, __m256i second, int colour) {
     __m256i which = _mm256_add_epi32(_mm256_setr_epi32(0, 3, 6, 9, 0, 3, 6, 9),
                                      _mm256_set1_epi32(colour - 0x7f7f8000)); /* 0x808080nn */

@@ -2,9 +2,8 @@
 #include "lib/core/base.h"
 
 static inline uint8_t component(const uint8_t *rgb, const int32_t *weights) {
-    return (
-        uint8_t)((rgb[0] * weights[0] + rgb[1] * weights[1] + rgb[2] * weights[2] + weights[3]) >>
-                 16);
+    const int sum = rgb[0] * weights[0] + rgb[1] * weights[1] + rgb[2] * weights[2];
+    return (uint8_t)((sum + weights[3]) >> 16);
 }
 
 static void from_rgb(const uint8_t *in, size_t count, uint8_t *restrict y, uint8_t *restrict cb,

@@ -6,6 +6,7 @@
 #include "lib/codec/channels.h"
 #include "lib/codec/decoder.h"
 #include "lib/codec/encoder.h"
+#include "lib/codec/formats.h"
 #include "lib/codec/limits.h"
 #include "lib/core/file.h"
 #include "tests/support/images.h"
@@ -273,9 +274,19 @@ TEST(bare_pixels_must_fill_their_shape) {
                  "outside");
 }
 
+TEST(each_codec_has_a_number_of_its_own) {
+    uint64_t taken = 1u << PX_FORMAT_RAW | 1u << PX_FORMAT_ZLIB | 1u << PX_FORMAT_FLOATS;
+    const px_codec *codec;
+    for (size_t i = 0; (codec = px_codec_at(i)); i++) {
+        require(codec->id < PX_FORMAT_COUNT && !(taken >> codec->id & 1));
+        taken |= 1u << codec->id;
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_jpeg_window_equals_the_whole_decode),
+        cmocka_unit_test(each_codec_has_a_number_of_its_own),
         cmocka_unit_test(png_and_bare_pixels_come_back_exactly),
         cmocka_unit_test(a_cut_off_file_never_gives_other_pixels),
         cmocka_unit_test(windows_of_other_formats_equal_the_whole_decode),

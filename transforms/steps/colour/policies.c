@@ -4,6 +4,7 @@
 #include "lib/core/base.h"
 #include "transforms/steps/colour/adjust.h"
 #include "transforms/steps/colour/operations.h"
+#include "transforms/steps/geometry.h"
 
 /* What each operation does at full strength. */
 typedef struct limits {
@@ -24,27 +25,16 @@ static double magnitude(grade g, double from, double to) {
                                                        : end - step * (g.bins - 1 - g.bin));
 }
 
-enum { NEAREST, BILINEAR };
-
-static const char *interpolation_name(int index) {
-    return index == NEAREST ? "nearest" : index == BILINEAR ? "bilinear" : NULL;
-}
-
 /* The last two parameters of each policy. */
 #define WARP_PARAMS                                                                                \
-    {"interpolation", "for shearing and rotating", PX_PARAM_NAME, .fallback = "nearest",           \
-     .names = interpolation_name},                                                                 \
-        {"fill",                                                                                   \
-         "for what they and moving uncover; for all channels or for each",                         \
-         PX_PARAM_INT,                                                                             \
-         0,                                                                                        \
-         255,                                                                                      \
-         PX_PER_CHANNEL,                                                                           \
-         .fallback = "0"},                                                                         \
-    {                                                                                              \
+    PX_WARP_INTERPOLATION_PARAM("nearest"), LEVELS_FILL_PARAM, {                                   \
         0                                                                                          \
     }
-
+#define LEVELS_FILL_PARAM                                                                          \
+    {                                                                                              \
+        "fill", "for what moving uncovers; for all channels or for each", PX_PARAM_INT, 0, 255,    \
+            PX_PER_CHANNEL, .fallback = "0"                                                        \
+    }
 #define BINS_PARAM                                                                                 \
     {                                                                                              \
         "num_magnitude_bins", "how many strengths there are", PX_PARAM_INT, 2, 1000,               \
@@ -54,15 +44,15 @@ static const char *interpolation_name(int index) {
 /* Shears are about the top left corner, and rotations anticlockwise about the centre. */
 static px_status plan_move(px_plan *plan, px_operation operation, grade g, const limits *most,
                            const px_arg *warp_args, px_error *err) {
-    double fill[PX_MAX_CHANNELS], m[6] = {1, 0, 0, 0, 1, 0};
-    for (int c = 0; c < plan->channels; c++) fill[c] = px_arg_real(&warp_args[1], c);
+    const px_fill fill = px_fill_arg(&warp_args[1]);
+    double m[6] = {1, 0, 0, 0, 1, 0};
     if (g.bin == 0 || plan->size.width == 0) return PX_OK;
     if (operation == PX_DO_TRANSLATE_X || operation == PX_DO_TRANSLATE_Y) {
         px_rect rect = px_rect_of(plan->size);
         bool across = operation == PX_DO_TRANSLATE_X;
         double reach = most->pixels + most->part_of_side * (across ? rect.width : rect.height);
         *(across ? &rect.x : &rect.y) = -(int)magnitude(g, 0, reach);
-        return px_plan_crop(plan, rect, fill, err);
+        return px_plan_crop(plan, rect, fill.at, err);
     }
     if (operation == PX_DO_ROTATE) {
         double angle = magnitude(g, 0, most->degrees) * M_PI / 180;
@@ -75,7 +65,7 @@ static px_status plan_move(px_plan *plan, px_operation operation, grade g, const
     } else {
         m[operation == PX_DO_SHEAR_X ? 1 : 3] = magnitude(g, 0, most->shear);
     }
-    return px_plan_affine(plan, m, warp_args[0].name == BILINEAR, fill, err);
+    return px_plan_affine(plan, m, px_is_bilinear(&warp_args[0]), fill.at, err);
 }
 
 static px_status plan_operation(px_plan *plan, px_operation operation, grade g, const limits *most,
