@@ -73,6 +73,8 @@ def test_without_a_driver_the_reason_is_given(pixmill, tmp_path):
     [
         ({"MOCK_CUDA_VERSION": "11080"}, "too old: it runs CUDA 11.8, and 12 is needed"),
         ({"MOCK_CUDA_DEVICES": "0"}, "the NVIDIA driver finds no GPU"),
+        ({"MOCK_CUDA_ARCHITECTURE": "61"}, "compute capability 6.1, and 7.0 is needed"),
+        ({"MOCK_CUDA_ARCHITECTURE": "120"}, "cannot compile for sm_120; install a later one"),
         ({"PIXMILL_CUDA": "-conv,norm"}, "PIXMILL_CUDA has 'norm', not + or -"),
     ],
 )
@@ -96,6 +98,15 @@ def test_an_older_driver_gets_the_older_libraries_of_pip(pixmill, mock, tmp_path
     link(packages / "cublas/lib", ["libcublas.so.12"])
     (tmp_path / "venv/bin").mkdir()
     assert "Mock GPU" in listed(pixmill, env | {"PATH": str(tmp_path / "venv/bin")})["description"]
+
+
+def test_volta_gets_the_libraries_that_still_have_it(pixmill, mock, tmp_path):
+    env = mock | {"MOCK_CUDA_ARCHITECTURE": "70", "PATH": "/nowhere"}
+    assert "NVRTC is missing: libnvrtc.so.12 is not in" in listed(pixmill, env)["error"]
+    env["PIXMILL_CUDA_PATH"] += ":" + link(tmp_path / "12", ["libnvrtc.so.12", "libcublas.so.12"])
+    assert "sm_70" in listed(pixmill, env | {"PIXMILL_CUDA": "-cudnn"})["description"]
+    if not re.search(r"cuDNN 9\.(\d|10)\.", listed(pixmill, mock)["description"]):
+        assert "sm_70 needs cuDNN 9.10 or earlier" in listed(pixmill, env)["error"]
 
 
 def test_the_real_libraries_have_every_function(pixmill, tmp_path):

@@ -1,4 +1,4 @@
-/* The driver: one device, its memory, streams, events and graphs. */
+/* The driver's context: memory, streams, events and graphs. */
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -6,8 +6,7 @@
 #include "lib/core/buffer.h"
 #include "tests/gpu/mock/mock.h"
 
-#define MEMORY ((size_t)64 << 30)
-#define FREE_MEMORY (MEMORY / 2)
+#define FREE_MEMORY (MOCK_MEMORY / 2)
 
 typedef struct work {
     void (*run)(const void *arguments);
@@ -87,72 +86,15 @@ void mock_note(const char *event) {
     context.notes[i].count++;
 }
 
-static int setting(const char *name, int usual) {
-    const char *text = getenv(name);
-    return text ? (int)strtol(text, NULL, 10) : usual;
-}
-
-bool mock_is_dry(void) {
-    return setting("MOCK_CUDA_DRY", 0);
-}
-
-CUresult cuDriverGetVersion(int *driverVersion) {
-    *driverVersion = setting("MOCK_CUDA_VERSION", CUDA_VERSION);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuInit(unsigned Flags) {
-    REQUIRE(Flags == 0);
-    return setting("MOCK_CUDA_DEVICES", 1) ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
-}
-
-CUresult cuGetErrorString(CUresult error, const char **pStr) {
-    *pStr = error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "the mock refuses";
-    return CUDA_SUCCESS;
-}
-
-CUresult cuDeviceGetCount(int *count) {
-    *count = 1;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuDeviceGet(CUdevice *device, int ordinal) {
-    REQUIRE(ordinal == 0);
-    *device = 7;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
-    REQUIRE(dev == 7);
-    snprintf(name, (size_t)len, "Mock GPU");
-    return CUDA_SUCCESS;
-}
-
-CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
-    REQUIRE(dev == 7);
-    *bytes = MEMORY;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
-    REQUIRE(dev == 7);
-    switch (attrib) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *pi = 9; return CUDA_SUCCESS;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *pi = 0; return CUDA_SUCCESS;
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *pi = 132; return CUDA_SUCCESS;
-    default: return CUDA_ERROR_INVALID_VALUE;
-    }
-}
-
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
-    REQUIRE(dev == 7);
+    REQUIRE(dev == MOCK_DEVICE);
     context.users++;
     *pctx = &context;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
-    REQUIRE(dev == 7 && context.users > 0);
+    REQUIRE(dev == MOCK_DEVICE && context.users > 0);
     if (--context.users) return CUDA_SUCCESS;
     REQUIRE(context.handles == 0 && context.block_count == 0);
     for (size_t i = 0; context.notes[i].event; i++)

@@ -13,6 +13,18 @@ nvrtcResult nvrtcVersion(int *major, int *minor) {
     return NVRTC_SUCCESS;
 }
 
+static const int architectures[] = {70, 75, 80, 90};
+
+nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs) {
+    *numArchs = PX_COUNT(architectures);
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs) {
+    memcpy(supportedArchs, architectures, sizeof architectures);
+    return NVRTC_SUCCESS;
+}
+
 const char *nvrtcGetErrorString(nvrtcResult result) {
     return result ? "the mock refuses" : "";
 }
@@ -26,7 +38,9 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
-    REQUIRE(prog && numOptions > 0 && strcmp(options[0], "-arch=sm_90") == 0);
+    char target[32];
+    snprintf(target, sizeof target, "-arch=sm_%d", mock_architecture());
+    REQUIRE(prog && numOptions > 0 && strcmp(options[0], target) == 0);
     return NVRTC_SUCCESS;
 }
 

@@ -2,9 +2,9 @@
  * aborts where a caller breaks their documented rules, and computes from what it was told alone.
  * Work is put off until the host waits for it, so a missing wait gives wrong numbers.
  *
- * MOCK_CUDA_VERSION and MOCK_CUDA_DEVICES change what the driver reports. When the context ends, a
- * line on standard error counts what happened. With MOCK_CUDA_DRY nothing is computed, and all that
- * is read is 0: that is for full sizes, with the real NVRTC and the real cuDNN's plans. */
+ * MOCK_CUDA_VERSION, _DEVICES and _ARCHITECTURE change what the driver reports. When the context
+ * ends, a line on standard error counts what happened. With MOCK_CUDA_DRY nothing is computed, and
+ * all that is read is 0: that is for full sizes, with the real NVRTC and the real cuDNN's plans. */
 #ifndef PX_TESTS_MOCK_H
 #define PX_TESTS_MOCK_H
 
@@ -20,7 +20,11 @@
 _Noreturn void mock_fail(const char *function, const char *rule);
 #define REQUIRE(rule) ((rule) ? (void)0 : mock_fail(__func__, #rule))
 
+enum { MOCK_DEVICE = 7 /* a handle, and so not the device's number */ };
+#define MOCK_MEMORY ((size_t)64 << 30)
+
 bool mock_is_dry(void);
+int mock_architecture(void);
 
 /* The context is current on this thread; and for the second, no stream is being captured. */
 void mock_enter(const char *function);

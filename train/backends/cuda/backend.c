@@ -39,27 +39,33 @@ static px_status find_device(px_cuda *cuda, int index, px_error *err) {
     PX_CU(cuDeviceGetAttribute, answer, CU_DEVICE_ATTRIBUTE_##what, cuda->device)
 
 static px_status inspect(px_cuda *cuda, px_error *err) {
-    char name[128], cudnn[32] = "no cuDNN";
-    int major, minor, units, nvrtc_major, nvrtc_minor;
-    PX_TRY(PX_CU(cuDeviceGetName, name, sizeof name, cuda->device));
+    int major, minor, units;
+    PX_TRY(PX_CU(cuDeviceGetName, cuda->name, sizeof cuda->name, cuda->device));
     PX_TRY(PX_CU(cuDeviceTotalMem, &cuda->memory, cuda->device));
     PX_TRY(ASK(COMPUTE_CAPABILITY_MAJOR, &major));
     PX_TRY(ASK(COMPUTE_CAPABILITY_MINOR, &minor));
     PX_TRY(ASK(MULTIPROCESSOR_COUNT, &units));
-    PX_TRY(PX_NVRTC(nvrtcVersion, &nvrtc_major, &nvrtc_minor));
     if (major < 7)
         return px_fail(err, PX_EUNSUPPORTED, "%s has compute capability %d.%d, and 7.0 is needed",
-                       name, major, minor);
+                       cuda->name, major, minor);
     cuda->architecture = 10 * major + minor;
     cuda->gpu.units = (size_t)units;
+    return PX_OK;
+}
+
+/* Both texts are keys in the disk cache, so they must name every version that matters. */
+static px_status write_description(px_cuda *cuda, px_error *err) {
+    char cudnn[32] = "no cuDNN";
+    int major, minor;
+    PX_TRY(PX_NVRTC(nvrtcVersion, &major, &minor));
+    snprintf(cuda->target, sizeof cuda->target, "sm_%d, NVRTC %d.%d", cuda->architecture, major,
+             minor);
     cuda->gpu.target = cuda->target;
-    snprintf(cuda->target, sizeof cuda->target, "sm_%d, NVRTC %d.%d", cuda->architecture,
-             nvrtc_major, nvrtc_minor);
     size_t version = px_cudnn_is_wanted(cuda) ? cuda->api.cudnnGetVersion() : 0;
     if (version)
         snprintf(cudnn, sizeof cudnn, "cuDNN 9.%zu.%zu", version / 100 % 100, version % 100);
-    snprintf(cuda->description, sizeof cuda->description, "%s, %d multiprocessors, %s, %s", name,
-             units, cuda->target, cudnn);
+    snprintf(cuda->description, sizeof cuda->description, "%s, %zu multiprocessors, %s, %s",
+             cuda->name, cuda->gpu.units, cuda->target, cudnn);
     return PX_OK;
 }
 
@@ -83,9 +89,10 @@ static px_status start(px_cuda *cuda, int index, px_error *err) {
     PX_TRY(px_cuda_read_switches(cuda->switches, err));
     PX_TRY(px_cuda_load_driver(&cuda->api, err));
     PX_TRY(find_device(cuda, index, err));
-    PX_TRY(px_cuda_load_toolkit(&cuda->api, err));
-    if (px_cudnn_is_wanted(cuda)) PX_TRY(px_cuda_load_cudnn(&cuda->api, err));
     PX_TRY(inspect(cuda, err));
+    PX_TRY(px_cuda_load_toolkit(&cuda->api, cuda->architecture, err));
+    if (px_cudnn_is_wanted(cuda)) PX_TRY(px_cuda_load_cudnn(&cuda->api, cuda->architecture, err));
+    PX_TRY(write_description(cuda, err));
     return start_context(cuda, err);
 }
 

@@ -38,7 +38,7 @@ typedef struct px_cuda {
     void *cublas_workspace;
     cudnnHandle_t cudnn; /* NULL if every family is switched off */
     struct px_engine *engines;
-    char target[64], description[384];
+    char name[128], target[64], description[384];
 } px_cuda;
 
 /* Each makes a call and gives its status. They take `cuda` and `err` from around them. */

@@ -9,6 +9,10 @@
 
 enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13 };
 
+/* CUDA 13 and cuDNN 9.11 have dropped the GPUs before Turing, although the driver still runs them.
+ */
+enum { TURING = 75, LAST_CUDA_BEFORE_TURING = 12, FIRST_CUDNN_FROM_TURING = 91100 };
+
 typedef struct symbol {
     const char *name;
     size_t offset;
@@ -43,10 +47,11 @@ px_status px_cuda_load_driver(px_cuda_api *api, px_error *err) {
     return bind(api, library, SYMBOLS(PX_DRIVER_FUNCTIONS), err);
 }
 
-/* Takes the newest release that the driver can run, and complains about that one. */
-static px_status load_part(px_cuda_api *api, const char *stem, const symbol *symbols,
-                           px_error *err) {
-    int newest = PX_MIN(api->driver_version / 1000, NEWEST_CUDA);
+/* Takes the newest release that the driver and the GPU can run, and complains about that one. */
+static px_status load_part(px_cuda_api *api, int architecture, const char *stem,
+                           const symbol *symbols, px_error *err) {
+    int newest = PX_MIN(api->driver_version / 1000,
+                        architecture < TURING ? LAST_CUDA_BEFORE_TURING : NEWEST_CUDA);
     for (int major = newest; major >= OLDEST_CUDA; major--) {
         char file[32];
         void *library;
@@ -57,26 +62,48 @@ static px_status load_part(px_cuda_api *api, const char *stem, const symbol *sym
     return PX_EUNSUPPORTED;
 }
 
-px_status px_cuda_load_toolkit(px_cuda_api *api, px_error *err) {
-    if (load_part(api, "libnvrtc", SYMBOLS(PX_NVRTC_FUNCTIONS), err))
+static px_status check_target(const px_cuda_api *api, int architecture, px_error *err) {
+    int count;
+    PX_TRY(px_check_nvrtc(api, api->nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs",
+                          err));
+    int *known = calloc((size_t)count + 1, sizeof *known), at = 0;
+    if (!known) return px_fail_memory(err);
+    px_status status =
+        px_check_nvrtc(api, api->nvrtcGetSupportedArchs(known), "nvrtcGetSupportedArchs", err);
+    while (at < count && known[at] != architecture) at++;
+    free(known);
+    if (status || at < count) return status;
+    return px_fail(err, PX_EUNSUPPORTED, "it cannot compile for sm_%d; install a later one",
+                   architecture);
+}
+
+px_status px_cuda_load_toolkit(px_cuda_api *api, int architecture, px_error *err) {
+    if (load_part(api, architecture, "libnvrtc", SYMBOLS(PX_NVRTC_FUNCTIONS), err))
         return px_fail_within(err, PX_EUNSUPPORTED, "NVRTC is missing");
-    /* NVRTC asks the dynamic linker for this, which does not look in pip's folders. */
-    char builtins[64];
     int major, minor;
     PX_TRY(px_check_nvrtc(api, api->nvrtcVersion(&major, &minor), "nvrtcVersion", err));
+    px_status status = check_target(api, architecture, err);
+    if (status) return px_fail_within(err, status, "NVRTC %d.%d", major, minor);
+    /* NVRTC asks the dynamic linker for this, which does not look in pip's folders. */
+    char builtins[64];
     snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.%d.%d", major, minor);
     px_cuda_load_beside((const void *)api->nvrtcVersion, builtins);
-    if (load_part(api, "libcublas", SYMBOLS(PX_CUBLAS_FUNCTIONS), err))
+    if (load_part(api, architecture, "libcublas", SYMBOLS(PX_CUBLAS_FUNCTIONS), err))
         return px_fail_within(err, PX_EUNSUPPORTED, "cuBLAS is missing");
     return PX_OK;
 }
 
-px_status px_cuda_load_cudnn(px_cuda_api *api, px_error *err) {
+px_status px_cuda_load_cudnn(px_cuda_api *api, int architecture, px_error *err) {
     void *library;
     if (px_cuda_find("libcudnn.so.9", &library, err) ||
         bind(api, library, SYMBOLS(PX_CUDNN_FUNCTIONS), err))
         return px_fail_within(err, PX_EUNSUPPORTED,
                               "cuDNN 9 is missing (PIXMILL_CUDA=-cudnn does without, slowly)");
+    if (architecture < TURING && api->cudnnGetVersion() >= FIRST_CUDNN_FROM_TURING)
+        return px_fail(
+            err, PX_EUNSUPPORTED,
+            "sm_%d needs cuDNN 9.10 or earlier (PIXMILL_CUDA=-cudnn does without, slowly)",
+            architecture);
     int built_for = (int)(api->cudnnGetCudartVersion() / 1000);
     if (built_for <= api->driver_version / 1000) return PX_OK;
     return px_fail(err, PX_EUNSUPPORTED,

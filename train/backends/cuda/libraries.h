@@ -25,8 +25,8 @@
 
 #define PX_NVRTC_FUNCTIONS(F)                                                                      \
     F(nvrtcCompileProgram) F(nvrtcCreateProgram) F(nvrtcDestroyProgram) F(nvrtcGetCUBIN)           \
-    F(nvrtcGetCUBINSize) F(nvrtcGetErrorString) F(nvrtcGetProgramLog) F(nvrtcGetProgramLogSize)    \
-    F(nvrtcVersion)
+    F(nvrtcGetCUBINSize) F(nvrtcGetErrorString) F(nvrtcGetNumSupportedArchs) F(nvrtcGetProgramLog) \
+    F(nvrtcGetProgramLogSize) F(nvrtcGetSupportedArchs) F(nvrtcVersion)
 
 #define PX_CUBLAS_FUNCTIONS(F)                                                                     \
     F(cublasCreate) F(cublasDestroy) F(cublasGemmEx) F(cublasGemmStridedBatchedEx)                 \
@@ -59,10 +59,11 @@ typedef struct px_cuda_api {
 } px_cuda_api;
 /* clang-format on */
 
-/* In this order. PX_EUNSUPPORTED says what is missing, and what to do about it. */
+/* In this order, for a GPU whose `architecture` is 90 if it is sm_90. PX_EUNSUPPORTED says what is
+ * missing, and what to do about it. */
 px_status px_cuda_load_driver(px_cuda_api *api, px_error *err);
-px_status px_cuda_load_toolkit(px_cuda_api *api, px_error *err);
-px_status px_cuda_load_cudnn(px_cuda_api *api, px_error *err);
+px_status px_cuda_load_toolkit(px_cuda_api *api, int architecture, px_error *err);
+px_status px_cuda_load_cudnn(px_cuda_api *api, int architecture, px_error *err);
 
 /* These turn a result into a status. Lack of memory is PX_ENOMEM, and what a library declines to
  * do is PX_EUNSUPPORTED. */
