@@ -93,11 +93,14 @@ def test_a_damaged_cudnn_is_named_and_can_be_done_without(pixmill, mock, tmp_pat
 def test_an_older_driver_gets_the_older_libraries_of_pip(pixmill, mock, tmp_path):
     env = mock | {"MOCK_CUDA_VERSION": "12040", "PIXMILL_CUDA": "-cudnn", "PATH": "/nowhere"}
     assert "NVRTC is missing: libnvrtc.so.12 is not in" in listed(pixmill, env)["error"]
-    packages = tmp_path / "venv/lib/python3.12/site-packages/nvidia"
+    packages = tmp_path / "venv [12]/lib/python3.12/site-packages/nvidia"
     link(packages / "cuda_nvrtc/lib", ["libnvrtc.so.12"])
     link(packages / "cublas/lib", ["libcublas.so.12"])
-    (tmp_path / "venv/bin").mkdir()
-    assert "Mock GPU" in listed(pixmill, env | {"PATH": str(tmp_path / "venv/bin")})["description"]
+    (tmp_path / "venv [12]/bin").mkdir()
+    assert (
+        "Mock GPU"
+        in listed(pixmill, env | {"PATH": str(tmp_path / "venv [12]/bin")})["description"]
+    )
 
 
 def test_volta_gets_the_libraries_that_still_have_it(pixmill, mock, tmp_path):

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "lib/core/base.h"
+#include "lib/core/buffer.h"
 #include "lib/core/file.h"
 
 typedef struct search {
@@ -19,16 +20,20 @@ static void try_file(search *self, const char *path) {
         snprintf(self->refusal, sizeof self->refusal, "%s", dlerror());
 }
 
-/* `below` is a shell pattern. */
+/* `below` is a shell pattern, but `root` is a name, whatever characters it has. */
 static void try_folder(search *self, const char *root, size_t length, const char *below) {
     if (self->library || length == 0) return;
-    char *pattern = px_format("%.*s/%s%s", (int)length, root, below, self->file);
+    px_buffer pattern = {0};
+    for (size_t i = 0; i < length; i++)
+        px_buffer_printf(&pattern, "%s%c", strchr("*?[\\", root[i]) ? "\\" : "", root[i]);
+    px_buffer_printf(&pattern, "/%s%s", below, self->file);
+    const char *text = px_buffer_text(&pattern);
     glob_t found = {0};
-    if (pattern && glob(pattern, 0, NULL, &found) == 0)
+    if (!pattern.failed && glob(text, 0, NULL, &found) == 0)
         for (size_t i = 0; !self->library && i < found.gl_pathc; i++)
             try_file(self, found.gl_pathv[i]);
     globfree(&found);
-    free(pattern);
+    px_buffer_free(&pattern);
 }
 
 static void try_list(search *self, const char *roots, const char *below) {
@@ -50,14 +55,14 @@ static void try_beside(search *self, const void *function, const char *below) {
 
 px_status px_cuda_find(const char *file, void **library, px_error *err) {
     search self = {.file = file};
-    try_list(&self, getenv("PIXMILL_CUDA_PATH"), "");
+    try_list(&self, secure_getenv("PIXMILL_CUDA_PATH"), "");
     if (!self.library && !*self.refusal) self.library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     if (!self.library && !*self.refusal) {
-        try_list(&self, getenv("CUDA_HOME"), "lib64/");
+        try_list(&self, secure_getenv("CUDA_HOME"), "lib64/");
         try_list(&self, "/usr/local/cuda:/usr/local/nvidia", "lib64/");
         try_beside(&self, (const void *)px_cuda_find, "../nvidia/*/lib/");
-        try_list(&self, getenv("PATH"), "../" IN_PYTHON);
-        try_list(&self, getenv("HOME"), ".local/" IN_PYTHON);
+        try_list(&self, secure_getenv("PATH"), "../" IN_PYTHON);
+        try_list(&self, secure_getenv("HOME"), ".local/" IN_PYTHON);
     }
     *library = self.library;
     if (self.library) return PX_OK;
