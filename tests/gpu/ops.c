@@ -44,6 +44,12 @@ static const extra_case usual_cases[] = {
     {"AveragePool", {PX_ATTRS(PX_INTS("kernel_shape", 3, 3), PADDED), {PX_DATA(2, 3, 4, 5)}}},
 };
 
+/* One sample more than cuDNN's older functions take. */
+static const extra_case long_batches[] = {
+    {"AveragePool", {PX_ATTRS(PX_INTS("kernel_shape", 2)), {PX_DATA(65536, 1, 2)}}},
+    {"BatchNormalization", {NULL, {PX_DATA(65536, 1), VECTORS(1)}}},
+};
+
 /* The shapes of real networks, for which libraries have kernels of their own. */
 static const extra_case network_cases[] = {
     {"Conv",
@@ -99,6 +105,10 @@ static void add_mode(const struct mode *mode, const char *ops, long larger) {
         add(ops, (trial){mode, large_cases[i], "large ", i});
     for (size_t i = 0; i < PX_COUNT(usual_cases); i++)
         add(ops, (trial){mode, usual_cases[i], "usual ", i});
+    for (size_t i = 0; !mode->setting.inside && mode->setting.options.precision == PX_F32 &&
+                       i < PX_COUNT(long_batches);
+         i++)
+        add(ops, (trial){mode, long_batches[i], "long ", i});
     for (const px_op *const *op = px_ops; *op; op++)
         for (size_t i = 0; i < (*op)->case_count; i++)
             add(ops, (trial){mode, {(*op)->name, (*op)->cases[i]}, "", i});

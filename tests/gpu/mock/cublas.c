@@ -117,6 +117,9 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
     REQUIRE(handle->workspace && algo == CUBLAS_GEMM_DEFAULT);
     REQUIRE(Atype == Btype && (Ctype == Atype || Ctype == CUDA_R_32F));
     REQUIRE(tf32 ? Atype == CUDA_R_32F : computeType == CUBLAS_COMPUTE_32F);
+    /* The results must not overlap: they follow each other, or share the columns' gaps. */
+    REQUIRE(batchCount == 1 || strideC >= (long long)ldc * (n - 1) + m ||
+            (strideC >= m && strideC * (batchCount - 1) + m <= ldc));
     product p = {matrix_of(A, Atype, transa, m, k, lda, strideA, batchCount),
                  matrix_of(B, Btype, transb, k, n, ldb, strideB, batchCount),
                  matrix_of(C, Ctype, CUBLAS_OP_N, m, n, ldc, strideC, batchCount),

@@ -57,6 +57,7 @@ tensor tensor_of(const void *address, cudnnDataType_t type, int64_t rank, const 
         t.dims[d < 2 ? d : d + 5 - rank] = dims[d];
         t.strides[d < 2 ? d : d + 5 - rank] = strides[d];
     }
+    REQUIRE(tensor_count(&t, 0) < INT32_MAX);
     return t;
 }
 

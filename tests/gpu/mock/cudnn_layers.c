@@ -1,4 +1,4 @@
-/* cuDNN's pooling, softmax and batch normalisation. The last refuses bf16. */
+/* cuDNN's pooling, softmax and batch normalisation. The last fails to launch in bf16. */
 #include <math.h>
 
 #include "tests/gpu/mock/cudnn.h"
@@ -11,15 +11,6 @@ typedef struct job {
     bool back, training;
     double epsilon, alpha, beta;
 } job;
-
-static cudnnStatus_t start(cudnnHandle_t handle, const char *name, void (*run)(const void *),
-                           const job *j, const void *alpha, const void *beta) {
-    REQUIRE(*(const float *)alpha == 1 && *(const float *)beta == 0);
-    REQUIRE(j->in.dtype == j->out.dtype && (!j->second.dtype || j->second.dtype == j->in.dtype));
-    ENQUEUE(handle->stream, run, *j);
-    mock_note(name);
-    return CUDNN_STATUS_SUCCESS;
-}
 
 static void run_pool(const void *arguments) {
     const job *j = arguments;
@@ -45,6 +36,17 @@ static void run_pool(const void *arguments) {
                            tensor_get(&x, n, c, at) + tensor_get(&y, n, c, pixel) / count);
         }
     }
+}
+
+static cudnnStatus_t start(cudnnHandle_t handle, const char *name, void (*run)(const void *),
+                           const job *j, const void *alpha, const void *beta) {
+    REQUIRE(*(const float *)alpha == 1 && *(const float *)beta == 0);
+    REQUIRE(j->in.dtype == j->out.dtype && (!j->second.dtype || j->second.dtype == j->in.dtype));
+    REQUIRE(j->out.address != j->in.address && j->out.address != j->second.address);
+    if (run == run_pool && j->in.dims[0] > UINT16_MAX) return CUDNN_STATUS_NOT_SUPPORTED;
+    ENQUEUE(handle->stream, run, *j);
+    mock_note(name);
+    return CUDNN_STATUS_SUCCESS;
 }
 
 static void describe_pool(job *j, cudnnPoolingDescriptor_t pooling) {
@@ -118,7 +120,7 @@ cudnnStatus_t cudnnSoftmaxBackward(cudnnHandle_t handle, cudnnSoftmaxAlgorithm_t
                                    cudnnTensorDescriptor_t yDesc, const void *y,
                                    cudnnTensorDescriptor_t dyDesc, const void *dy, const void *beta,
                                    cudnnTensorDescriptor_t dxDesc, void *dx) {
-    REQUIRE(mode == CUDNN_SOFTMAX_MODE_CHANNEL && algo != CUDNN_SOFTMAX_LOG && dx != y);
+    REQUIRE(mode == CUDNN_SOFTMAX_MODE_CHANNEL && algo != CUDNN_SOFTMAX_LOG);
     job j = {tensor_described(dyDesc, dy), tensor_described(yDesc, y), tensor_described(dxDesc, dx),
              .back = true};
     return start(handle, "softmax_grad", run_softmax, &j, alpha, beta);
@@ -184,8 +186,8 @@ static cudnnStatus_t start_norm(cudnnHandle_t handle, cudnnBatchNormMode_t mode,
     for (size_t i = 0; i < PX_COUNT(parts); i++) *parts[i] = tensor_described(vector, vectors[i]);
     REQUIRE(mode == CUDNN_BATCHNORM_SPATIAL && j.scale.dtype == PX_F32);
     REQUIRE(j.scale.dims[1] == j.in.dims[1] && tensor_count(&j.scale, 0) == j.in.dims[1]);
-    REQUIRE(j.out.address != j.in.address && j.out.address != j.second.address);
-    if (j.in.dtype == PX_BF16) return CUDNN_STATUS_NOT_SUPPORTED;
+    REQUIRE(j.epsilon >= CUDNN_BN_MIN_EPSILON && j.in.dims[0] <= UINT16_MAX);
+    if (j.in.dtype == PX_BF16) return CUDNN_STATUS_EXECUTION_FAILED;
     return start(handle, j.back ? "norm_grad" : "norm", run_norm, &j, alpha, beta);
 }
 

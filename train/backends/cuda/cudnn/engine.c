@@ -29,7 +29,7 @@ static px_status run_engine(px_gpu *gpu, const void *state, const px_address *at
     void *pointers[] = {px_cuda_pointer(at[0]), px_cuda_pointer(at[1]), px_cuda_pointer(at[2])};
     void *workspace = engine->workspace ? px_cuda_pointer(at[PX_CONV_WORKSPACE]) : NULL;
     PX_TRY(px_cuda_enter(cuda, err));
-    px_descriptor pack, room[1];
+    px_descriptor pack, room[1]; /* so that the set need not allocate */
     px_descriptors brief = {cuda, room, 0, PX_COUNT(room)};
     px_status status =
         px_descriptor_add(&brief, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
@@ -73,6 +73,11 @@ static px_status add_geometry(px_engine *engine, px_descriptor *out, px_error *e
         out, err);
 }
 
+typedef struct convolution_pass {
+    cudnnBackendDescriptorType_t type;
+    const px_setting *settings;
+} convolution_pass;
+
 #define PASS(pass, x, w, y)                                                                        \
     PX_SETTINGS(                                                                                   \
         PX_SET(OPERATION_CONVOLUTION_##pass##_##x, BACKEND_DESCRIPTOR, 1, &tensors[0]),            \
@@ -86,18 +91,13 @@ static px_status add_graph(px_engine *engine, px_descriptor *out, px_error *err)
     px_descriptor tensors[3], geometry, operation;
     for (size_t i = 0; i < PX_COUNT(tensors); i++) PX_TRY(add_tensor(engine, i, &tensors[i], err));
     PX_TRY(add_geometry(engine, &geometry, err));
-    const struct {
-        cudnnBackendDescriptorType_t type;
-        const px_setting *settings;
-    } passes[] =
-        {
-            {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
-             PASS(BWD_DATA, DX, W, DY)},
-            {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
-             PASS(BWD_FILTER, X, DW, DY)},
-            {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, PASS(FORWARD, X, W, Y)},
-        },
-      *pass = &passes[engine->problem.written];
+    const convolution_pass passes[] = {
+        {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, PASS(BWD_DATA, DX, W, DY)},
+        {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+         PASS(BWD_FILTER, X, DW, DY)},
+        {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, PASS(FORWARD, X, W, Y)},
+    };
+    const convolution_pass *pass = &passes[engine->problem.written];
     PX_TRY(px_descriptor_add(&engine->owned, pass->type, pass->settings, &operation, err));
     return px_descriptor_add(
         &engine->owned, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
@@ -178,6 +178,7 @@ static px_status try_out(px_cuda *cuda, px_engine *engine, px_descriptor configu
                          double *seconds, px_error *err) {
     size_t kept = engine->owned.count, sizes[PX_GPU_OPERANDS] = {0};
     px_status status = make_plan(engine, configuration, err);
+    if (status && status != PX_ENOMEM) status = PX_EUNSUPPORTED;
     for (size_t i = 0; i < PX_CONV_WORKSPACE; i++) {
         const px_cudnn_shape *shape = &engine->problem.shapes[i];
         sizes[i] = (size_t)(shape->dims[0] * shape->strides[0]) *
@@ -190,8 +191,7 @@ static px_status try_out(px_cuda *cuda, px_engine *engine, px_descriptor configu
     if (!status) return PX_OK;
     engine->plan = NULL;
     px_descriptors_keep(&engine->owned, kept);
-    PX_TRY(px_cuda_wait(&cuda->gpu, err));
-    return status == PX_ENOMEM ? status : PX_EUNSUPPORTED;
+    return status;
 }
 
 static px_status find_fastest(px_cuda *cuda, px_engine *engine, const ranking *list,

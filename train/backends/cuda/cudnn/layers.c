@@ -3,6 +3,10 @@
 
 static const float one = 1, zero = 0;
 
+/* A result may lie over an input, which cuDNN does not promise to allow. Then it is made in this
+ * operand, and copied. */
+enum { SPARE };
+
 /* What a function takes besides memory. */
 typedef struct layer {
     const px_cuda *cuda;
@@ -72,6 +76,11 @@ static px_status expect_one_type(const px_call *call, px_error *err) {
     return px_fail(err, PX_EUNSUPPORTED, "its inputs are of two types");
 }
 
+static px_status copy(const px_cuda *cuda, void *to, const void *from, size_t size, px_error *err) {
+    if (to == from) return PX_OK;
+    return PX_CU(cuMemcpyDtoDAsync, (CUdeviceptr)to, (CUdeviceptr)from, size, cuda->stream);
+}
+
 static px_status pool(const layer *self, void *const *at, px_error *err) {
     const px_cuda *cuda = self->cuda;
     return PX_CUDNN(cudnnPoolingForward, cuda->cudnn, self->pooling, &one, self->x, at[0], &zero,
@@ -120,15 +129,19 @@ px_status px_cudnn_plan_pool(px_plan *plan, px_error *err) {
     return plan_layer(plan, describe_pool, err);
 }
 
-/* Both ways, the result may lie over the first input. */
+/* Going forwards, the input is x and there is no y. Going back, it is dy. */
+enum { SOFTMAX_INPUT = SPARE + 1, SOFTMAX_Y, SOFTMAX_RESULT };
+
 static px_status softmax(const layer *self, void *const *at, px_error *err) {
     const px_cuda *cuda = self->cuda;
     cudnnSoftmaxMode_t mode = CUDNN_SOFTMAX_MODE_CHANNEL;
-    if (at[1])
-        return PX_CUDNN(cudnnSoftmaxBackward, cuda->cudnn, self->softmax, mode, &one, self->x,
-                        at[1], self->x, at[0], &zero, self->x, at[2]);
-    return PX_CUDNN(cudnnSoftmaxForward, cuda->cudnn, self->softmax, mode, &one, self->x, at[0],
-                    &zero, self->x, at[2]);
+    void *input = at[SOFTMAX_INPUT],
+         *result = at[at[SOFTMAX_RESULT] == input ? SPARE : SOFTMAX_RESULT];
+    PX_TRY(at[SOFTMAX_Y] ? PX_CUDNN(cudnnSoftmaxBackward, cuda->cudnn, self->softmax, mode, &one,
+                                    self->x, at[SOFTMAX_Y], self->x, input, &zero, self->x, result)
+                         : PX_CUDNN(cudnnSoftmaxForward, cuda->cudnn, self->softmax, mode, &one,
+                                    self->x, input, &zero, self->x, result));
+    return copy(cuda, at[SOFTMAX_RESULT], result, self->x_size, err);
 }
 
 static px_status describe_softmax(px_plan *plan, layer *self, px_operand *operands, px_error *err) {
@@ -142,9 +155,11 @@ static px_status describe_softmax(px_plan *plan, layer *self, px_operand *operan
         4, {(int64_t)axis.outer, extent, inner, 1}, {extent * inner, inner, 1, 1}};
     self->call = softmax;
     self->softmax = px_is_op(call, "LogSoftmax") ? CUDNN_SOFTMAX_LOG : CUDNN_SOFTMAX_ACCURATE;
-    operands[0] = px_input(plan, 0);
-    operands[1] = px_input(plan, 1);
-    operands[2] = px_result(plan, 0);
+    self->x_size = px_tensor_size(call->in);
+    operands[SPARE] = px_scratch(plan, call->in[0].dtype, px_tensor_count(call->in));
+    operands[SOFTMAX_INPUT] = px_input(plan, 0);
+    operands[SOFTMAX_Y] = px_input(plan, 1);
+    operands[SOFTMAX_RESULT] = px_result(plan, 0);
     return px_cudnn_describe(self->cuda, call->in[0].dtype, &shape, &self->x, err);
 }
 
@@ -153,15 +168,10 @@ px_status px_cudnn_plan_softmax(px_plan *plan, px_error *err) {
 }
 
 /* clang-format off */
-enum { SPARE, X, SCALE, BIAS, MEAN, VARIANCE, Y, NEXT_MEAN, NEXT_VARIANCE, BATCH_MEAN,
+enum { X = SPARE + 1, SCALE, BIAS, MEAN, VARIANCE, Y, NEXT_MEAN, NEXT_VARIANCE, BATCH_MEAN,
        BATCH_VARIANCE, UNBIASED };
-enum { GRAD_DY = 1, GRAD_X, GRAD_SCALE, GRAD_DX, GRAD_DSCALE, GRAD_DBIAS };
+enum { GRAD_DY = SPARE + 1, GRAD_X, GRAD_SCALE, GRAD_DX, GRAD_DSCALE, GRAD_DBIAS };
 /* clang-format on */
-
-static px_status copy(const px_cuda *cuda, void *to, const void *from, size_t size, px_error *err) {
-    if (to == from) return PX_OK;
-    return PX_CU(cuMemcpyDtoDAsync, (CUdeviceptr)to, (CUdeviceptr)from, size, cuda->stream);
-}
 
 static px_status blend(const layer *self, float share, const void *from, float kept, void *to,
                        px_error *err) {
@@ -187,7 +197,6 @@ static px_status train_norm(const layer *self, void *const *at, void *y, px_erro
     return blend(self, self->biasing, at[UNBIASED], 0, at[BATCH_VARIANCE], err);
 }
 
-/* A result may lie over an input, which cuDNN does not promise to allow. */
 static px_status norm(const layer *self, void *const *at, px_error *err) {
     const px_cuda *cuda = self->cuda;
     void *y = at[Y] == at[X] ? at[SPARE] : at[Y];
@@ -215,6 +224,8 @@ static px_status describe_statistics(px_plan *plan, layer *self, px_operand *ope
     const px_tensor *x = plan->call->in;
     int64_t batch = x->shape.dims[0], channels = x->shape.dims[1];
     int64_t pixels = (int64_t)px_shape_product(&x->shape, 2, x->shape.rank), count = batch * pixels;
+    /* The manual has no such limit, but cuDNN's kernels do. */
+    if (batch > UINT16_MAX) return px_fail(err, PX_EUNSUPPORTED, "the batch is above 65,535");
     if (count == 1) return px_fail(err, PX_EUNSUPPORTED, "a channel has only one value");
     self->epsilon = px_attr_real(plan->call, "epsilon");
     self->biasing = (float)((double)(count - 1) / (double)count);

@@ -51,10 +51,11 @@ void px_cudnn_choose_forms(px_gpu *gpu, const px_program_options *options, const
         call->out[0].dtype = call->in[0].dtype;
 }
 
-/* The shared kernels move 16-bit values eight at a time, which cuDNN's older functions do not. */
+/* cuDNN indexes with 32 bits. And the shared kernels move 16-bit values eight at a time, which its
+ * older functions do not. */
 static bool is_for_cudnn(const px_plan *plan, px_switch family) {
     px_position position = ((px_cuda *)plan->gpu)->switches[family];
-    if (position == PX_OFF || plan->largest > INT32_MAX) return false;
+    if (position == PX_OFF || plan->largest >= INT32_MAX) return false;
     for (size_t i = 0; i < plan->call->in_count; i++) {
         const px_tensor *input = &plan->call->in[i];
         if (input->dtype == PX_F64 || (input->dtype && px_tensor_count(input) == 0)) return false;
@@ -142,5 +143,8 @@ px_status px_cudnn_try(px_cuda *cuda, const px_task *task, const size_t sizes[PX
         *seconds = (px_now() - start) / TIMED_RUNS;
     }
     px_cuda_release(cuda, block);
-    return status;
+    if (!status || status == PX_ENOMEM) return status;
+    /* A launch that is too large fails too, but only a broken device goes on failing. */
+    PX_TRY(px_cuda_wait(&cuda->gpu, err));
+    return PX_EUNSUPPORTED;
 }

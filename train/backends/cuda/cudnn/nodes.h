@@ -49,7 +49,7 @@ px_status px_cudnn_describe(const px_cuda *cuda, px_dtype dtype, const px_cudnn_
 
 /* Runs a task on zeros, since that is when cuDNN says whether it can. `sizes` has the bytes of each
  * operand. With `seconds` it also takes the time. If memory is short it runs nothing, and gives
- * PX_OK and an infinite time. */
+ * PX_OK and an infinite time. PX_EUNSUPPORTED: the task failed, but the device still works. */
 px_status px_cudnn_try(px_cuda *cuda, const px_task *task, const size_t sizes[PX_GPU_OPERANDS],
                        double *seconds, px_error *err);
 
