@@ -27,7 +27,8 @@ all: $(NCCL_MODULE)
 
 $(call objects,$(NCCL_SOURCES)) $(NCCL_LINTED): PX_CPPFLAGS += $(CUDA_CFLAGS)
 
-$(NCCL_MODULE): $(call objects,$(NCCL_SOURCES) train/backends/cuda/search.c) $(BUILD)/libpixmill.a
+$(NCCL_MODULE): $(call objects,$(NCCL_SOURCES) $(addprefix train/backends/cuda/,libraries.c search.c)) \
+    $(BUILD)/libpixmill.a
 	$(call say,LD)$(CC) -shared -Wl,--exclude-libs,ALL $(PX_LDFLAGS) $^ -ldl -lm -o $@
 endif
 

@@ -179,5 +179,6 @@ def test_ranks_average_through_nccl_or_the_host(mock, tmp_path):
     (tmp_path / "mock/libnccl.so.2").symlink_to(BUILD / "cuda-mock.so")
     said = mpirun(2, BUILD / "ranks-exchange", "cuda", "alike", env=mock).stderr
     assert said.count("mock: nccl_average") == 2 * 4 and "nccl_abort" not in said
-    staged = mpirun(2, BUILD / "ranks-exchange", "cuda", env=mock | {"PIXMILL_NCCL": "0"})
+    staged = mpirun(2, BUILD / "ranks-exchange", "cuda", env=mock | {"MOCK_CUDA_SHARED": "1"})
+    assert "ranks 0 and 1 share a GPU" in staged.stderr
     assert "through MPI" in staged.stderr and "nccl_average" not in staged.stderr

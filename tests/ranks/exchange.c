@@ -100,7 +100,7 @@ TEST(dense_modes_descend_along_the_mean_and_average_buffers) {
     const char *const modes[] = {NULL, "plain", "half", "bf16"};
     for (size_t m = 0; m < PX_COUNT(modes); m++) {
         rig r;
-        assert_ok(open_rig(&r, modes[m], m ? 1500 : LARGE, err));
+        assert_ok(open_rig(&r, modes[m], m ? 1501 : LARGE, err));
         assert_ok(run(&r, 3, 1, err));
         assert_true(has_descended(&r, 3));
         assert_true(holds_mean_times(&r, "seen", SMALL, 1));

@@ -53,19 +53,45 @@ static px_status agree(const px_exchange *self, px_error *err) {
     return status;
 }
 
-/* Sparse entries are picked on the host, so they have no use for it. */
-static px_status find_collective(px_exchange *self, px_error *err) {
+static px_status load_collective(const px_device *device, const px_collective **out, px_gpu_id *gpu,
+                                 px_error *err) {
     const char *wish = getenv("PIXMILL_NCCL");
-    if (!self->device->backend->cuda_stream || px_is_sparse(&self->mode)) return PX_OK;
-    const void *table = NULL;
-    px_error cause = {.message = "PIXMILL_NCCL is 0"};
-    if (!wish || strcmp(wish, "0") != 0)
-        px_module_load("nccl", PX_COLLECTIVE_SYMBOL, &table, &cause);
-    int64_t lacking = !table || ((const px_collective *)table)->load(&cause);
-    if (lacking) px_log("exchange", PX_LOG_INFO, "no NCCL: %s", cause.message);
-    PX_TRY(px_cluster_sum(self->cluster, &lacking, 1, PX_I64, err));
-    if (!lacking) self->collective = table;
+    if (wish && strcmp(wish, "0") == 0) return px_fail(err, PX_EUNSUPPORTED, "PIXMILL_NCCL is 0");
+    const void *table;
+    PX_TRY(px_module_load("nccl", PX_COLLECTIVE_SYMBOL, &table, err));
+    *out = table;
+    PX_TRY((*out)->load(err));
+    return (*out)->identify(device->backend, device->context, gpu, err);
+}
+
+/* NCCL may hang if two ranks have one GPU. */
+static px_status check_gpus(px_bytes ids, int ranks, px_error *err) {
+    const px_gpu_id *gpus = (const px_gpu_id *)ids.data;
+    if (ids.size < (size_t)ranks * sizeof *gpus)
+        return px_fail(err, PX_EUNSUPPORTED, "another rank lacks it");
+    for (int rank = 1; rank < ranks; rank++)
+        for (int other = 0; other < rank; other++)
+            if (memcmp(&gpus[rank], &gpus[other], sizeof *gpus) == 0)
+                return px_fail(err, PX_EUNSUPPORTED, "ranks %d and %d share a GPU", other, rank);
     return PX_OK;
+}
+
+/* All ranks take it, or none. Sparse entries are picked on the host, so they have no use for it. */
+static px_status find_collective(px_exchange *self, px_error *err) {
+    if (!self->device->backend->cuda_stream || px_is_sparse(&self->mode)) return PX_OK;
+    const px_collective *found = NULL;
+    px_gpu_id own;
+    px_error cause;
+    px_buffer all = {0};
+    const bool loaded = load_collective(self->device, &found, &own, &cause) == PX_OK;
+    const px_status status = px_cluster_gather_uneven(
+        self->cluster, px_bytes_of(&own, loaded ? sizeof own : 0), &all, NULL, err);
+    if (!status && loaded && !check_gpus(px_buffer_bytes(&all), self->cluster->size, &cause))
+        self->collective = found;
+    else if (!status)
+        px_log("exchange", PX_LOG_INFO, "no NCCL: %s", cause.message);
+    px_buffer_free(&all);
+    return status;
 }
 
 static px_status join_group(px_exchange *self, px_error *err) {
@@ -74,8 +100,14 @@ static px_status join_group(px_exchange *self, px_error *err) {
     PX_TRY(px_cluster_check(cluster, cluster->rank ? PX_OK : self->collective->make_id(&id, err),
                             err));
     PX_TRY(px_cluster_broadcast(cluster, &id, sizeof id, 0, err));
-    return self->collective->join(self->device->backend, self->device->context, &id, cluster->rank,
-                                  cluster->size, self->bucket_count, &self->group, err);
+    PX_TRY(self->collective->join(self->device->backend, self->device->context, &id, cluster->rank,
+                                  cluster->size, self->bucket_count, &self->group, err));
+    /* The padding is averaged too, and may sway the rounding of its neighbours. */
+    for (size_t i = 0; i < self->bucket_count; i++) {
+        const px_tensor padded = px_bucket_on_device(&self->buckets[i]);
+        PX_TRY(self->collective->copy(self->group, &padded, NULL, err));
+    }
+    return PX_OK;
 }
 
 static px_status set_up(px_exchange *self, px_error *err) {

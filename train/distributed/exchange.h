@@ -84,6 +84,8 @@ void px_exchange_append(px_exchange *self, px_graph *graph, bool idle);
 
 /* Takes all the memory that steps need. */
 px_status px_exchange_reserve(px_exchange *self, px_error *err);
+/* With a collective: the bucket's values, and the padding after them. */
+px_tensor px_bucket_on_device(const px_bucket *bucket);
 /* `tensors` may be NULL for zeros. */
 px_status px_bucket_start(px_exchange *self, px_bucket *bucket, const px_tensor *tensors,
                           px_error *err);

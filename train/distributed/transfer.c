@@ -29,11 +29,16 @@ static bool reserve_on_host(px_exchange *self, px_bucket *bucket) {
            px_buffer_reset(&self->spread, bucket->count * sizeof(float));
 }
 
+px_tensor px_bucket_on_device(const px_bucket *bucket) {
+    const size_t count = px_round_up(bucket->count, PX_COLLECTIVE_MULTIPLE);
+    return (px_tensor){bucket->dtype, {1, {(int64_t)count}}, .block = bucket->block};
+}
+
 px_status px_exchange_reserve(px_exchange *self, px_error *err) {
     for (px_bucket *bucket = self->buckets; bucket < self->buckets + self->bucket_count; bucket++) {
+        const px_tensor padded = px_bucket_on_device(bucket);
         if (self->collective)
-            PX_TRY(px_device_alloc(self->device, bucket->count * px_dtype_size(bucket->dtype),
-                                   &bucket->block, err));
+            PX_TRY(px_device_alloc(self->device, px_tensor_size(&padded), &bucket->block, err));
         else if (!reserve_on_host(self, bucket))
             return px_fail_memory(err);
     }
@@ -158,13 +163,9 @@ static px_status finish_sparse(px_exchange *self, px_bucket *bucket, const px_te
 
 /* --- Between the devices --- */
 
-static px_tensor whole(const px_bucket *bucket) {
-    return (px_tensor){bucket->dtype, {1, {(int64_t)bucket->count}}, .block = bucket->block};
-}
-
 static px_status copy_on_device(const px_exchange *self, const px_bucket *bucket,
                                 const px_tensor *tensors, bool in, px_error *err) {
-    px_tensor part = whole(bucket);
+    px_tensor part = px_bucket_on_device(bucket);
     if (!tensors) return self->collective->copy(self->group, &part, NULL, err);
     for (const px_tensor *tensor = tensors; tensor < tensors + bucket->tensors; tensor++) {
         part.shape = tensor->shape;
@@ -176,7 +177,7 @@ static px_status copy_on_device(const px_exchange *self, const px_bucket *bucket
 
 static px_status start_on_device(px_exchange *self, const px_bucket *bucket,
                                  const px_tensor *tensors, px_error *err) {
-    const px_tensor all = whole(bucket);
+    const px_tensor all = px_bucket_on_device(bucket);
     PX_TRY(copy_on_device(self, bucket, tensors, true, err));
     self->bytes_sent += px_tensor_size(&all);
     return self->collective->start_average(self->group, (size_t)(bucket - self->buckets), &all,

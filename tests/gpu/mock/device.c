@@ -1,5 +1,6 @@
 /* What the driver says of itself and of its one device. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tests/gpu/mock/mock.h"
 
@@ -16,6 +17,10 @@ bool mock_is_dry(void) {
 
 int mock_architecture(void) {
     return setting("MOCK_CUDA_ARCHITECTURE", 90);
+}
+
+bool mock_is_shared(void) {
+    return setting("MOCK_CUDA_SHARED", 0);
 }
 
 CUresult cuDriverGetVersion(int *driverVersion) {
@@ -49,6 +54,13 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
     REQUIRE(dev == MOCK_DEVICE);
     snprintf(name, (size_t)len, "Mock GPU");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev) {
+    REQUIRE(dev == MOCK_DEVICE);
+    *uuid = (CUuuid){{0}};
+    snprintf(uuid->bytes, sizeof uuid->bytes, "%d", mock_is_shared() ? 0 : getpid());
     return CUDA_SUCCESS;
 }
 

@@ -110,6 +110,12 @@ CUresult cuCtxSetCurrent(CUcontext ctx) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetDevice(CUdevice *device) {
+    ENTER();
+    *device = MOCK_DEVICE;
+    return CUDA_SUCCESS;
+}
+
 static block *find_block(const void *address, size_t size) {
     for (block *b = context.blocks; b < context.blocks + context.block_count; b++)
         if ((uintptr_t)address - (uintptr_t)b->address < b->size &&

@@ -2,9 +2,11 @@
  * aborts where a caller breaks their documented rules, and computes from what it was told alone.
  * Work is put off until the host waits for it, so a missing wait gives wrong numbers.
  *
- * MOCK_CUDA_VERSION, _DEVICES and _ARCHITECTURE change what the driver reports. When the context
- * ends, a line on standard error counts what happened. With MOCK_CUDA_DRY nothing is computed, and
- * all that is read is 0: that is for full sizes, with the real NVRTC and the real cuDNN's plans. */
+ * MOCK_CUDA_VERSION, _DEVICES and _ARCHITECTURE change what the driver reports. Each process has a
+ * GPU of its own, unless MOCK_CUDA_SHARED is 1. With MOCK_CUDA_DRY nothing is computed, and all
+ * that is read is 0: that is for full sizes, with the real NVRTC and the real cuDNN's plans.
+ *
+ * When the context ends, a line on standard error counts what happened. */
 #ifndef PX_TESTS_MOCK_H
 #define PX_TESTS_MOCK_H
 
@@ -24,6 +26,7 @@ enum { MOCK_DEVICE = 7 /* a handle, and so not the device's number */ };
 #define MOCK_MEMORY ((size_t)64 << 30)
 
 bool mock_is_dry(void);
+bool mock_is_shared(void);
 int mock_architecture(void);
 
 /* The context is current on this thread; and for the second, no stream is being captured. */

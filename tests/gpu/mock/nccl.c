@@ -26,6 +26,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId) {
 ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank) {
     ENTER_UNCAPTURED();
     REQUIRE(rank >= 0 && rank < nranks && memcmp(&commId, &the_id, sizeof the_id) == 0);
+    REQUIRE(!mock_is_shared());
     *comm = mock_new(1);
     return ncclSuccess;
 }
@@ -63,6 +64,7 @@ ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
     ENTER_UNCAPTURED();
     REQUIRE(comm && sendbuff == recvbuff && op == ncclAvg);
     REQUIRE(datatype == ncclFloat32 || datatype == ncclFloat16 || datatype == ncclBfloat16);
+    REQUIRE(datatype == ncclFloat32 || count % 4 == 0); /* or the results may not repeat */
     const average work = {recvbuff, count * (datatype == ncclFloat32 ? 4 : 2)};
     ENQUEUE(stream, run_average, work);
     return ncclSuccess;

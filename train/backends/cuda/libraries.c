@@ -1,7 +1,6 @@
 #include "train/backends/cuda/libraries.h"
 
 #include <dlfcn.h>
-#include <stddef.h>
 #include <stdio.h>
 
 #include "lib/core/base.h"
@@ -13,21 +12,14 @@ enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13 };
  */
 enum { TURING = 75, LAST_CUDA_BEFORE_TURING = 12, FIRST_CUDNN_FROM_TURING = 91100 };
 
-typedef struct symbol {
-    const char *name;
-    size_t offset;
-} symbol;
+#define SYMBOL(name) PX_SYMBOL(px_cuda_api, name)
+#define SYMBOLS(LIST) ((const px_symbol[]){LIST(SYMBOL){0}})
 
-/* The headers rename some functions, so that cuMemAlloc is looked up as cuMemAlloc_v2. */
-#define QUOTED(name) #name
-#define SYMBOL(name) {QUOTED(name), offsetof(px_cuda_api, name)},
-#define SYMBOLS(LIST) ((const symbol[]){LIST(SYMBOL){0}})
-
-static px_status bind(px_cuda_api *api, void *library, const symbol *symbols, px_error *err) {
+px_status px_bind_symbols(void *table, void *library, const px_symbol *symbols, px_error *err) {
     for (; symbols->name; symbols++) {
         void *address = dlsym(library, symbols->name);
         if (!address) return px_fail(err, PX_EUNSUPPORTED, "%s", dlerror());
-        memcpy((char *)api + symbols->offset, &address, sizeof address);
+        memcpy((char *)table + symbols->offset, &address, sizeof address);
     }
     return PX_OK;
 }
@@ -37,19 +29,19 @@ px_status px_cuda_load_driver(px_cuda_api *api, px_error *err) {
     if (px_cuda_find("libcuda.so.1", &library, err))
         return px_fail_within(err, PX_EUNSUPPORTED, "no NVIDIA driver is installed");
     /* The version comes first, since an old driver also lacks functions. */
-    PX_TRY(bind(api, library, (const symbol[]){SYMBOL(cuDriverGetVersion){0}}, err));
+    PX_TRY(px_bind_symbols(api, library, (const px_symbol[]){SYMBOL(cuDriverGetVersion){0}}, err));
     if (api->cuDriverGetVersion(&api->driver_version) != CUDA_SUCCESS)
         return px_fail(err, PX_EUNSUPPORTED, "libcuda.so.1 is the toolkit's stub, not a driver");
     if (api->driver_version < OLDEST_CUDA * 1000)
         return px_fail(err, PX_EUNSUPPORTED,
                        "the NVIDIA driver is too old: it runs CUDA %d.%d, and %d is needed",
                        api->driver_version / 1000, api->driver_version % 1000 / 10, OLDEST_CUDA);
-    return bind(api, library, SYMBOLS(PX_DRIVER_FUNCTIONS), err);
+    return px_bind_symbols(api, library, SYMBOLS(PX_DRIVER_FUNCTIONS), err);
 }
 
 /* Takes the newest release that the driver and the GPU can run, and complains about that one. */
 static px_status load_part(px_cuda_api *api, int architecture, const char *stem,
-                           const symbol *symbols, px_error *err) {
+                           const px_symbol *symbols, px_error *err) {
     int newest = PX_MIN(api->driver_version / 1000,
                         architecture < TURING ? LAST_CUDA_BEFORE_TURING : NEWEST_CUDA);
     for (int major = newest; major >= OLDEST_CUDA; major--) {
@@ -57,7 +49,7 @@ static px_status load_part(px_cuda_api *api, int architecture, const char *stem,
         void *library;
         snprintf(file, sizeof file, "%s.so.%d", stem, major);
         if (px_cuda_find(file, &library, major == newest ? err : NULL) == PX_OK)
-            return bind(api, library, symbols, err);
+            return px_bind_symbols(api, library, symbols, err);
     }
     return PX_EUNSUPPORTED;
 }
@@ -96,7 +88,7 @@ px_status px_cuda_load_toolkit(px_cuda_api *api, int architecture, px_error *err
 px_status px_cuda_load_cudnn(px_cuda_api *api, int architecture, px_error *err) {
     void *library;
     if (px_cuda_find("libcudnn.so.9", &library, err) ||
-        bind(api, library, SYMBOLS(PX_CUDNN_FUNCTIONS), err))
+        px_bind_symbols(api, library, SYMBOLS(PX_CUDNN_FUNCTIONS), err))
         return px_fail_within(err, PX_EUNSUPPORTED,
                               "cuDNN 9 is missing (PIXMILL_CUDA=-cudnn does without, slowly)");
     if (architecture < TURING && api->cudnnGetVersion() >= FIRST_CUDNN_FROM_TURING)

@@ -3,6 +3,8 @@
 #ifndef PX_CUDA_LIBRARIES_H
 #define PX_CUDA_LIBRARIES_H
 
+#include <stddef.h>
+
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cudnn.h>
@@ -12,16 +14,16 @@
 
 /* clang-format off */
 #define PX_DRIVER_FUNCTIONS(F)                                                                     \
-    F(cuCtxSetCurrent) F(cuDeviceGet) F(cuDeviceGetAttribute) F(cuDeviceGetCount)                  \
-    F(cuDeviceGetName) F(cuDevicePrimaryCtxRelease) F(cuDevicePrimaryCtxRetain)                    \
-    F(cuDeviceTotalMem) F(cuDriverGetVersion) F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord)  \
-    F(cuEventSynchronize) F(cuFuncGetModule) F(cuGetErrorString) F(cuGraphDestroy)                 \
-    F(cuGraphExecDestroy) F(cuGraphInstantiateWithFlags) F(cuGraphLaunch) F(cuInit)                \
-    F(cuLaunchKernel) F(cuMemAlloc) F(cuMemFree) F(cuMemFreeHost) F(cuMemHostAlloc)                \
-    F(cuMemcpyDtoDAsync) F(cuMemcpyDtoHAsync) F(cuMemcpyHtoDAsync) F(cuMemsetD8Async)              \
-    F(cuModuleGetFunction) F(cuModuleLoadData) F(cuModuleUnload) F(cuStreamBeginCapture)           \
-    F(cuStreamCreate) F(cuStreamDestroy) F(cuStreamEndCapture) F(cuStreamSynchronize)              \
-    F(cuStreamWaitEvent)
+    F(cuCtxGetDevice) F(cuCtxSetCurrent) F(cuDeviceGet) F(cuDeviceGetAttribute)                    \
+    F(cuDeviceGetCount) F(cuDeviceGetName) F(cuDeviceGetUuid) F(cuDevicePrimaryCtxRelease)         \
+    F(cuDevicePrimaryCtxRetain) F(cuDeviceTotalMem) F(cuDriverGetVersion) F(cuEventCreate)         \
+    F(cuEventDestroy) F(cuEventRecord) F(cuEventSynchronize) F(cuFuncGetModule)                    \
+    F(cuGetErrorString) F(cuGraphDestroy) F(cuGraphExecDestroy) F(cuGraphInstantiateWithFlags)     \
+    F(cuGraphLaunch) F(cuInit) F(cuLaunchKernel) F(cuMemAlloc) F(cuMemFree) F(cuMemFreeHost)       \
+    F(cuMemHostAlloc) F(cuMemcpyDtoDAsync) F(cuMemcpyDtoHAsync) F(cuMemcpyHtoDAsync)               \
+    F(cuMemsetD8Async) F(cuModuleGetFunction) F(cuModuleLoadData) F(cuModuleUnload)                \
+    F(cuStreamBeginCapture) F(cuStreamCreate) F(cuStreamDestroy) F(cuStreamEndCapture)             \
+    F(cuStreamSynchronize) F(cuStreamWaitEvent)
 
 #define PX_NVRTC_FUNCTIONS(F)                                                                      \
     F(nvrtcCompileProgram) F(nvrtcCreateProgram) F(nvrtcDestroyProgram) F(nvrtcGetCUBIN)           \
@@ -48,16 +50,28 @@
     F(cudnnSetPoolingNdDescriptor) F(cudnnSetRNNDataDescriptor) F(cudnnSetRNNDescriptor_v8)        \
     F(cudnnSetStream) F(cudnnSetTensorNdDescriptor) F(cudnnSoftmaxBackward) F(cudnnSoftmaxForward)
 
-typedef struct px_cuda_api {
 #define PX_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+
+typedef struct px_cuda_api {
     PX_DRIVER_FUNCTIONS(PX_MEMBER)
     PX_NVRTC_FUNCTIONS(PX_MEMBER)
     PX_CUBLAS_FUNCTIONS(PX_MEMBER)
     PX_CUDNN_FUNCTIONS(PX_MEMBER)
-#undef PX_MEMBER
     int driver_version; /* the newest CUDA that it runs, such as 12040 */
 } px_cuda_api;
 /* clang-format on */
+
+/* A function's name in its library, and its place in a struct of PX_MEMBERs. */
+typedef struct px_symbol {
+    const char *name;
+    size_t offset;
+} px_symbol;
+
+/* To be used through another macro, in which the headers rename cuMemAlloc to cuMemAlloc_v2. */
+#define PX_SYMBOL(table, name) {#name, offsetof(table, name)},
+
+/* `symbols` ends with {0}. */
+px_status px_bind_symbols(void *table, void *library, const px_symbol *symbols, px_error *err);
 
 /* In this order, for a GPU whose `architecture` is 90 if it is sm_90. PX_EUNSUPPORTED says what is
  * missing, and what to do about it. */

@@ -1,4 +1,4 @@
-/* Finding NVIDIA's libraries at run time. It needs none of their headers. */
+/* Finding NVIDIA's libraries at run time. */
 #ifndef PX_CUDA_SEARCH_H
 #define PX_CUDA_SEARCH_H
 

@@ -2,33 +2,28 @@
  * libraries are looked up on first use, so the module loads anywhere. Needs NCCL 2.13 or later. */
 #include "train/distributed/collective.h"
 
-#include <dlfcn.h>
-
-#include <cuda.h>
 #include <nccl.h>
 
+#include "train/backends/cuda/libraries.h"
 #include "train/backends/cuda/search.h"
 
 /* Older headers name ncclBfloat16 only for C++, although their libraries have it. */
 #define NCCL_BF16 ((ncclDataType_t)9)
 
 _Static_assert(sizeof(ncclUniqueId) == sizeof(px_group_id), "an id must fit");
+_Static_assert(sizeof(CUuuid) == sizeof(px_gpu_id), "an id must fit");
 
 /* clang-format off */
-#define DRIVER_FUNCTIONS(F)                                                                        \
-    F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord)                                            \
-    F(cuGetErrorString) F(cuMemcpyDtoDAsync) F(cuMemsetD8Async) F(cuStreamCreate)                  \
-    F(cuStreamDestroy) F(cuStreamSynchronize) F(cuStreamWaitEvent)
 #define NCCL_FUNCTIONS(F)                                                                          \
     F(ncclAllReduce) F(ncclCommAbort) F(ncclCommDestroy) F(ncclCommGetAsyncError)                  \
     F(ncclCommInitRank) F(ncclGetErrorString) F(ncclGetLastError) F(ncclGetUniqueId)
 
-static struct {
-#define MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
-    DRIVER_FUNCTIONS(MEMBER)
-    NCCL_FUNCTIONS(MEMBER)
-} api;
+static struct nccl_api {
+    NCCL_FUNCTIONS(PX_MEMBER)
+} nccl;
 /* clang-format on */
+
+static px_cuda_api driver;
 
 typedef struct group {
     const px_backend *backend;
@@ -40,47 +35,41 @@ typedef struct group {
     CUevent averaged[];
 } group;
 
-static px_status bind(void *library, const char *name, void *function, px_error *err) {
-    void *address = dlsym(library, name);
-    if (!address) return px_fail(err, PX_EUNSUPPORTED, "%s", dlerror());
-    memcpy(function, &address, sizeof address);
-    return PX_OK;
-}
-
-/* The header renames some functions to their current versions, so names are expanded first. */
-#define TEXT(name) #name
-#define BIND(name) PX_TRY(bind(library, TEXT(name), (void *)&api.name, err));
+#define SYMBOL(name) PX_SYMBOL(struct nccl_api, name)
 
 static px_status load(px_error *err) {
+    static const px_symbol symbols[] = {NCCL_FUNCTIONS(SYMBOL){0}};
     void *library;
-    PX_TRY(px_cuda_find("libcuda.so.1", &library, err));
-    DRIVER_FUNCTIONS(BIND)
+    PX_TRY(px_cuda_load_driver(&driver, err));
     PX_TRY(px_cuda_find("libnccl.so.2", &library, err));
-    NCCL_FUNCTIONS(BIND)
-    return PX_OK;
-}
-
-static px_status check_driver(CUresult code, const char *name, px_error *err) {
-    if (code == CUDA_SUCCESS) return PX_OK;
-    const char *text = NULL;
-    api.cuGetErrorString(code, &text);
-    return px_fail(err, PX_EIO, "%s: %s", name, text ? text : "an unknown error");
+    return px_bind_symbols(&nccl, library, symbols, err);
 }
 
 static px_status check_nccl(ncclResult_t code, const char *name, px_error *err) {
     if (code == ncclSuccess) return PX_OK;
     return px_fail(err, PX_EIO, "%s: %s. %s (PIXMILL_NCCL=0 does without NCCL)", name,
-                   api.ncclGetErrorString(code), api.ncclGetLastError(NULL));
+                   nccl.ncclGetErrorString(code), nccl.ncclGetLastError(NULL));
 }
 
-#define CU(f, ...) check_driver(api.f(__VA_ARGS__), #f, err)
-#define NCCL(f, ...) check_nccl(api.f(__VA_ARGS__), #f, err)
+#define CU(f, ...) px_check_driver(&driver, driver.f(__VA_ARGS__), #f, err)
+#define NCCL(f, ...) check_nccl(nccl.f(__VA_ARGS__), #f, err)
 
 /* Makes the device's context current, and gives the stream of its kernels. */
 static px_status enter(const group *self, CUstream *kernels, px_error *err) {
     void *stream;
     PX_TRY(self->backend->cuda_stream(self->context, &stream, err));
     *kernels = stream;
+    return PX_OK;
+}
+
+static px_status identify(const px_backend *backend, void *context, px_gpu_id *id, px_error *err) {
+    void *stream;
+    CUdevice device;
+    CUuuid own;
+    PX_TRY(backend->cuda_stream(context, &stream, err)); /* which makes its context current */
+    PX_TRY(CU(cuCtxGetDevice, &device));
+    PX_TRY(CU(cuDeviceGetUuid, &own, device));
+    memcpy(id, &own, sizeof own);
     return PX_OK;
 }
 
@@ -95,13 +84,13 @@ static void leave(void *handle, bool abort) {
     group *self = handle;
     CUstream kernels;
     enter(self, &kernels, NULL);
-    if (self->side && !abort) api.cuStreamSynchronize(self->side);
-    if (self->communicator) (abort ? api.ncclCommAbort : api.ncclCommDestroy)(self->communicator);
-    if (self->side) api.cuStreamSynchronize(self->side);
+    if (self->side && !abort) driver.cuStreamSynchronize(self->side);
+    if (self->communicator) (abort ? nccl.ncclCommAbort : nccl.ncclCommDestroy)(self->communicator);
+    if (self->side) driver.cuStreamSynchronize(self->side);
     for (size_t i = 0; i < self->slots; i++)
-        if (self->averaged[i]) api.cuEventDestroy(self->averaged[i]);
-    if (self->filled) api.cuEventDestroy(self->filled);
-    if (self->side) api.cuStreamDestroy(self->side);
+        if (self->averaged[i]) driver.cuEventDestroy(self->averaged[i]);
+    if (self->filled) driver.cuEventDestroy(self->filled);
+    if (self->side) driver.cuStreamDestroy(self->side);
     free(self);
 }
 
@@ -171,12 +160,6 @@ static px_status await(void *handle, size_t slot, px_error *err) {
 }
 
 PX_API const px_collective px_collective_table = {
-    PX_MODULE_HEAD,
-    .load = load,
-    .make_id = make_id,
-    .join = join,
-    .leave = leave,
-    .copy = copy,
-    .start_average = start_average,
-    .await = await,
+    PX_MODULE_HEAD, .load = load, .identify = identify,           .make_id = make_id, .join = join,
+    .leave = leave, .copy = copy, .start_average = start_average, .await = await,
 };
