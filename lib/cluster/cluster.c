@@ -53,8 +53,7 @@ static px_status refuse_on_all_ranks(const px_cluster *cluster, const char *limi
     return px_error_copy(err, &cause);
 }
 
-/* Ranks that may run on the same CPUs divide them. A quota is taken to be that of the whole host.
- */
+/* Ranks that may run on the same CPUs divide them. A quota counts as the whole host's. */
 static px_status share_cpus(const px_place *place, int *threads, px_error *err) {
     notice mine;
     memset(&mine, 0, sizeof mine);
@@ -82,6 +81,7 @@ static px_status start(const px_launcher *launcher, px_error *err) {
             err, PX_EUNSUPPORTED,
             "running under %s needs Open MPI, or PIXMILL_LAUNCHER=none to work alone",
             launcher->name);
+    PX_TRY(((const px_transport *)table)->check_caller(err));
     job.transport = table;
     px_place place;
     PX_TRY(job.transport->open(&place, err));
@@ -109,6 +109,7 @@ px_status px_cluster_join(bool distributed, const px_cluster **out, px_error *er
         job.broken = status && job.transport;
         if (status) return status;
     }
+    PX_TRY(job.transport->check_caller(err));
     *out = &job.cluster;
     return PX_OK;
 }

@@ -23,7 +23,8 @@ typedef struct px_cluster {
 /* Without `distributed` or without a launcher, gives the cluster of one. Otherwise the first call
  * starts MPI, unless the program has, and waits for all ranks; later calls give the same cluster.
  * MPI then ends when the process exits with 0, unless the cluster is broken. PX_EUNSUPPORTED: there
- * is no module, or MPI does not see the ranks that the launcher started. */
+ * is no module, or MPI does not see the ranks that the launcher started. PX_EINVAL: the program
+ * has ended MPI, or started it in a way that forbids calls from this thread. */
 px_status px_cluster_join(bool distributed, const px_cluster **out, px_error *err);
 /* For a process that will exit with another status, as all ranks will: waits for them, ends MPI. */
 void px_cluster_finish(const px_cluster *cluster);

@@ -26,6 +26,8 @@ typedef struct px_request {
 /* All ranks make the same calls on a lane, in the same order. */
 typedef struct px_transport {
     px_module_head head;
+    /* PX_EINVAL: MPI has ended, or its level of thread support forbids calls from this thread. */
+    px_status (*check_caller)(px_error *err);
     /* Once in a process. */
     px_status (*open)(px_place *place, px_error *err);
     /* Ends MPI, unless the program started it or a call has failed. */

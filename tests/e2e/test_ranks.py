@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, ROOT
 from ranks import mpirun, needs_mpi
 
 MPIRUN = {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "2"}
@@ -26,6 +26,43 @@ def test_a_rank_that_fails_amid_a_sum_ends_the_job():
 @pytest.mark.slow
 def test_the_job_ends_even_if_that_rank_exits_with_0():
     assert "rank 1: lost" in mpirun(2, BUILD / "ranks-cluster", "walk-off", status=1).stderr
+
+
+FUNNELED = r"""
+#include <pthread.h>
+#include <stdio.h>
+#include <mpi.h>
+#include <pixmill/pack.h>
+
+static void *pack(void *source) {
+    px_pack_options options = PX_INIT(px_pack_options);
+    options.distributed = true;
+    px_error err;
+    puts(px_pack(source, "all.bin", &options, &err) ? err.message : "packed");
+    return NULL;
+}
+
+int main(void) {
+    int level;
+    px_dataset *source;
+    pthread_t other;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
+    if (px_dataset_open("photos", NULL, &source, NULL)) return 1;
+    if (pthread_create(&other, NULL, pack, source) || pthread_join(other, NULL)) return 1;
+    pack(source);
+    return MPI_Finalize();
+}
+"""
+
+
+@needs_mpi
+@pytest.mark.slow
+def test_a_thread_that_may_not_call_mpi_is_refused(photos, tmp_path):
+    link = [f"-L{BUILD}", "-lpixmill", f"-Wl,-rpath,{BUILD}", "-pthread", "-o", tmp_path / "host"]
+    command = ["mpicc", f"-I{ROOT}/include", "-xc", "-", *link]
+    subprocess.run(command, input=FUNNELED, text=True, check=True, timeout=60)
+    out = mpirun(2, tmp_path / "host", cwd=tmp_path).stdout
+    assert out.count("only the thread that started MPI") == out.count("packed") == 2
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,13 @@ TEST(a_difference_in_settings_is_named) {
     px_buffer_free(&settings);
 }
 
+/* It must come last. */
+TEST(an_mpi_that_has_ended_is_not_called) {
+    px_cluster_finish(cluster);
+    const px_cluster *again;
+    if (cluster->size > 1) assert_fails(px_cluster_join(true, &again, err), PX_EINVAL, "ended MPI");
+}
+
 /* Rank 1 fails while the others are in a sum that it will never join. */
 static int abandon_a_sum(bool aborts) {
     px_error err;
@@ -154,6 +161,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(what_mpi_cannot_count_is_refused),
         cmocka_unit_test(all_get_the_first_real_failure),
         cmocka_unit_test(a_difference_in_settings_is_named),
+        cmocka_unit_test(an_mpi_that_has_ended_is_not_called),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

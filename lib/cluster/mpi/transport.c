@@ -77,11 +77,24 @@ static void publish_mpi_symbols(void) {
     if (dladdr(MPI_COMM_WORLD, &info)) dlopen(info.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
 }
 
-static px_status start_mpi(px_error *err) {
-    int started, finished, level;
-    MPI_Initialized(&started);
+/* MPI would end the process over the first, and go wrong unseen over the second. */
+static px_status check_caller(px_error *err) {
+    int started, finished, level, is_main;
     MPI_Finalized(&finished);
     if (finished) return px_fail(err, PX_EINVAL, "this program has ended MPI already");
+    MPI_Initialized(&started);
+    if (!started) return PX_OK;
+    MPI_Query_thread(&level);
+    MPI_Is_thread_main(&is_main);
+    if (is_main || level >= MPI_THREAD_SERIALIZED) return PX_OK;
+    return px_fail(err, PX_EINVAL,
+                   "only the thread that started MPI may work with other ranks, unless it was "
+                   "granted MPI_THREAD_SERIALIZED");
+}
+
+static px_status start_mpi(px_error *err) {
+    int started, level;
+    MPI_Initialized(&started);
     if (started) return PX_OK;
     publish_mpi_symbols();
     PX_TRY(check(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level), "start", err));
@@ -177,7 +190,15 @@ static px_status advance(px_request *request, bool wait, px_error *err) {
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 PX_API const px_transport px_transport_table = {
-    PX_MODULE_HEAD,     .open = open_transport, .finish = finish, .abandon = abandon,
-    .abort = abort_job, .broadcast = broadcast, .gather = gather, .gather_uneven = gather_uneven,
-    .sum = sum,         .advance = advance,
+    PX_MODULE_HEAD,
+    .check_caller = check_caller,
+    .open = open_transport,
+    .finish = finish,
+    .abandon = abandon,
+    .abort = abort_job,
+    .broadcast = broadcast,
+    .gather = gather,
+    .gather_uneven = gather_uneven,
+    .sum = sum,
+    .advance = advance,
 };
