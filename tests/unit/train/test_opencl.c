@@ -11,6 +11,7 @@
 #include "lib/core/rng.h"
 #include "tests/support/gpu_cases.h"
 #include "train/models/net.h"
+#include "train/runtime/program.h"
 
 static px_device *device;
 
@@ -374,6 +375,19 @@ TEST(what_cannot_run_is_refused_by_name) {
                  "MB were needed");
 }
 
+/* The matrix is only said to lie there, since few drivers have blocks of that size. */
+TEST(a_product_beyond_the_reach_of_clblast_is_refused) {
+    need_device();
+    if (device->backend->cuda_stream) skip();
+    trial t = begin(device, err);
+    px_value x = filled(t.graph, "x", 2, (int64_t[]){2, 2}, 1);
+    px_graph_output(t.graph, PX_OP(t.graph, "MatMul", NULL, x, x));
+    compile(&t, PX_F32, err);
+    t.program->steps[0].node->call.in[1].offset += (size_t)8 << 30;
+    assert_fails(px_program_run(t.program, err), PX_ELIMIT, "only the first 8 GiB");
+    end(&t);
+}
+
 TEST(a_number_past_the_last_device_is_not_found) {
     need_device();
     px_device *none;
@@ -397,6 +411,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(another_thread_may_write_batches_ahead),
         cmocka_unit_test(bad_labels_and_indices_are_reported),
         cmocka_unit_test(what_cannot_run_is_refused_by_name),
+        cmocka_unit_test(a_product_beyond_the_reach_of_clblast_is_refused),
         cmocka_unit_test(a_number_past_the_last_device_is_not_found),
         cmocka_unit_test(special_kernels_and_wide_indices_match_too),
     };

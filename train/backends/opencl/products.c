@@ -13,6 +13,20 @@ static CLBlastTranspose turn_of(const px_gemm_matrix *matrix) {
     return matrix->transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
 }
 
+/* CLBlast's kernels take offsets as ints, and it does not check that they fit. */
+static px_status check_reach(size_t elements, px_error *err) {
+    if (elements <= INT32_MAX) return PX_OK;
+    return px_fail(
+        err, PX_ELIMIT,
+        "CLBlast reaches only the first 8 GiB of a program's memory; use a smaller batch");
+}
+
+static size_t end_of(const px_gemm *product, const px_gemm_matrix *matrix, size_t first,
+                     size_t rows, size_t columns) {
+    return first + (product->count - 1) * matrix->batch +
+           (matrix->transposed ? columns : rows) * matrix->pitch;
+}
+
 px_status px_opencl_measure_product(px_gpu *gpu, const px_gemm *product, size_t *workspace,
                                     px_error *err) {
     px_opencl *self = (px_opencl *)gpu;
@@ -25,6 +39,7 @@ px_status px_opencl_measure_product(px_gpu *gpu, const px_gemm *product, size_t 
                  turn_of(&product->b), product->rows, product->columns, product->depth, 1,
                  product->a.pitch, 1, product->b.pitch, 1, product->c.pitch, &self->queue,
                  &needed));
+    PX_TRY(check_reach(needed / sizeof(float), err));
     if (needed <= self->workspace_size) return PX_OK;
     void *larger;
     PX_TRY(gpu->driver->backend->alloc(gpu, needed, &larger, err));
@@ -40,6 +55,9 @@ px_status px_opencl_multiply(px_gpu *gpu, const px_gemm *product, const px_addre
     const px_gemm_matrix *a = &product->a, *b = &product->b, *c = &product->c;
     size_t a_at = at[0].offset / sizeof(float), b_at = at[1].offset / sizeof(float);
     size_t c_at = at[2].offset / sizeof(float);
+    PX_TRY(check_reach(end_of(product, a, a_at, product->rows, product->depth), err));
+    PX_TRY(check_reach(end_of(product, b, b_at, product->depth, product->columns), err));
+    PX_TRY(check_reach(end_of(product, c, c_at, product->rows, product->columns), err));
     if (goes_at_once(product))
         return PX_CL(CLBlastSgemmStridedBatched, CLBlastLayoutRowMajor, turn_of(a), turn_of(b),
                      product->rows, product->columns, product->depth, product->alpha, at[0].block,
