@@ -76,8 +76,8 @@ void px_exchange_abandon(px_exchange *self);
 /* --- nodes.c --- */
 
 /* As px_graph_all_reduce(). Every graph must have the stored tensors of the first. An `idle` one is
- * for a rank without samples: it adds zeros, and so runs neither the forward nor the backward pass.
- */
+ * for a rank without samples: it adds zeros, and so runs neither the forward pass nor the backward
+ * one. */
 void px_exchange_append(px_exchange *self, px_graph *graph, bool idle);
 
 /* --- transfer.c --- */

@@ -146,8 +146,7 @@ static px_status give_residuals(px_exchange *self, px_error *err) {
     return PX_OK;
 }
 
-/* Parameters are ready when a step begins, statistics after the forward pass, and gradients last.
- */
+/* In the order in which a step has them ready. */
 static px_status fill_buckets(px_exchange *self, px_graph *graph, px_error *err) {
     const bool partial = self->mode.kind == PX_EXCHANGE_PARTIAL;
     if (partial) PX_TRY(seat_all(self, graph, PX_CARGO_PARAMETERS, err));

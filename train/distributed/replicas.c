@@ -92,9 +92,8 @@ px_status px_replicas_unite(px_exchange *exchange, px_state *state, px_error *er
 /* --- Saving --- */
 
 typedef struct collection {
-    px_buffer own; /* and in the end, the mean */
-    px_buffer
-        rows; /* on rank 0, all ranks'; elsewhere, room for one; empty if they are too large */
+    px_buffer own;  /* and in the end, the mean */
+    px_buffer rows; /* all ranks' on rank 0, and room for one elsewhere; empty if too large */
 } collection;
 
 static px_status read_own(const px_exchange *exchange, const px_state *state, collection *self,

@@ -7,6 +7,7 @@
 
 enum { BLOCK = 1024 }; /* values that are scaled at once, within the first cache */
 
+/* In partial mode, whether it is another bucket's turn. */
 static bool rests(const px_exchange *self, const px_bucket *bucket) {
     const uint64_t period = (uint64_t)self->mode.amount, index = (uint64_t)(bucket - self->buckets);
     return bucket->cargo == PX_CARGO_PARAMETERS && index % period != self->steps % period;

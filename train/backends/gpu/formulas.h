@@ -1,3 +1,4 @@
+/* The element-wise ops' formulas, as source for kernels. */
 #ifndef PX_GPU_FORMULAS_H
 #define PX_GPU_FORMULAS_H
 

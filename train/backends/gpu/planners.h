@@ -6,6 +6,10 @@
 #include "train/ops/axis.h"
 #include "train/ops/network/window.h"
 
+static inline bool px_is_op(const px_call *call, const char *name) {
+    return strcmp(call->op->name, name) == 0;
+}
+
 /* With the shared kernels and the driver's products alone. */
 void px_plan_node(px_plan *plan);
 

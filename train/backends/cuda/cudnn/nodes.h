@@ -22,10 +22,6 @@ px_status px_cudnn_plan_norm(px_plan *plan, px_error *err);
 px_status px_cudnn_plan_norm_grad(px_plan *plan, px_error *err);
 px_status px_cudnn_plan_rnn(px_plan *plan, px_error *err);
 
-static inline bool px_is_op(const px_call *call, const char *name) {
-    return strcmp(call->op->name, name) == 0;
-}
-
 static inline cudnnDataType_t px_cudnn_type(px_dtype dtype) {
     return dtype == PX_BF16  ? CUDNN_DATA_BFLOAT16
            : dtype == PX_F16 ? CUDNN_DATA_HALF

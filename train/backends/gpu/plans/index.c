@@ -32,7 +32,7 @@ void px_plan_copies(px_plan *plan) {
 /* Concat and Split occur inside networks, so they take any layouts. */
 void px_plan_pieces(px_plan *plan) {
     const px_call *call = plan->call;
-    bool joins = strcmp(call->op->name, "Concat") == 0;
+    bool joins = px_is_op(call, "Concat");
     const px_tensor *whole = joins ? call->out : call->in, *pieces = joins ? call->in : call->out;
     int axis;
     if (px_attr_axis(call, whole->shape.rank, &axis, &plan->error)) return;

@@ -120,7 +120,7 @@ static px_tiling along_axis(px_plan *plan) {
 void px_plan_softmax(px_plan *plan) {
     px_tiling tiling = along_axis(plan);
     PX_LAUNCH(plan, softmax, tiling, {px_input(plan, 0), px_result(plan, 0)},
-              {strcmp(plan->call->op->name, "LogSoftmax") == 0}, px_tiling_groups(&tiling));
+              {px_is_op(plan->call, "LogSoftmax")}, px_tiling_groups(&tiling));
 }
 
 void px_plan_softmax_grad(px_plan *plan) {

@@ -1,3 +1,4 @@
+/* An optimiser's step on one parameter. */
 #include "train/ops/optimizer/update.h"
 #include "train/backends/gpu/planners.h"
 
