@@ -105,9 +105,8 @@ static void add_mode(const struct mode *mode, const char *ops, long larger) {
         add(ops, (trial){mode, large_cases[i], "large ", i});
     for (size_t i = 0; i < PX_COUNT(usual_cases); i++)
         add(ops, (trial){mode, usual_cases[i], "usual ", i});
-    for (size_t i = 0; !mode->setting.inside && mode->setting.options.precision == PX_F32 &&
-                       i < PX_COUNT(long_batches);
-         i++)
+    bool plain = !mode->setting.inside && mode->setting.options.precision == PX_F32;
+    for (size_t i = 0; plain && i < PX_COUNT(long_batches); i++)
         add(ops, (trial){mode, long_batches[i], "long ", i});
     for (const px_op *const *op = px_ops; *op; op++)
         for (size_t i = 0; i < (*op)->case_count; i++)

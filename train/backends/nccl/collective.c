@@ -159,7 +159,16 @@ static px_status await(void *handle, size_t slot, px_error *err) {
     return CU(cuStreamWaitEvent, kernels, self->averaged[slot], 0);
 }
 
+/* clang-format off */
 PX_API const px_collective px_collective_table = {
-    PX_MODULE_HEAD, .load = load, .identify = identify,           .make_id = make_id, .join = join,
-    .leave = leave, .copy = copy, .start_average = start_average, .await = await,
+    PX_MODULE_HEAD,
+    .load = load,
+    .identify = identify,
+    .make_id = make_id,
+    .join = join,
+    .leave = leave,
+    .copy = copy,
+    .start_average = start_average,
+    .await = await,
 };
+/* clang-format on */

@@ -172,8 +172,16 @@ static uint64_t total_memory(void *context) {
     return ((px_opencl *)context)->memory;
 }
 
+/* clang-format off */
 const px_backend px_backend_table = {
-    PX_GPU_BACKEND_MEMBERS,       .open = open_device, .close = close_device, .describe = describe,
-    .total_memory = total_memory, .alloc = alloc,      .release = release,    .upload = upload,
+    PX_GPU_BACKEND_MEMBERS,
+    .open = open_device,
+    .close = close_device,
+    .describe = describe,
+    .total_memory = total_memory,
+    .alloc = alloc,
+    .release = release,
+    .upload = upload,
     .download = download,
 };
+/* clang-format on */
