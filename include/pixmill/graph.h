@@ -149,7 +149,7 @@ typedef struct px_rank_info {
  * mean over the ranks. Stored tensors that the graph has updated so far, such as running means, are
  * averaged too. All ranks must start from the same weights, and compile and run together.
  *
- * `mode` is as for `pixmill train --exchange`: "fused", for which NULL stands too, "plain", "half",
+ * `mode` is as for `pixmill train --exchange`: "fused", for which NULL stands too, "plain", "f16",
  * "bf16", "partial[:STEPS]", "threshold[:X]" or "top-k[:SHARE]". What the last two have not sent
  * yet lives in the graph, so they do not suit a loss scale. `place` may be NULL. */
 PX_API void px_graph_all_reduce(px_graph *graph, const char *mode, px_rank_info *place);

@@ -117,7 +117,7 @@ def test_every_mode_learns_fashion_mnist_in_its_bytes(pixmill, train, fashion_mn
     options = ("train-images-idx3-ubyte", "--val", val, *MLP, "--batch=32", "--lr=0.03")
     shares = {
         "plain": 1,
-        "half": 0.51,
+        "f16": 0.51,
         "bf16": 0.51,
         "partial": 0.3,
         "threshold": 0.3,
@@ -238,7 +238,7 @@ def test_all_ranks_see_a_loss_diverge(swatches, tmp_path):
 
 @pytest.mark.parametrize(
     ("mode", "words"),
-    [("ring", "no exchange 'ring'"), ("top-k:5", "from 1e-06 to 0.5"), ("half:2", "no number")],
+    [("ring", "no exchange 'ring'"), ("top-k:5", "from 1e-06 to 0.5"), ("f16:2", "no number")],
 )
 def test_a_wrong_mode_is_refused(pixmill, swatches, mode, words):
     options = (swatches, *MLP, "--out=run", "--exchange", mode)

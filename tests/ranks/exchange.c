@@ -97,7 +97,7 @@ static bool has_descended(const rig *self, float steps) {
 }
 
 TEST(dense_modes_descend_along_the_mean_and_average_buffers) {
-    const char *const modes[] = {NULL, "plain", "half", "bf16"};
+    const char *const modes[] = {NULL, "plain", "f16", "bf16"};
     for (size_t m = 0; m < PX_COUNT(modes); m++) {
         rig r;
         assert_ok(open_rig(&r, modes[m], m ? 1501 : LARGE, err));

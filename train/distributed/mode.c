@@ -14,7 +14,7 @@ typedef struct known_mode {
 static const known_mode known[] = {
     {{"fused", PX_EXCHANGE_FUSED, PX_F32, 0}, 0, 0},
     {{"plain", PX_EXCHANGE_PLAIN, PX_F32, 0}, 0, 0},
-    {{"half", PX_EXCHANGE_FUSED, PX_F16, 0}, 0, 0},
+    {{"f16", PX_EXCHANGE_FUSED, PX_F16, 0}, 0, 0},
     {{"bf16", PX_EXCHANGE_FUSED, PX_BF16, 0}, 0, 0},
     {{"partial", PX_EXCHANGE_PARTIAL, PX_F32, 4}, 1, 1000},
     {{"threshold", PX_EXCHANGE_THRESHOLD, PX_F32, 0.01}, 1e-12, 1e12},
@@ -42,7 +42,7 @@ px_status px_exchange_mode_parse(const char *text, px_exchange_mode *out, px_err
         return text[name.size] ? take_amount(entry, rest, &out->amount, err) : PX_OK;
     }
     return px_fail(err, PX_EINVAL,
-                   "there is no exchange '%.*s'; use fused, plain, half, bf16, partial[:STEPS], "
+                   "there is no exchange '%.*s'; use fused, plain, f16, bf16, partial[:STEPS], "
                    "threshold[:X] or top-k[:SHARE]",
                    PX_WORD(name));
 }
