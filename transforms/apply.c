@@ -24,7 +24,7 @@ static px_status prepare(application *self, const px_pipeline *pipeline, const p
     PX_TRY(px_pipeline_output(pipeline, 0, 0, image->channels, &spec, err));
     PX_TRY(px_decoder_new(&self->decoder, err));
     PX_TRY(px_decoder_start(self->decoder, &payload, &self->header, err));
-    return px_runner_new(pipeline, &spec, &self->runner, err);
+    return px_runner_new(pipeline, image->channels, &spec, &self->runner, err);
 }
 
 static px_status run(application *self, int variants, px_rng rng, px_error *err) {

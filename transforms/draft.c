@@ -36,7 +36,7 @@ px_status px_plan_decode(px_plan *plan, px_decoder *decoder, px_image *out, px_e
     px_stage *resize = find_draft(plan, &part);
     int factor = resize ? factor_for(resize) : 1;
     if (factor == 1 || !px_decoder_can_shrink(decoder, factor, &shrunk))
-        return px_decoder_read(decoder, px_plan_windows(plan), plan->channels, out, err);
+        return px_decoder_read(decoder, px_plan_windows(plan), plan->source_channels, out, err);
 
     px_span x = cover(part.x + shrunk.left, part.width, factor, &resize->resample.across);
     px_span y = cover(part.y + shrunk.top, part.height, factor, &resize->resample.down);
@@ -45,5 +45,5 @@ px_status px_plan_decode(px_plan *plan, px_decoder *decoder, px_image *out, px_e
     memmove(plan->stages, resize, plan->count * sizeof *resize);
     px_rect window = px_plan_windows(plan);
     window.x += x.first, window.y += y.first;
-    return px_decoder_read_shrunk(decoder, factor, window, plan->channels, out, err);
+    return px_decoder_read_shrunk(decoder, factor, window, plan->source_channels, out, err);
 }

@@ -54,13 +54,9 @@ void px_drop_for_evaluation(const px_arg *args, px_buffer *text) {
 
 px_status px_pipeline_for_evaluation(const px_pipeline *training, px_pipeline **out,
                                      px_error *err) {
-    *out = NULL;
     px_buffer text = {0};
     append_counterparts(px_steps_of(training), false, &text);
-    px_status status = px_buffer_check(&text, err);
-    if (status == PX_OK) status = px_pipeline_parse(px_buffer_text(&text), out, err);
-    px_buffer_free(&text);
-    return status;
+    return px_pipeline_derive(&text, out, err);
 }
 
 static const px_step *plain_normalize(const px_pipeline *pipeline) {
@@ -68,7 +64,7 @@ static const px_step *plain_normalize(const px_pipeline *pipeline) {
     const px_step *last = NULL;
     for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step))
         last = step;
-    if (!last || strcmp(last->transform->name, "normalize") != 0) return NULL;
+    if (!last || last->transform != &px_transform_normalize) return NULL;
     for (const px_step *step = steps.first; step != last; step++)
         if (step->transform->flags & (PX_NEEDS_FLOATS | PX_NEEDS_BATCHES)) return NULL;
     return last;
@@ -80,18 +76,15 @@ px_status px_pipeline_split_normalize(const px_pipeline *whole, int channels, px
     const px_step *normalize = plain_normalize(whole);
     if (!normalize) return PX_OK;
     px_plan plan = {0};
-    px_buffer text = {0};
     px_plan_start(&plan, (px_size){0}, channels);
     px_status status = px_rehearse_pipeline(whole, &plan, err);
     for (int c = 0; c < channels; c++)
         scale[c] = (float)plan.finish.scale[c], bias[c] = (float)plan.finish.bias[c];
-    px_steps_print(&text, (px_steps){whole->steps, normalize});
-    const char *rest = px_buffer_text(&text);
-    if (status == PX_OK) status = px_buffer_check(&text, err);
-    if (status == PX_OK) status = px_pipeline_parse(rest, out, err);
-    px_buffer_free(&text);
     px_plan_free(&plan);
-    return status;
+    PX_TRY(status);
+    px_buffer text = {0};
+    px_steps_print(&text, (px_steps){whole->steps, normalize});
+    return px_pipeline_derive(&text, out, err);
 }
 
 void px_pipeline_print_normalize(px_buffer *out, const px_pipeline *pipeline) {
@@ -99,13 +92,27 @@ void px_pipeline_print_normalize(px_buffer *out, const px_pipeline *pipeline) {
     if (normalize) px_step_print(out, normalize);
 }
 
-void px_pipeline_print_apart(px_buffer *each, px_buffer *mixing, const px_pipeline *pipeline) {
+/* The steps before the one that is, or holds, a step on whole batches. */
+static px_steps steps_on_each(const px_pipeline *pipeline) {
     const px_steps steps = px_steps_of(pipeline);
-    const px_step *first = steps.first;
-    for (const px_step *step = first; step != steps.end; step++) {
+    const px_step *end = steps.first;
+    for (const px_step *step = end; step != steps.end; step++) {
         if (step->transform->flags & PX_NEEDS_BATCHES) break;
-        if (step + 1 == px_step_after(first)) first = step + 1;
+        if (step + 1 == px_step_after(end)) end = step + 1;
     }
-    px_steps_print(each, (px_steps){steps.first, first});
-    px_steps_print(mixing, (px_steps){first, steps.end});
+    return (px_steps){steps.first, end};
+}
+
+px_status px_pipeline_check_each(const px_pipeline *pipeline, int channels, px_error *err) {
+    px_plan plan = {0};
+    px_plan_start(&plan, (px_size){0}, channels);
+    px_status status = px_rehearse_steps(steps_on_each(pipeline), &plan, err);
+    px_plan_free(&plan);
+    return status;
+}
+
+void px_pipeline_print_apart(px_buffer *each, px_buffer *mixing, const px_pipeline *pipeline) {
+    const px_steps first = steps_on_each(pipeline);
+    px_steps_print(each, first);
+    px_steps_print(mixing, (px_steps){first.end, px_steps_of(pipeline).end});
 }

@@ -6,6 +6,13 @@
 
 #include "lib/core/buffer.h"
 
+/* Parses steps that were printed from other pipelines, and frees `text`. Later messages about them
+ * give no columns, which would be those of a text that no user has seen. */
+px_status px_pipeline_derive(px_buffer *text, px_pipeline **out, px_error *err);
+
+/* Rehearses the steps on single images, so that a mistake in them is found with its column. */
+px_status px_pipeline_check_each(const px_pipeline *pipeline, int channels, px_error *err);
+
 /* A pipeline without randomness whose output has the size and type of `training`'s:
  * random_resized_crop(224) becomes resize(256), center_crop(224), hflip goes, and so on. */
 px_status px_pipeline_for_evaluation(const px_pipeline *training, px_pipeline **out, px_error *err);

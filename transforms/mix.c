@@ -15,11 +15,11 @@ px_status px_check_batch_steps(const px_pipeline *pipeline, px_error *err) {
     const px_step *last = last_step(pipeline);
     for (const px_step *step = pipeline->steps; step != px_step_after(last); step++) {
         const bool mixes = step->transform->flags & PX_NEEDS_BATCHES;
-        if (step < last ? mixes : !mixes && step->transform != &px_transform_one_of)
-            return px_fail(err, PX_EINVAL,
-                           "%s works on whole batches, so it must be the last step; to choose for "
-                           "each batch, end with one_of(mixup, cutmix)",
-                           name);
+        if (step < last ? !mixes : mixes || step->transform == &px_transform_one_of) continue;
+        return px_scan_fail(&step->place, err,
+                            "%s works on whole batches, so it must be the last step; to choose for "
+                            "each batch, end with one_of(mixup, cutmix)",
+                            name);
     }
     return PX_OK;
 }

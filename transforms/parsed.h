@@ -17,12 +17,16 @@ typedef struct px_step {
     double chance;                  /* that `p`, or 1 */
     size_t nested;                  /* how many of the steps after it lie within it */
     int variants;
+    px_scanner place;   /* of its name, in the pipeline's `source` */
+    const char *origin; /* the pipeline's */
 } px_step;
 
 struct px_pipeline {
     px_step *steps;
     size_t count, capacity;
     int variants;
+    char *source; /* the text as it was given */
+    char *origin; /* what messages call that; NULL if it was derived, so that no user has seen it */
     px_buffer text;          /* terminated */
     const px_bundle *bundle; /* while it is parsed: where files come from, if not from the disk */
 };
@@ -44,11 +48,16 @@ static inline px_steps px_steps_within(const px_step *step) {
     return (px_steps){step + 1, px_step_after(step)};
 }
 
-extern const px_transform px_transform_one_of, px_transform_sequence;
+extern const px_transform px_transform_normalize, px_transform_one_of, px_transform_sequence;
 
 static inline double px_branch_weight(const px_step *one_of, int branch) {
     return one_of->args[0].count ? one_of->args[0].at[branch] : 1;
 }
+
+/* The transform's parameters, and then `p` unless it has its own. Returns where that is, or -1. */
+int px_step_schema(const px_transform *transform, px_param schema[PX_MAX_PARAMS + 2]);
+/* Puts the file, line and column of the step before the message in `err`, if it has an origin. */
+void px_step_locate(const px_step *step, px_error *err);
 
 /* Refuses a step on whole batches anywhere but at the end. */
 px_status px_check_batch_steps(const px_pipeline *pipeline, px_error *err);

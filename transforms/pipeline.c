@@ -1,97 +1,19 @@
-/* From text to steps, and back. */
-#include <strings.h>
-
+/* From text to steps. */
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 #include "lib/core/text.h"
+#include "transforms/evaluation.h"
+#include "transforms/names.h"
 #include "transforms/parsed.h"
 
 enum { MAX_FILE_SIZE = 1 << 20 };
-
-/* For torchvision's classes that need no counterpart. */
-static const struct {
-    const char *name, *advice;
-} needless[] = {
-    {"Compose", "just list the steps, with commas between them"},
-    {"RandomApply", "give the step p=0.5, or write one_of([step, step], [])"},
-    {"resize_by_hw", "write resize([height, width], bicubic)"},
-    {"ToDtype", "normalize gives floats from 0 to 1 before it subtracts the mean"},
-    {"ToTensor", "normalize includes it, and normalize(0, 1) does nothing more"},
-};
-
-/* `Resize` of `transforms.Resize`. */
-static px_bytes without_module(px_bytes name) {
-    const uint8_t *dot = memrchr(name.data, '.', name.size);
-    return dot ? px_bytes_from(name, (size_t)(dot - name.data) + 1) : name;
-}
-
-/* RandomHorizontalFlip, or random_horizontal_flip. */
-static bool spells(px_bytes typed, const char *name) {
-    uint8_t bare[64];
-    size_t size = 0;
-    for (size_t i = 0; i < typed.size && size < sizeof bare; i++)
-        if (typed.data[i] != '_') bare[size++] = typed.data[i];
-    return px_word_is(typed, name) ||
-           (size == strlen(name) && strncasecmp((const char *)bare, name, size) == 0);
-}
-
-static void advise(px_buffer *out, px_bytes name) {
-    px_nearest nearest = {.typed = without_module(name)};
-    for (size_t i = 0; i < PX_COUNT(needless); i++) {
-        if (!spells(nearest.typed, needless[i].name)) continue;
-        px_buffer_printf(out, "%s", needless[i].advice);
-        return;
-    }
-    const px_transform *transform;
-    for (size_t i = 0; (transform = px_transform_at(i)); i++) {
-        if (transform->torchvision && spells(nearest.typed, transform->torchvision)) {
-            nearest.name = transform->name;
-            break;
-        }
-        px_nearest_offer(&nearest, transform->name);
-    }
-    if (nearest.name) {
-        px_buffer_printf(out, "did you mean %s?", nearest.name);
-        return;
-    }
-    for (size_t i = 0; (transform = px_transform_at(i)); i++)
-        px_buffer_printf(out, "%s%s", i ? ", " : "there are ", transform->name);
-}
-
-static px_status read_name(px_scanner *scanner, const px_transform **out, px_error *err) {
-    px_scanner start = *scanner;
-    px_bytes name = px_scan_word(scanner);
-    if (name.size == 0) return px_scan_expected(scanner, err, "the name of a transform");
-    for (size_t i = 0; (*out = px_transform_at(i)); i++)
-        if (px_word_is(name, (*out)->name)) return PX_OK;
-    px_buffer advice = {0};
-    advise(&advice, name);
-    px_status status = px_scan_fail(&start, err, "no transform is called '%.*s'; %s", PX_WORD(name),
-                                    px_buffer_text(&advice));
-    px_buffer_free(&advice);
-    return status;
-}
-
-/* The transform's parameters, and then `p` unless it has its own. Returns where that is, or -1. */
-static int schema_of(const px_transform *transform, px_param schema[PX_MAX_PARAMS + 2]) {
-    int count = 0;
-    bool has_chance = false;
-    for (; transform->params[count].name; count++) {
-        schema[count] = transform->params[count];
-        has_chance |= strcmp(schema[count].name, "p") == 0;
-    }
-    schema[count] = schema[count + 1] = (px_param){0};
-    if (has_chance) return -1;
-    schema[count] = (px_param){"p", "", PX_PARAM_REAL, 0, 1, .fallback = "1", .by_name = true};
-    return count;
-}
 
 static px_status count_variants(px_steps steps, int *out, px_error *err) {
     *out = 1;
     for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step))
         if ((*out *= step->variants) > PX_MAX_VARIANTS)
-            return px_fail(err, PX_EINVAL, "the steps would make over %d images of each",
-                           PX_MAX_VARIANTS);
+            return px_scan_fail(&step->place, err, "the steps would make over %d images of each",
+                                PX_MAX_VARIANTS);
     return PX_OK;
 }
 
@@ -144,20 +66,39 @@ static px_status add_step(const px_scanner *at, const px_transform *transform,
         return px_scan_fail(at, err, "a pipeline has at most %d steps", PX_MAX_STEPS);
     if (!px_grow(&pipeline->steps, &pipeline->capacity, pipeline->count + 1, sizeof(px_step)))
         return px_fail_memory(err);
-    pipeline->steps[pipeline->count++] = (px_step){transform, .chance = 1, .variants = 1};
+    pipeline->steps[pipeline->count++] =
+        (px_step){transform, .chance = 1, .variants = 1, .place = *at, .origin = pipeline->origin};
     return PX_OK;
 }
 
 static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline, px_error *err);
 
+/* ToTensor() is normalize(0, 1), and so is part of a normalize that follows it. */
+static px_status read_to_tensor(px_scanner *scanner, const px_scanner *start, px_pipeline *pipeline,
+                                px_error *err) {
+    if (px_scan_symbol(scanner, '(') && !px_scan_symbol(scanner, ')'))
+        return px_scan_expected(scanner, err, "')'");
+    px_scanner ahead = *scanner, meaning = px_scanner_at("normalize(0, 1)");
+    px_scan_symbol(&ahead, ',');
+    if (px_transform_called(px_scan_word(&ahead)) == &px_transform_normalize) return PX_OK;
+    PX_TRY(read_step(&meaning, 0, pipeline, err));
+    pipeline->steps[pipeline->count - 1].place = *start;
+    return PX_OK;
+}
+
 /* Up to `closing`, which may be the end of the text. */
 static px_status read_list(px_scanner *scanner, char closing, int depth, px_pipeline *pipeline,
                            px_error *err) {
     while (*scanner->at != closing) {
-        PX_TRY(read_step(scanner, depth, pipeline, err));
+        const px_scanner start = *scanner;
+        PX_TRY(px_scan_torchvision_class(scanner, "ToTensor")
+                   ? read_to_tensor(scanner, &start, pipeline, err)
+                   : read_step(scanner, depth, pipeline, err));
         if (!px_scan_symbol(scanner, ',') && !scanner->after_line && *scanner->at != closing)
             return px_scan_expected(scanner, err,
-                                    closing ? "',' or ']'" : "',' before the next step");
+                                    closing == ']' ? "',' or ']'"
+                                    : closing      ? "',' or ')'"
+                                                   : "',' before the next step");
     }
     return PX_OK;
 }
@@ -192,14 +133,14 @@ static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline
     px_scanner start = *scanner;
     size_t index = pipeline->count;
     const px_transform *transform;
-    PX_TRY(read_name(scanner, &transform, err));
+    PX_TRY(px_read_transform_name(scanner, &transform, err));
     PX_TRY(add_step(&start, transform, pipeline, err));
     bool opened = transform == &px_transform_one_of && px_scan_symbol(scanner, '(');
     if (opened) PX_TRY(read_branches(scanner, depth + 1, pipeline, err));
 
     px_step *step = &pipeline->steps[index];
     px_param schema[PX_MAX_PARAMS + 2];
-    int chance = schema_of(transform, schema);
+    int chance = px_step_schema(transform, schema);
     step->nested = pipeline->count - index - 1;
     PX_TRY((opened ? px_args_parse_rest : px_args_parse)(scanner, transform->name, schema,
                                                          step->args, err));
@@ -214,33 +155,22 @@ static px_status read_step(px_scanner *scanner, int depth, px_pipeline *pipeline
     return status;
 }
 
-void px_steps_print(px_buffer *out, px_steps steps) {
-    for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step)) {
-        if (step != steps.first) px_buffer_printf(out, ", ");
-        px_step_print(out, step);
-    }
+/* Compose([...]) as it is written, or Compose(...) as it is printed. */
+static px_status read_composed(px_scanner *scanner, px_pipeline *pipeline, px_error *err) {
+    if (!px_scan_symbol(scanner, '(')) return px_scan_expected(scanner, err, "'('");
+    const bool listed = px_scan_symbol(scanner, '[');
+    PX_TRY(read_list(scanner, listed ? ']' : ')', 0, pipeline, err));
+    if (listed && px_scan_symbol(scanner, ']')) px_scan_symbol(scanner, ',');
+    if (!px_scan_symbol(scanner, ')')) return px_scan_expected(scanner, err, "')'");
+    px_scan_symbol(scanner, ',');
+    return *scanner->at ? px_scan_expected(scanner, err, "the end after Compose") : PX_OK;
 }
 
-void px_step_print(px_buffer *out, const px_step *step) {
-    px_param schema[PX_MAX_PARAMS + 2];
-    schema_of(step->transform, schema);
-    if (step->transform == &px_transform_sequence) {
-        px_buffer_printf(out, "[");
-        px_steps_print(out, px_steps_within(step));
-        px_buffer_printf(out, "]");
-    } else if (step->nested) {
-        px_buffer_printf(out, "%s(", step->transform->name);
-        px_steps_print(out, px_steps_within(step));
-        px_args_print_rest(out, schema, step->args);
-    } else {
-        px_buffer_printf(out, "%s", step->transform->name);
-        px_args_print(out, schema, step->args);
-    }
-}
-
-static px_status read_steps(const char *text, px_pipeline *pipeline, px_error *err) {
-    px_scanner scanner = px_scanner_at(text);
-    PX_TRY(read_list(&scanner, '\0', 0, pipeline, err));
+static px_status read_steps(px_pipeline *pipeline, px_error *err) {
+    px_scanner scanner = px_scanner_at(pipeline->source);
+    PX_TRY(px_scan_torchvision_class(&scanner, "Compose")
+               ? read_composed(&scanner, pipeline, err)
+               : read_list(&scanner, '\0', 0, pipeline, err));
     PX_TRY(count_variants(px_steps_of(pipeline), &pipeline->variants, err));
     PX_TRY(px_check_batch_steps(pipeline, err));
     px_steps_print(&pipeline->text, px_steps_of(pipeline));
@@ -248,44 +178,53 @@ static px_status read_steps(const char *text, px_pipeline *pipeline, px_error *e
     return px_buffer_check(&pipeline->text, err);
 }
 
-static px_status read_named(const char *name, const char *text, px_pipeline *pipeline,
-                            px_error *err) {
-    px_status status = read_steps(text, pipeline, err);
-    return status == PX_OK ? PX_OK : px_fail_within(err, status, "%s", name);
+/* `origin` and `bundle` may be NULL. */
+static px_status parse(const char *text, const char *origin, const px_bundle *bundle,
+                       px_pipeline **out, px_error *err) {
+    *out = NULL;
+    if (!text) return px_fail(err, PX_EINVAL, "the pipeline's text is NULL");
+    px_pipeline *pipeline = malloc(sizeof *pipeline);
+    if (!pipeline) return px_fail_memory(err);
+    *pipeline = (px_pipeline){
+        .source = strdup(text), .origin = origin ? strdup(origin) : NULL, .bundle = bundle};
+    const bool copied = pipeline->source && (pipeline->origin || !origin);
+    px_status status = copied ? read_steps(pipeline, err) : px_fail_memory(err);
+    if (status == PX_OK) {
+        *out = pipeline;
+        return PX_OK;
+    }
+    px_pipeline_free(pipeline);
+    return px_fail_within(err, status, "%s", origin ? origin : "pipeline");
 }
 
-static px_status read_file(const char *path, px_pipeline *pipeline, px_error *err) {
+static px_status parse_file(const char *path, px_pipeline **out, px_error *err) {
+    *out = NULL;
     px_buffer text = {0};
     px_status status = px_read_text_file(path, MAX_FILE_SIZE, &text, err);
     if (status == PX_OK && text.size == 0) /* more likely a failed save than a wish for no steps */
         status = px_fail(err, PX_EINVAL, "%s: the pipeline's file is empty", path);
-    if (status == PX_OK) status = read_named(path, px_buffer_text(&text), pipeline, err);
+    const char *contents = px_buffer_text(&text);
+    if (status == PX_OK) status = px_buffer_check(&text, err);
+    if (status == PX_OK) status = parse(contents, path, NULL, out, err);
     px_buffer_free(&text);
     return status;
 }
 
-static px_status parse(const char *text, const px_bundle *bundle, px_pipeline **out,
-                       px_error *err) {
+px_status px_pipeline_parse(const char *text, px_pipeline **out, px_error *err) {
+    return text && text[0] == '@' ? parse_file(text + 1, out, err)
+                                  : parse(text, "pipeline", NULL, out, err);
+}
+
+px_status px_pipeline_derive(px_buffer *text, px_pipeline **out, px_error *err) {
     *out = NULL;
-    if (!text) return px_fail(err, PX_EINVAL, "the pipeline's text is NULL");
-    px_pipeline *pipeline = calloc(1, sizeof *pipeline);
-    if (!pipeline) return px_fail_memory(err);
-    pipeline->bundle = bundle;
-    px_status status = text[0] == '@' && !bundle ? read_file(text + 1, pipeline, err)
-                                                 : read_named("pipeline", text, pipeline, err);
-    if (status == PX_OK)
-        *out = pipeline;
-    else
-        px_pipeline_free(pipeline);
+    const char *steps = px_buffer_text(text);
+    px_status status = text->failed ? px_fail_memory(err) : parse(steps, NULL, NULL, out, err);
+    px_buffer_free(text);
     return status;
 }
 
-px_status px_pipeline_parse(const char *text, px_pipeline **out, px_error *err) {
-    return parse(text, NULL, out, err);
-}
-
 px_status px_bundle_parse(const px_bundle *bundle, px_pipeline **out, px_error *err) {
-    return parse(bundle->text, bundle, out, err);
+    return parse(bundle->text, NULL, bundle, out, err);
 }
 
 void px_pipeline_free(px_pipeline *pipeline) {
@@ -293,6 +232,8 @@ void px_pipeline_free(px_pipeline *pipeline) {
     for (size_t i = 0; i < pipeline->count; i++)
         px_args_free(pipeline->steps[i].transform->params, pipeline->steps[i].args);
     free(pipeline->steps);
+    free(pipeline->source);
+    free(pipeline->origin);
     px_buffer_free(&pipeline->text);
     free(pipeline);
 }

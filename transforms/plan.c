@@ -6,7 +6,7 @@
 
 void px_plan_start(px_plan *plan, px_size size, int channels) {
     plan->size = size;
-    plan->channels = channels;
+    plan->channels = plan->source_channels = channels;
     plan->count = plan->float_count = 0;
     plan->stages_closed = false;
     plan->finish = (px_finish){.dtype = PX_U8, .scale = {1, 1, 1, 1}};

@@ -14,8 +14,9 @@ enum { PX_MAX_OUTPUT_SIDE = 16384 };
 
 /* Starts as {0}, and keeps its memory from one sample to the next. */
 typedef struct px_plan {
-    px_size size; /* of the image after the stages so far */
-    int channels;
+    px_size size;        /* of the image after the stages so far */
+    int channels;        /* likewise */
+    int source_channels; /* before the first stage */
     px_stage *stages;
     size_t count, capacity;
     const struct px_transform *transform; /* whose turn it is */

@@ -99,21 +99,36 @@ static px_status rehearse_transform(const px_step *step, px_plan *plan, px_error
 
 /* What the ways through a step have in common. */
 typedef struct outcome {
+    int channels; /* before it */
     int ways;
     px_size size;
     px_dtype dtype;
 } outcome;
 
-static px_status add_way(outcome *all, const px_step *step, const px_plan *plan, px_error *err) {
-    if (all->ways++ == 0) *all = (outcome){1, plan->size, plan->finish.dtype};
-    if (!px_sizes_equal(all->size, plan->size)) all->size = (px_size){0};
-    if (all->dtype == plan->finish.dtype) return PX_OK;
-    return px_fail(err, PX_EINVAL,
-                   "%s would turn only some samples into floats; put normalize(0, 1) before it",
-                   step->transform->name);
+/* Passes on the status of a step's own rehearsal, with the step's place if it failed. */
+static px_status located(px_status status, const px_step *step, px_error *err) {
+    if (status) px_step_locate(step, err);
+    return status;
 }
 
-static px_status rehearse_steps(px_steps steps, px_plan *plan, px_error *err);
+static px_status add_way(outcome *all, const px_step *step, const px_plan *plan, px_error *err) {
+    const char *name = step->transform->name;
+    const bool certain = step->chance == 1 && step->transform != &px_transform_one_of;
+    if (all->ways++ == 0) all->size = plan->size, all->dtype = plan->finish.dtype;
+    if (!px_sizes_equal(all->size, plan->size)) all->size = (px_size){0};
+    if (all->dtype != plan->finish.dtype)
+        px_error_set(err, PX_EINVAL,
+                     "%s would turn only some samples into floats; put normalize(0, 1) before it",
+                     name);
+    else if (all->channels != plan->channels && !certain)
+        px_error_set(err, PX_EINVAL,
+                     "%s would leave the number of channels to chance; random_grayscale(1) keeps "
+                     "it, as grayscale(3) does for RGB",
+                     name);
+    else
+        return PX_OK;
+    return located(PX_EINVAL, step, err);
+}
 
 static px_status rehearse_branches(const px_step *one_of, px_plan *plan, outcome *all,
                                    px_error *err) {
@@ -126,7 +141,7 @@ static px_status rehearse_branches(const px_step *one_of, px_plan *plan, outcome
         plan->size = start.size, plan->finish = start.finish;
         plan->count = start.count, plan->float_count = start.float_count;
         plan->stages_closed = start.stages_closed;
-        PX_TRY(rehearse_steps((px_steps){step, px_step_after(step)}, plan, err));
+        PX_TRY(px_rehearse_steps((px_steps){step, px_step_after(step)}, plan, err));
         PX_TRY(add_way(all, one_of, plan, err));
         closed |= plan->stages_closed;
     }
@@ -134,17 +149,17 @@ static px_status rehearse_branches(const px_step *one_of, px_plan *plan, outcome
     return PX_OK;
 }
 
-static px_status rehearse_steps(px_steps steps, px_plan *plan, px_error *err) {
+px_status px_rehearse_steps(px_steps steps, px_plan *plan, px_error *err) {
     for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step)) {
         if (step->chance == 0) continue;
-        outcome all = {0};
+        outcome all = {.channels = plan->channels};
         if (step->chance < 1) PX_TRY(add_way(&all, step, plan, err));
         if (step->transform == &px_transform_one_of)
             PX_TRY(rehearse_branches(step, plan, &all, err));
         else if (step->transform == &px_transform_sequence)
-            PX_TRY(rehearse_steps(px_steps_within(step), plan, err));
+            PX_TRY(px_rehearse_steps(px_steps_within(step), plan, err));
         else
-            PX_TRY(rehearse_transform(step, plan, err));
+            PX_TRY(located(rehearse_transform(step, plan, err), step, err));
         PX_TRY(add_way(&all, step, plan, err));
         plan->size = all.size;
     }
@@ -152,6 +167,6 @@ static px_status rehearse_steps(px_steps steps, px_plan *plan, px_error *err) {
 }
 
 px_status px_rehearse_pipeline(const px_pipeline *pipeline, px_plan *plan, px_error *err) {
-    PX_TRY(rehearse_steps(px_steps_of(pipeline), plan, err));
+    PX_TRY(px_rehearse_steps(px_steps_of(pipeline), plan, err));
     return px_check_pixels(plan->size, err);
 }

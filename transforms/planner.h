@@ -11,5 +11,7 @@ px_status px_plan_pipeline(const px_pipeline *pipeline, px_rng rng, int variant,
 /* Tries every branch, only to see what comes out. The plan's size may start as 0 x 0, for unknown,
  * and ends so unless all samples get the same. */
 px_status px_rehearse_pipeline(const px_pipeline *pipeline, px_plan *plan, px_error *err);
+/* Likewise for some of its steps. */
+px_status px_rehearse_steps(px_steps steps, px_plan *plan, px_error *err);
 
 #endif

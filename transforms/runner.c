@@ -7,6 +7,7 @@
 
 struct px_runner {
     const px_pipeline *pipeline;
+    int channels; /* of the images that go in */
     px_output_spec spec;
     px_plan plan;
     px_workspace workspace;
@@ -22,7 +23,7 @@ px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height,
     px_plan_start(&plan, width > 0 && height > 0 ? (px_size){width, height} : (px_size){0},
                   channels);
     px_status status = px_rehearse_pipeline(pipeline, &plan, err);
-    *out = (px_output_spec){channels, plan.size.height, plan.size.width, plan.finish.dtype};
+    *out = (px_output_spec){plan.channels, plan.size.height, plan.size.width, plan.finish.dtype};
     px_plan_free(&plan);
     return status;
 }
@@ -57,11 +58,12 @@ const char *px_pipeline_needs_batches(const px_pipeline *pipeline) {
     return first_with(pipeline, PX_NEEDS_BATCHES);
 }
 
-px_status px_runner_new(const px_pipeline *pipeline, const px_output_spec *spec, px_runner **out,
-                        px_error *err) {
+px_status px_runner_new(const px_pipeline *pipeline, int channels, const px_output_spec *spec,
+                        px_runner **out, px_error *err) {
     *out = malloc(sizeof **out);
     if (!*out) return px_fail_memory(err);
-    **out = (px_runner){pipeline, *spec, .workspace.kernels = px_kernels_for(px_cpu_features())};
+    **out = (px_runner){pipeline, channels, spec ? *spec : (px_output_spec){0},
+                        .workspace.kernels = px_kernels_for(px_cpu_features())};
     return PX_OK;
 }
 
@@ -84,7 +86,7 @@ void px_runner_time(px_runner *runner, px_stopwatch *watch) {
 
 static px_status plan_sample(px_runner *runner, px_size size, px_rng rng, int variant,
                              px_error *err) {
-    px_plan_start(&runner->plan, size, runner->spec.channels);
+    px_plan_start(&runner->plan, size, runner->channels);
     px_status status = px_plan_pipeline(runner->pipeline, rng, variant, &runner->plan, err);
     /* The pipeline has been rehearsed, so a size that does not suit it is this sample's fault. */
     if (status != PX_EMISMATCH) return status;

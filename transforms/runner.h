@@ -37,9 +37,10 @@ bool px_pipeline_resizes(const px_pipeline *pipeline, int width, int height, int
 /* One thread's scratch memory for one pipeline, which must outlive it. */
 typedef struct px_runner px_runner;
 
-/* `spec` comes from px_pipeline_output(), and its size is known. */
-px_status px_runner_new(const px_pipeline *pipeline, const px_output_spec *spec, px_runner **out,
-                        px_error *err);
+/* For images of `channels`. `spec` is what px_pipeline_output() gave for those; only
+ * px_runner_run() needs it, and otherwise it may be NULL. */
+px_status px_runner_new(const px_pipeline *pipeline, int channels, const px_output_spec *spec,
+                        px_runner **out, px_error *err);
 void px_runner_free(px_runner *runner);
 /* Says that results will be read again at once, so that they should stay in the cache. */
 void px_runner_expect_rereading(px_runner *runner);
@@ -57,7 +58,7 @@ px_status px_runner_run(px_runner *runner, px_decoder *decoder, const px_image_h
                         px_rng rng, int variant, void *slot, px_error *err);
 
 /* The same pixels as an 8-bit image of any size, valid until the next call and while `whole` is.
- * The runner's spec needs only its channels, which `whole` has too, as it has PX_IMAGE_SLACK.
+ * `whole` has the runner's channels, and PX_IMAGE_SLACK holds for it.
  * PX_EINVAL if a step needs floats or batches. */
 px_status px_runner_image(px_runner *runner, const px_image *whole, px_rng rng, int variant,
                           px_image *out, px_error *err);

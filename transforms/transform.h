@@ -18,7 +18,7 @@ enum {
 /* In each hook, `args` has a value for each of `params`. */
 typedef struct px_transform {
     const char *name, *doc;
-    const char *torchvision; /* the class with the same meaning, or NULL */
+    const char *torchvision; /* its class there, which names it too (see names.c); or NULL */
     const char *example;     /* a call that shows it well on a 128 x 96 image, for the manual */
     const px_param *params;
     unsigned flags;
@@ -51,6 +51,10 @@ const px_transform *px_transform_at(size_t index);
         .name = "size", .doc = (text), .type = PX_PARAM_INT, .min = 1, .max = PX_MAX_OUTPUT_SIDE,  \
         .lengths = PX_LENGTH(1) | PX_LENGTH(2)                                                     \
     }
+
+/* So that torchvision's arguments can be pasted. */
+#define PX_INPLACE_PARAM                                                                           \
+    { "inplace", "changes nothing; torchvision has it", PX_PARAM_BOOL, .fallback = "false" }
 
 /* Reads the first of `args`, which is `side` or `[height, width]`. */
 static inline px_size px_size_arg(const px_arg *args) {

@@ -1,5 +1,6 @@
 #include "transforms/viewing.h"
 
+#include "transforms/evaluation.h"
 #include "transforms/parsed.h"
 
 static bool can_be_shown(const px_step *step) {
@@ -10,7 +11,6 @@ static bool can_be_shown(const px_step *step) {
 }
 
 px_status px_pipeline_for_viewing(const px_pipeline *whole, px_pipeline **out, px_error *err) {
-    *out = NULL;
     px_buffer text = {0};
     const px_steps steps = px_steps_of(whole);
     for (const px_step *step = steps.first; step != steps.end; step = px_step_after(step)) {
@@ -21,8 +21,5 @@ px_status px_pipeline_for_viewing(const px_pipeline *whole, px_pipeline **out, p
             px_step_print(&text, step);
         px_buffer_printf(&text, "\n");
     }
-    px_status status = px_buffer_check(&text, err);
-    if (status == PX_OK) status = px_pipeline_parse(px_buffer_text(&text), out, err);
-    px_buffer_free(&text);
-    return status;
+    return px_pipeline_derive(&text, out, err);
 }

@@ -55,8 +55,9 @@ static px_status start_copier(const augmenting *job, px_scan_worker *worker, px_
     copier *self = worker->state;
     if (!self) return px_fail_memory(err);
     if (!self->indexer) PX_TRY(px_decoder_new(&self->indexer, err));
-    const px_output_spec spec = {.channels = job->options.channels};
-    return self->runner ? PX_OK : px_runner_new(job->pipeline, &spec, &self->runner, err);
+    return self->runner
+               ? PX_OK
+               : px_runner_new(job->pipeline, job->options.channels, NULL, &self->runner, err);
 }
 
 static px_status decode_once(const augmenting *job, px_scan_worker *worker, uint64_t index,

@@ -79,8 +79,8 @@ static px_status add_pictures(const previewing *job, px_scan_worker *worker, con
     PX_TRY(add_picture(worker, *whole, job->options.side, err));
     if (!job->pipeline) return PX_OK;
 
-    const px_output_spec spec = {.channels = whole->channels};
-    if (!self->runner) PX_TRY(px_runner_new(job->pipeline, &spec, &self->runner, err));
+    if (!self->runner)
+        PX_TRY(px_runner_new(job->pipeline, whole->channels, NULL, &self->runner, err));
     for (int i = 0; i < job->columns - 1; i++) {
         const px_rng rng =
             px_rng_at(PX_RNG_TRANSFORM, job->options.seed, (uint64_t)(i / job->variants),

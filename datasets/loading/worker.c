@@ -11,8 +11,9 @@ static px_status renew_scratch(px_load_worker *worker, px_error *err) {
     px_reader *reader;
     px_runner *runner = NULL;
     PX_TRY(px_reader_open(job->dataset, &reader, err));
-    px_status status =
-        job->numbers ? PX_OK : px_runner_new(job->pipeline, &job->spec, &runner, err);
+    px_status status = job->numbers ? PX_OK
+                                    : px_runner_new(job->pipeline, job->options.channels,
+                                                    &job->spec, &runner, err);
     px_reader_close(status ? reader : worker->reader);
     PX_TRY(status);
     if (runner && worker->planes) px_runner_expect_rereading(runner);

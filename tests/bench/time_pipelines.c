@@ -38,7 +38,7 @@ static void print_time(const char *text, const px_image *image, double seconds) 
     px_error err;
     double best;
     if (px_pipeline_parse(text, &pipeline, &err) ||
-        px_runner_new(pipeline, &(px_output_spec){.channels = 3}, &runner, &err) ||
+        px_runner_new(pipeline, 3, &(px_output_spec){.channels = 3}, &runner, &err) ||
         time_rounds(runner, image, seconds, &best, &err)) {
         fprintf(stderr, "%s: %s\n", text, err.message);
         printf("null");

@@ -10,6 +10,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageOps
+from runs import description
 
 
 @pytest.fixture
@@ -68,7 +69,8 @@ EXACT = {
         for name, kind in ENHANCERS.items()
         for factor in (0, 0.37, 1.8)
     },
-    "grayscale": lambda image: image.convert("L").convert(image.mode),
+    "grayscale": lambda image: image.convert("L"),
+    "grayscale(3)": lambda image: image.convert("L").convert("RGB"),
     "posterize(3)": lambda image: ImageOps.posterize(image, 3),
     "solarize(99.5)": lambda image: ImageOps.solarize(image, 99.5),
     "invert": ImageOps.invert,
@@ -176,3 +178,12 @@ def test_zca_refuses_what_it_cannot_fit(pixmill, tmp_path, sizes, message):
         assert message in process.communicate()[1]
     assert process.returncode in (1, 2)
     assert not (tmp_path / "out.zca").exists()
+
+
+def test_grayscale_sets_the_channels_of_batches_and_of_models(pixmill, swatches, tmp_path):
+    train = ("train", swatches, "--model=mlp", "--epochs=1", "--device=cpu:reference")
+    bench = pixmill.json("bench", swatches, "--epochs=1", "-t", "Grayscale()")
+    assert bench["shape"][1] == 1
+    pixmill(*train, "-t", "Grayscale()", "--out=run")
+    assert description(tmp_path / "run")["input"]["channels"] == 1
+    assert pixmill.json("eval", "run", swatches)["records"] == 27

@@ -37,7 +37,7 @@ def test_json_gives_types_and_ranges(pixmill):
 @pytest.mark.parametrize(
     ("pipeline", "message"),
     [
-        ("hflip, RandomResizedCrop(8)", "column 8: no transform is called 'RandomResizedCrop'"),
+        ("hflip, RandomResize(8)", "column 8: no transform is called 'RandomResize'"),
         ("resize([8, 8]), hflip(50)", "from 0 to 1"),
         ("resize(\x1b[2J)", "\\x1b"),
     ],

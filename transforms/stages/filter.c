@@ -27,8 +27,9 @@ static double lanczos(double distance) {
 }
 
 static const px_filter filters[] = {
-    {"bilinear", 1, triangle}, {"nearest", 0, NULL}, {"bicubic", 2, cubic},
-    {"lanczos", 3, lanczos},   {"box", 0.5, box},    {"area", 0.5, box},
+    {"bilinear", 1, triangle},  {"nearest", 0, NULL}, {"bicubic", 2, cubic},
+    {"lanczos", 3, lanczos},    {"box", 0.5, box},    {"area", 0.5, box},
+    {"nearest_exact", 0, NULL},
 };
 
 const px_filter *px_filter_at(int index) {

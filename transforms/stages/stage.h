@@ -21,8 +21,8 @@ typedef enum px_padding_mode {
 typedef struct px_stage_kind {
     /* The part of the input that `window` depends on. Never empty. */
     px_rect (*needs)(const px_stage *stage);
-    /* Replaces `image`, which shows `source`, by one that shows `window`: a view of it, or the
-     * result of one px_workspace_image(). */
+    /* Replaces `image`, which shows `source`, by one that shows `window`: a view of it, or one
+     * in the memory of px_workspace_next(). */
     px_status (*run)(const px_stage *stage, px_workspace *workspace, px_image *image,
                      px_error *err);
 } px_stage_kind;
@@ -59,9 +59,9 @@ struct px_stage {
 
 extern const px_stage_kind px_stage_crop, px_stage_extend, px_stage_mirror, px_stage_upend,
     px_stage_nearest, px_stage_resample, px_stage_warp;
-extern const px_stage_kind px_stage_autocontrast, px_stage_blur, px_stage_contrast,
-    px_stage_equalize, px_stage_erase, px_stage_hue, px_stage_jpeg, px_stage_levels, px_stage_noise,
-    px_stage_saturation, px_stage_sharpness;
+extern const px_stage_kind px_stage_autocontrast, px_stage_blur, px_stage_channels,
+    px_stage_contrast, px_stage_equalize, px_stage_erase, px_stage_hue, px_stage_jpeg,
+    px_stage_levels, px_stage_noise, px_stage_saturation, px_stage_sharpness;
 
 static inline px_rect px_rect_of(px_size size) {
     return (px_rect){0, 0, size.width, size.height};

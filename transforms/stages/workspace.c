@@ -29,9 +29,13 @@ px_status px_canvas_in(px_buffer *memory, px_size size, int channels, px_canvas 
     return PX_OK;
 }
 
+px_buffer *px_workspace_next(px_workspace *workspace) {
+    workspace->next_image ^= 1;
+    return &workspace->images[workspace->next_image];
+}
+
 px_status px_workspace_image(px_workspace *workspace, px_rect window, int channels, px_canvas *out,
                              px_error *err) {
-    px_buffer *memory = &workspace->images[workspace->next_image];
-    workspace->next_image ^= 1;
-    return px_canvas_in(memory, (px_size){window.width, window.height}, channels, out, err);
+    return px_canvas_in(px_workspace_next(workspace), (px_size){window.width, window.height},
+                        channels, out, err);
 }

@@ -43,7 +43,9 @@ static inline uint8_t *px_canvas_row(const px_canvas *canvas, int y) {
 
 px_status px_canvas_in(px_buffer *memory, px_size size, int channels, px_canvas *out,
                        px_error *err);
-/* A canvas for a stage's result. It leaves the previous one intact. */
+/* Memory for a stage's result. It leaves the previous one intact. */
+px_buffer *px_workspace_next(px_workspace *workspace);
+/* A canvas in that memory. */
 px_status px_workspace_image(px_workspace *workspace, px_rect window, int channels, px_canvas *out,
                              px_error *err);
 

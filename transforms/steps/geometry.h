@@ -32,9 +32,14 @@
 #define PX_DRAFT_PARAM                                                                             \
     {                                                                                              \
         "draft", "let the loader shrink a large JPEG as it decodes, which alters pixels slightly", \
-            PX_PARAM_BOOL, .fallback = "false"                                                     \
+            PX_PARAM_BOOL, .fallback = "false", .by_name = true                                    \
     }
 
+#define PX_ANTIALIAS_PARAM                                                                         \
+    {                                                                                              \
+        "antialias", "only true, as torchvision has it for PIL images", PX_PARAM_BOOL,             \
+            .fallback = "true"                                                                     \
+    }
 #define PX_CENTER_PARAM                                                                            \
     {                                                                                              \
         "center", "[x, y] from the top left corner; none is the middle", PX_PARAM_REAL, -1e5, 1e5, \
@@ -87,6 +92,8 @@ static inline double px_draw_angle(const px_arg *range, px_rng *rng) {
 static inline bool px_angle_is_fixed(const px_arg *range) {
     return range->at[0] == (range->count == 1 ? 0 : range->at[1]);
 }
+
+px_status px_check_antialias(const px_arg *antialias, px_error *err);
 
 /* The central part, as torchvision places it. */
 px_rect px_central_rect(px_size image, px_size part);

@@ -25,6 +25,7 @@ static const px_param params[] = {
               PX_PARAM_REAL, -10, 10, PX_PER_CHANNEL, .names = preset_name},
     [STD] = {"std", "for all channels or for each", PX_PARAM_REAL, 0.0001, 10, PX_PER_CHANNEL,
              .fallback = "none"},
+    PX_INPLACE_PARAM,
     {0},
 };
 

@@ -3,7 +3,7 @@
 #include "lib/core/base.h"
 #include "transforms/steps/geometry.h"
 
-enum { SIZE, SCALE, RATIO, INTERPOLATION, DRAFT };
+enum { SIZE, SCALE, RATIO, INTERPOLATION, ANTIALIAS, DRAFT };
 
 static const px_param params[] = {
     [SIZE] = PX_SIZE_PARAM("of the result: the side of a square, or [height, width]"),
@@ -12,9 +12,14 @@ static const px_param params[] = {
     [RATIO] = {"ratio", "the least and the most for the part's width / height", PX_PARAM_REAL,
                0.001, 1000, PX_LENGTH(2), .ascending = true, .fallback = "[3/4, 4/3]"},
     [INTERPOLATION] = PX_INTERPOLATION_PARAM,
+    [ANTIALIAS] = PX_ANTIALIAS_PARAM,
     [DRAFT] = PX_DRAFT_PARAM,
     {0},
 };
+
+static px_status check_random_resized_crop(const px_arg *args, px_error *err) {
+    return px_check_antialias(&args[ANTIALIAS], err);
+}
 
 /* The largest central part whose shape is allowed. */
 static px_rect central_part(px_size image, const double ratio[2]) {
@@ -72,6 +77,7 @@ const px_transform px_transform_random_resized_crop = {
     .torchvision = "RandomResizedCrop",
     .example = "random_resized_crop(96)",
     .params = params,
+    .check = check_random_resized_crop,
     .fixed_size = px_size_arg,
     .plan = plan_random_resized_crop,
     .for_evaluation = random_resized_crop_for_evaluation,

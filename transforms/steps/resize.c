@@ -4,18 +4,27 @@
 /* A later crop may keep little of a long image, so this only has to keep coordinates in an int. */
 enum { MAX_LONGER_SIDE = 1 << 30 };
 
-enum { SIZE, INTERPOLATION, MAX_SIZE, DRAFT };
+enum { SIZE, INTERPOLATION, MAX_SIZE, ANTIALIAS, DRAFT };
 
 static const px_param params[] = {
     [SIZE] = PX_SIZE_PARAM("the shorter side, keeping the shape; or [height, width]"),
     [INTERPOLATION] = PX_INTERPOLATION_PARAM,
     [MAX_SIZE] = {"max_size", "shrink further if the longer side would exceed this", PX_PARAM_INT,
                   1, PX_MAX_OUTPUT_SIDE, .fallback = "none"},
+    [ANTIALIAS] = PX_ANTIALIAS_PARAM,
     [DRAFT] = PX_DRAFT_PARAM,
     {0},
 };
 
+px_status px_check_antialias(const px_arg *antialias, px_error *err) {
+    if (px_arg_int(antialias, 0)) return PX_OK;
+    return px_fail(
+        err, PX_EINVAL,
+        "antialias cannot be false: every filter but nearest antialiases, as for a PIL image");
+}
+
 static px_status check_resize(const px_arg *args, px_error *err) {
+    PX_TRY(px_check_antialias(&args[ANTIALIAS], err));
     if (args[MAX_SIZE].count == 0) return PX_OK;
     if (args[SIZE].count == 2)
         return px_fail(err, PX_EINVAL, "max_size goes with a shorter side, not [height, width]");

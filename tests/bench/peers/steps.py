@@ -141,7 +141,7 @@ CASES: dict[str, tuple[Call | None, Call | None]] = {
         lambda a: cv_hue(cv_saturation(cv_contrast(cv_brightness(a)))),
         v2.ColorJitter(0.4, 0.4, 0.4, 0.1),
     ),
-    "grayscale(p=1)": (cv_grey, v2.Grayscale(3)),
+    "grayscale(3, p=1)": (cv_grey, v2.Grayscale(3)),
     "gaussian_blur(5, 1.5)": (lambda a: cv2.GaussianBlur(a, (5, 5), 1.5), v2.GaussianBlur(5, 1.5)),
     "gaussian_blur(23, 2)": (lambda a: cv2.GaussianBlur(a, (23, 23), 2), v2.GaussianBlur(23, 2)),
     "gaussian_noise(sigma=0.1)": (cv_noise, v2.GaussianNoise(sigma=0.1)),

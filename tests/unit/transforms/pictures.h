@@ -77,7 +77,7 @@ static inline picture transformed(const char *text, const picture *in, px_rng rn
     px_runner *runner;
     assert_ok(px_pipeline_output(pipeline, in->spec.width, in->spec.height, in->spec.channels,
                                  &spec, err));
-    assert_ok(px_runner_new(pipeline, &spec, &runner, err));
+    assert_ok(px_runner_new(pipeline, in->spec.channels, &spec, &runner, err));
     picture out = new_picture(spec);
     assert_ok(run_on(runner, in, rng, out.values, err));
     px_runner_free(runner);
@@ -96,7 +96,7 @@ static inline picture variant_of(const char *text, const picture *in, px_rng rng
         px_image_alloc(&memory, in->spec.width, in->spec.height, in->spec.channels, &whole);
     require(pixels && variant < px_pipeline_variants(pipeline));
     memcpy(pixels, in->values, picture_size(in));
-    assert_ok(px_runner_new(pipeline, &in->spec, &runner, err));
+    assert_ok(px_runner_new(pipeline, in->spec.channels, NULL, &runner, err));
     assert_ok(px_runner_image(runner, &whole, rng, variant, &image, err));
     picture out = new_picture((px_output_spec){image.channels, image.height, image.width, PX_U8});
     size_t size = px_image_row_size(&image);

@@ -190,7 +190,7 @@ TEST(a_registered_transform_is_a_step_like_any_other) {
     assert_fails(px_pipeline_parse("add_level(21)", &pipeline, err), PX_EINVAL, "from 0 to 20");
     assert_fails(output_of("normalize(0, 1), add_level", 0, 0, 1, &spec, err), PX_EINVAL, "8-bit");
     pipeline = parsed("add_level(13), center_crop(1)", err);
-    assert_ok(px_runner_new(pipeline, &out.spec, &runner, err));
+    assert_ok(px_runner_new(pipeline, out.spec.channels, &out.spec, &runner, err));
     assert_fails(run_on(runner, &in, (px_rng){0}, out.values, err), PX_EINVAL,
                  "add_level: unlucky");
     assert_ok(px_pipeline_for_evaluation(pipeline, &evaluation, err));

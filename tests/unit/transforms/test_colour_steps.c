@@ -43,7 +43,7 @@ static const char *const steps[] = {"brightness(1.3)",
                                     "saturation(1.7)",
                                     "hue(0.2)",
                                     "sharpness(3)",
-                                    "grayscale",
+                                    "random_grayscale(1)",
                                     "posterize(3)",
                                     "solarize(90)",
                                     "invert",
@@ -255,6 +255,23 @@ TEST(erasing_fills_the_same_rectangle_in_levels_and_in_floats) {
     free(in.values);
 }
 
+TEST(grayscale_gives_one_channel_or_three_equal_ones) {
+    for (int channels = 1; channels <= 4; channels += channels == 1 ? 2 : 1) {
+        picture in = noise_image(37, 9, channels);
+        picture one =
+            transformed("hflip(1), resize([7, 40]), grayscale, invert, center_crop([5, 33])", &in,
+                        (px_rng){0}, err);
+        picture three =
+            transformed("hflip(1), resize([7, 40]), grayscale(3), invert, center_crop([5, 33])",
+                        &in, (px_rng){0}, err);
+        require(one.spec.channels == 1 && three.spec.channels == 3);
+        for (size_t c = 0; c < 3; c++)
+            assert_memory_equal(one.values, (uint8_t *)three.values + c * picture_size(&one),
+                                picture_size(&one));
+        free(in.values), free(one.values), free(three.values);
+    }
+}
+
 TEST(evaluation_keeps_only_what_is_certain) {
     px_pipeline *training = parsed("color_jitter(1), brightness(2), hue([0, 0.1]), grayscale, "
                                    "random_invert, random_posterize(3, 1), gaussian_blur(3), "
@@ -274,8 +291,7 @@ TEST(steps_in_the_wrong_place_are_refused_whatever_the_draw) {
         {"rescale(2), rand_augment", "put it before normalize"},
         {"standardize, center_crop(4)", "center_crop: it must come before standardize"},
         {"rescale(1), random_erasing(0.001), vflip(1)", "any erasing of floats"},
-        {"random_erasing(0.001, value=0.5)", "a whole level"},
-        {"grayscale(1)", "--channels 1"}};
+        {"random_erasing(0.001, value=0.5)", "a whole level"}};
     px_output_spec spec;
     for (size_t i = 0; i < PX_COUNT(cases); i++)
         assert_fails(output_of(cases[i][0], 0, 0, 3, &spec, err), PX_EINVAL, cases[i][1]);
@@ -291,6 +307,7 @@ int main(void) {
         cmocka_unit_test(a_cast_leaves_half_of_the_colours_alone),
         cmocka_unit_test(noise_is_normal_and_independent),
         cmocka_unit_test(erasing_fills_the_same_rectangle_in_levels_and_in_floats),
+        cmocka_unit_test(grayscale_gives_one_channel_or_three_equal_ones),
         cmocka_unit_test(evaluation_keeps_only_what_is_certain),
         cmocka_unit_test(steps_in_the_wrong_place_are_refused_whatever_the_draw),
     };

@@ -25,6 +25,17 @@ TEST(spellings_come_to_one_text) {
         {"vflip(p=1), rotate(9,p=.5), affine(p=0)", "vflip(1), rotate(9, p=0.5), affine(p=0)"},
         {"one_of(hflip\n[vflip\n one_of(pad(1),[],),],p=1/2,weights=(1,2))",
          "one_of(hflip, [vflip, one_of(pad(1), [])], weights=[1, 2], p=0.5)"},
+        {"transforms.Compose([\n T.RandomHorizontalFlip(),\n transforms.ToTensor(),\n"
+         " v2.Normalize((0.5,), (0.25,), inplace=True),\n])",
+         "hflip, normalize(0.5, std=0.25, inplace=true)"},
+        {"Compose(\n RandomCrop(size=(8, 9), padding=None)\n ToTensor()\n)",
+         "random_crop([8, 9], padding=0), normalize(0, std=1)"},
+        {"torchvision.transforms.v2.Resize(8, T.InterpolationMode.BICUBIC, None, True)",
+         "resize(8, interpolation=bicubic, max_size=none, antialias=true)"},
+        {"AutoAugment(AutoAugmentPolicy.CIFAR10, fill=None), ColorJitter(hue=None)",
+         "auto_augment(cifar10, fill=0), color_jitter(hue=0)"},
+        {"ToTensor(), RandomErasing(), Normalize(0, 2)",
+         "normalize(0, std=1), random_erasing, normalize(0, std=2)"},
         {"hflip\nnormalize(\"ImageNet\")", "hflip, normalize(imagenet)"},
         {"normalize([0,.5,1e-1],1/3)", "normalize([0, 0.5, 0.1], std=0.3333333333333333)"},
     };
@@ -34,9 +45,18 @@ TEST(spellings_come_to_one_text) {
 TEST(mistakes_say_where_and_what) {
     static const char *const cases[][2] = {
         {"hflip, resise(3)", "column 8: no transform is called 'resise'; did you mean resize?"},
-        {"T.RandomHorizontalFlip()", "did you mean hflip?"},
-        {"RandomResizedCrop(224)", "did you mean random_resized_crop?"},
-        {"ToTensor()", "normalize includes it"},
+        {"random_horizontal_flip", "did you mean hflip?"},
+        {"A.RandomCrop(32, 32)", "did you mean random_crop?"},
+        {"T.RandomChoice([hflip])", "write one_of(step, step)"},
+        {"one_of(ToTensor(), normalize(0, 1))", "write normalize(0, 1)"},
+        {"hflip, Compose([vflip])", "only enclose a whole pipeline"},
+        {"Compose([vflip]), hflip", "expected the end after Compose"},
+        {"resize(9, antialias=False)", "antialias cannot be false"},
+        {"resize(9, box, none, true, true)", "too many arguments"},
+        {"resize(9, InterpolationMode.HAMMING)", "not InterpolationMode.HAMMING"},
+        {"gaussian_noise(clip=False)", "clip cannot be false"},
+        {"grayscale(2)", "1 or 3"},
+        {"hflip, cutmix, vflip", "column 8: cutmix works on whole batches"},
         {"xyzzy", "there are "},
         {"hflip(2)", "column 7: hflip: p takes a number from 0 to 1, not 2"},
         {"hflip(nan)", "not nan"},
@@ -48,8 +68,8 @@ TEST(mistakes_say_where_and_what) {
         {"resize([1,2,3,4,5,6])", "not [1,2,3,4,5,6]"},
         {"resize([1, -2])", "column 12"},
         {"resize", "resize needs its size"},
-        {"resize(224, 224)",
-         "interpolation takes bilinear, nearest, bicubic, lanczos, box or area, not 224"},
+        {"resize(224, 224)", "interpolation takes bilinear, nearest, bicubic, lanczos, box, area "
+                             "or nearest_exact, not 224"},
         {"resize(9, max_size=9)", "column 1: resize: max_size must be above size"},
         {"resize([9,9], max_size=20)", "not [height, width]"},
         {"resize(9, maxsize=20)",
@@ -76,7 +96,8 @@ TEST(mistakes_say_where_and_what) {
         {"one_of(hflip, weights=0)", "some weight must be above 0"},
         {"one_of(hflip, [flip(2), five_crop(3)])", "make 1 and 10 images"},
         {"one_of(one_of(one_of(one_of(one_of(one_of(one_of(one_of(one_of(", "at most 8 deep"},
-        {"ten_crop(4), ten_crop(3), ten_crop(2), five_crop(1)", "over 4096 images"},
+        {"ten_crop(4), ten_crop(3), ten_crop(2), five_crop(1)",
+         "column 40: the steps would make over 4096"},
         {"crop5(8, 6)", "num_case takes an integer from 1 to 5"},
         {"rotate_by_list([1, 2], 3)", "the list has only 2"},
         {"resize_by_list([])", "1 to 16 integers"},
@@ -95,6 +116,21 @@ TEST(mistakes_say_where_and_what) {
     for (size_t i = 0; i < PX_COUNT(cases); i++)
         assert_fails(px_pipeline_parse(cases[i][0], &pipeline, err), PX_EINVAL, cases[i][1]);
     assert_fails(px_pipeline_parse(NULL, &pipeline, err), PX_EINVAL, "NULL");
+}
+
+TEST(mistakes_that_a_rehearsal_finds_say_where) {
+    static const char *const cases[][2] = {
+        {"ToTensor(),  invert", "pipeline: column 14: invert: it works on 8-bit pixels"},
+        {"hflip\none_of([], [pad(1, [1, 2, 3, 4])])",
+         "pipeline: line 2, column 13: pad: fill has 4"},
+        {"hflip, rescale(2, p=0.5)", "pipeline: column 8: rescale would turn only some"},
+        {"hflip, grayscale(p=0.5)", "column 8: grayscale would leave the number of channels"},
+        {"hflip, one_of(grayscale, [])", "column 8: one_of would leave the number of channels"},
+        {"grayscale, normalize([0, 0, 0], 1)", "column 12: normalize: mean has 3 values"},
+    };
+    px_output_spec spec;
+    for (size_t i = 0; i < PX_COUNT(cases); i++)
+        assert_fails(output_of(cases[i][0], 0, 0, 3, &spec, err), PX_EINVAL, cases[i][1]);
 }
 
 TEST(a_file_may_have_lines_and_comments) {
@@ -186,6 +222,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spellings_come_to_one_text),
         cmocka_unit_test(mistakes_say_where_and_what),
+        cmocka_unit_test(mistakes_that_a_rehearsal_finds_say_where),
         cmocka_unit_test(a_file_may_have_lines_and_comments),
         cmocka_unit_test(a_typo_is_refused_or_prints_as_itself),
         cmocka_unit_test(every_descriptor_is_complete),

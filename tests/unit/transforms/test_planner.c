@@ -111,7 +111,7 @@ TEST(a_runner_keeps_nothing_from_the_last_sample) {
     px_pipeline *pipeline = parsed(text, err);
     picture slot = new_picture((px_output_spec){3, 36, 36, PX_F32});
     px_runner *runner;
-    assert_ok(px_runner_new(pipeline, &slot.spec, &runner, err));
+    assert_ok(px_runner_new(pipeline, slot.spec.channels, &slot.spec, &runner, err));
     px_rng rng = {0};
     for (int sample = 0; sample < 200; sample++) {
         int width = draw(&rng, 1, 150);
@@ -205,7 +205,7 @@ static px_status run_into_4x4(const char *text, int width, int height, px_error 
     picture in = noise_image(width, height, 1);
     uint8_t slot[16];
     px_runner *runner;
-    assert_ok(px_runner_new(pipeline, &(px_output_spec){1, 4, 4, PX_U8}, &runner, err));
+    assert_ok(px_runner_new(pipeline, 1, &(px_output_spec){1, 4, 4, PX_U8}, &runner, err));
     px_status status = run_on(runner, &in, (px_rng){0}, slot, err);
     px_runner_free(runner);
     px_pipeline_free(pipeline);

@@ -1,4 +1,5 @@
 /* Stages in which a pixel depends on no other, so that they need only their window. */
+#include "lib/codec/channels.h"
 #include "lib/core/base.h"
 #include "lib/core/rng.h"
 #include "transforms/stages/colour/rows.h"
@@ -48,6 +49,11 @@ static px_status saturation_run(const px_stage *stage, px_workspace *workspace, 
     }
     px_rows_finish(&rows, image);
     return PX_OK;
+}
+
+static px_status channels_run(const px_stage *stage, px_workspace *workspace, px_image *image,
+                              px_error *err) {
+    return px_convert_channels(image, stage->colour.channels, px_workspace_next(workspace), err);
 }
 
 static px_status hue_run(const px_stage *stage, px_workspace *workspace, px_image *image,
@@ -119,6 +125,7 @@ static px_status erase_run(const px_stage *stage, px_workspace *workspace, px_im
 
 const px_stage_kind px_stage_levels = {px_needs_window, levels_run};
 const px_stage_kind px_stage_saturation = {px_needs_window, saturation_run};
+const px_stage_kind px_stage_channels = {px_needs_window, channels_run};
 const px_stage_kind px_stage_hue = {px_needs_window, hue_run};
 const px_stage_kind px_stage_noise = {px_needs_window, noise_run};
 const px_stage_kind px_stage_erase = {px_needs_window, erase_run};

@@ -18,6 +18,7 @@ typedef union px_colour_settings {
     float factor; /* of contrast, saturation and sharpness */
     uint8_t hue_shift;
     int quality;
+    int channels; /* to convert to */
     px_bell bell;
     struct {
         uint64_t key;

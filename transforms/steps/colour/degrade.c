@@ -61,15 +61,21 @@ const px_transform px_transform_gaussian_blur = {
     .for_evaluation = blur_for_evaluation,
 };
 
-enum { MEAN, NOISE_SIGMA };
+enum { MEAN, NOISE_SIGMA, CLIP };
 
 static const px_param noise_params[] = {
     [MEAN] = {"mean", "of the noise, where levels run from 0 to 1", PX_PARAM_REAL, -1, 1,
               .fallback = "0"},
     [NOISE_SIGMA] = PX_RANGE_PARAM("sigma", "its deviation, or a range to draw that from",
                                    PX_PARAM_REAL, 0, 10, "0.1"),
+    [CLIP] = {"clip", "only true: levels stay from 0 to 255", PX_PARAM_BOOL, .fallback = "true"},
     {0},
 };
+
+static px_status check_noise(const px_arg *args, px_error *err) {
+    if (px_arg_int(&args[CLIP], 0)) return PX_OK;
+    return px_fail(err, PX_EINVAL, "clip cannot be false, since pixels have 8 bits");
+}
 
 static px_status plan_noise(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
     px_colour_settings settings = {
@@ -84,6 +90,7 @@ const px_transform px_transform_gaussian_noise = {
     .torchvision = "GaussianNoise",
     .example = "gaussian_noise(sigma=0.15)",
     .params = noise_params,
+    .check = check_noise,
     .plan = plan_noise,
     .for_evaluation = px_drop_for_evaluation,
 };

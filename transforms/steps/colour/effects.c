@@ -38,21 +38,34 @@ static px_status plan_grey(px_plan *plan, double amount, px_error *err) {
     return px_plan_saturation(plan, 0, err);
 }
 
+static px_status plan_channels(px_plan *plan, int channels, px_error *err) {
+    if (channels == plan->channels) return px_check_8_bits(plan, err);
+    PX_TRY(
+        px_plan_colour(plan, &px_stage_channels, &(px_colour_settings){.channels = channels}, err));
+    plan->channels = channels;
+    return PX_OK;
+}
+
+static px_status check_grayscale(const px_arg *args, px_error *err) {
+    if (px_arg_int(args, 0) != 2) return PX_OK;
+    return px_fail(err, PX_EINVAL, "num_output_channels is 1 or 3, not 2");
+}
+
 static px_status plan_grayscale(const px_arg *args, px_plan *plan, px_rng *rng, px_error *err) {
     (void)rng;
-    int wanted = args->count ? px_arg_int(args, 0) : plan->channels;
+    const int wanted = px_arg_int(args, 0);
     if (wanted == plan->channels) return plan_grey(plan, 0, err);
-    return px_fail(err, PX_EINVAL, "it keeps the images' %d channel%s; for %d, use --channels %d",
-                   plan->channels, plan->channels == 1 ? "" : "s", wanted, wanted == 1 ? 1 : 3);
+    PX_TRY(plan_channels(plan, 1, err));
+    return plan_channels(plan, wanted, err);
 }
 
 const px_transform px_transform_grayscale = {
     .name = "grayscale",
-    .doc = "Makes each pixel grey. The number of channels stays.",
+    .doc = "Makes the image grey, with one channel or three equal ones. Alpha goes over white.",
     .torchvision = "Grayscale",
     .example = "grayscale",
-    .params = PARAMS({"num_output_channels", "only checked: it must be what the images have",
-                      PX_PARAM_INT, 1, 3, .fallback = "none"}),
+    .params = PARAMS({"num_output_channels", "1 or 3", PX_PARAM_INT, 1, 3, .fallback = "1"}),
+    .check = check_grayscale,
     .plan = plan_grayscale,
 };
 
@@ -85,7 +98,7 @@ RANDOM_EFFECT(random_autocontrast, px_plan_autocontrast, "RandomAutocontrast", 0
 RANDOM_EFFECT(random_equalize, px_plan_equalize, "RandomEqualize", 0, PARAMS(CHANCE_PARAM("0.5")),
               "Flattens the histogram of each colour, at random.", "random_equalize");
 RANDOM_EFFECT(random_grayscale, plan_grey, "RandomGrayscale", 0, PARAMS(CHANCE_PARAM("0.1")),
-              "Makes the image grey, at random.", "random_grayscale(0.5)");
+              "Makes the image grey, at random, and keeps its channels.", "random_grayscale(0.5)");
 RANDOM_EFFECT(random_invert, px_plan_invert, "RandomInvert", 0, PARAMS(CHANCE_PARAM("0.5")),
               "Makes the negative, at random.", "random_invert");
 RANDOM_EFFECT(random_posterize, px_plan_posterize, "RandomPosterize", 1,

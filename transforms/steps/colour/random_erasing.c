@@ -16,6 +16,7 @@ static const px_param params[] = {
                0.001, 1000, PX_LENGTH(2), .ascending = true, .fallback = "[0.3, 3.3]"},
     [VALUE] = {"value", "a level, or after normalize a float; for all channels or for each",
                PX_PARAM_REAL, -255, 255, PX_PER_CHANNEL, .fallback = "0", .names = value_name},
+    PX_INPLACE_PARAM,
     {0},
 };
 
