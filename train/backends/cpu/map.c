@@ -64,7 +64,9 @@ static const float *fetch(const px_cpu *cpu, const job *self, int track, px_rang
                           float *stage) {
     const px_tensor *input = &self->call->in[track];
     const px_walk *walk = &self->map.walk;
-    if (px_tensor_count(input) == walk->count) {
+    /* An input of lower rank is plain, even if it is as large as a result that is not. */
+    if (px_tensor_count(input) == walk->count &&
+        input->channels_last == self->call->out[0].channels_last) {
         if (input->dtype == PX_F32) return (const float *)px_tensor_data(input) + turns.first;
         stage_stretch(cpu, input, turns.first, 1, turns.end - turns.first, stage);
         return stage;
