@@ -4,9 +4,10 @@
 
 # The kernels that the CPU's modules share. They round differently from one CPU to the next anyway,
 # so they may fuse multiplications with additions. Nobody reads errno or the exception flags.
+# Vectors are passed only to static functions, and loops that call the C library may stay scalar.
 CPU_OBJECTS := $(call objects,$(call for_this_cpu,$(call find_sources,train/backends/cpu)))
 $(CPU_OBJECTS): PX_CFLAGS += -fopenmp-simd -ffp-contract=fast -fno-math-errno -fno-trapping-math \
-    -Wno-psabi
+    -Wno-psabi -Wno-pass-failed
 $(CPU_OBJECTS): mk/modules.mk
 
 OPENBLAS_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas))
