@@ -8,6 +8,11 @@ static char *scratch_folder;
 static char **paths;
 static size_t path_count, path_capacity;
 
+/* PIXMILL_TEST_FILTER='*pattern*' runs only the tests whose names match. */
+static __attribute__((constructor)) void apply_filter(void) {
+    cmocka_set_test_filter(getenv("PIXMILL_TEST_FILTER"));
+}
+
 void check_failed(const char *what, const char *file, int line) {
     print_error("%s:%d: %s\n", file, line, what);
     _fail(file, line);
