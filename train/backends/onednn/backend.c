@@ -26,13 +26,14 @@ static bool has(dnnl_cpu_isa_t isa) {
 }
 
 static px_status open_library(px_cpu *cpu, px_error *err) {
-    px_dnnl *dnnl = cpu->library = calloc(1, sizeof *dnnl + cpu->threads * sizeof(void *));
+    px_dnnl *dnnl = cpu->library = calloc(1, sizeof *dnnl + cpu->threads * sizeof(dnnl_stream_t));
     if (!dnnl) return px_fail_memory(err);
-    dnnl->has_bf16 = has(dnnl_cpu_isa_avx512_core_bf16);
-    dnnl->has_amx = has(dnnl_cpu_isa_avx512_core_amx);
     const char *test = secure_getenv("PIXMILL_TEST_ONEDNN");
     dnnl->always = test && strcmp(test, "always") == 0;
     dnnl->never = test && strcmp(test, "never") == 0;
+    /* With plain AVX-512 oneDNN emulates bf16: slower than f32, but good for tests. */
+    dnnl->has_bf16 = has(dnnl->always ? dnnl_cpu_isa_avx512_core : dnnl_cpu_isa_avx512_core_bf16);
+    dnnl->has_amx = has(dnnl_cpu_isa_avx512_core_amx);
     bool failed =
         dnnl_engine_create(&dnnl->engine, dnnl_cpu, 0) ||
         dnnl_primitive_attr_create(&dnnl->attributes) ||
