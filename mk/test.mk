@@ -1,5 +1,6 @@
 # Tests. Each tests/unit/**/test_NAME.c is a cmocka program, linked with tests/support/.
 # `make unit-NAME` runs one; `make e2e PYTEST_ARGS='-k pack'` runs some end-to-end tests.
+# RUN is a command to put before each unit test, such as an emulator.
 
 PYTHON ?= python3
 VENV ?= .venv

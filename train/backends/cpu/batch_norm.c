@@ -5,6 +5,10 @@
 
 enum { CONSTANTS = 7 }; /* for each channel: two lines and the gain */
 
+/* Places among the inputs and results; see train/ops/network/batch_norm.h. */
+enum { UNFUSED_INPUTS = 5, IN_RESIDUAL = 5 };
+enum { IN_DY, IN_X, IN_MEAN = 3, IN_Y = 6, IN_MORE_DY, OUT_D_RESIDUAL = 3 }; /* of a gradient */
+
 typedef struct job {
     const px_cpu *cpu;
     const px_call *call;
@@ -33,17 +37,17 @@ static bool accepts(const px_cpu *cpu, const px_call *call, size_t *scratch) {
 
 static void choose_forms(const px_cpu_forms *forms) {
     px_take_pixels(forms, 0);
-    px_take_pixels(forms, 5);
+    px_take_pixels(forms, IN_RESIDUAL);
     px_give_pixels(forms, 0);
 }
 
 static void choose_grad_forms(const px_cpu_forms *forms) {
-    px_take_pixels(forms, 0);
-    px_take_pixels(forms, 1);
-    px_take_pixels(forms, 6);
-    px_take_pixels(forms, 7);
+    px_take_pixels(forms, IN_DY);
+    px_take_pixels(forms, IN_X);
+    px_take_pixels(forms, IN_Y);
+    px_take_pixels(forms, IN_MORE_DY);
     px_give_pixels(forms, 0);
-    px_give_pixels(forms, 3);
+    px_give_pixels(forms, OUT_D_RESIDUAL);
 }
 
 static px_reals optional(const px_tensor *tensors, size_t count, size_t index) {
@@ -58,7 +62,7 @@ static job start(const px_cpu *cpu, const px_call *call, float *scratch) {
     norm->backward = (px_lines){scratch + 3 * size, scratch + 4 * size, scratch + 5 * size};
     norm->gain = scratch + 6 * size;
     self.sums = scratch + CONSTANTS * size;
-    norm->relu = call->in_count > 5;
+    norm->relu = call->in_count > UNFUSED_INPUTS;
     return self;
 }
 
@@ -90,7 +94,8 @@ static void set_line(px_lines lines, size_t channel, px_channel_line line) {
 
 /* Squares are taken around the mean of a few pixels, lest they swamp the variance. */
 static void guess_means(const job *self) {
-    size_t channels = self->norm.channels, count = PX_MIN(self->pixels, 31u);
+    enum { SAMPLED = 31 }; /* a prime, so that they seldom fall on one place of every image */
+    size_t channels = self->norm.channels, count = PX_MIN(self->pixels, (size_t)SAMPLED);
     float *means = memset(self->norm.forward.mean, 0, channels * sizeof *means);
     self->cpu->simd->add_rows(self->norm.x, self->pixels / count * channels, means, 0, count,
                               channels);
@@ -129,12 +134,12 @@ static void apply_lines(const px_cpu *cpu, const void *context, px_range pixels)
     (self->backwards ? cpu->simd->normalise_grad : cpu->simd->normalise)(&self->norm, pixels);
 }
 
-enum { LINE_COST = 256 };
+enum { LINE_COST = 256 }; /* of finding one channel's line, for px_cpu_for() */
 
 static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
     job self = start(cpu, call, scratch);
     self.norm.x = px_reals_of(call->in);
-    self.norm.residual = optional(call->in, call->in_count, 5);
+    self.norm.residual = optional(call->in, call->in_count, IN_RESIDUAL);
     self.norm.y = px_reals_of(call->out);
     if (px_attr_int(call, "training_mode")) {
         guess_means(&self);
@@ -147,13 +152,13 @@ static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
 static void run_grad(const px_cpu *cpu, const px_call *call, float *scratch) {
     job self = start(cpu, call, scratch);
     px_norm *norm = &self.norm;
-    norm->dy = px_reals_of(&call->in[0]);
-    norm->x = px_reals_of(&call->in[1]);
-    norm->y = optional(call->in, call->in_count, 6);
-    norm->more_dy = optional(call->in, call->in_count, 7);
+    norm->dy = px_reals_of(&call->in[IN_DY]);
+    norm->x = px_reals_of(&call->in[IN_X]);
+    norm->y = optional(call->in, call->in_count, IN_Y);
+    norm->more_dy = optional(call->in, call->in_count, IN_MORE_DY);
     norm->dx = px_reals_of(call->out);
-    norm->d_residual = optional(call->out, call->out_count, 3);
-    const float *means = px_tensor_data(&call->in[3]);
+    norm->d_residual = optional(call->out, call->out_count, OUT_D_RESIDUAL);
+    const float *means = px_tensor_data(&call->in[IN_MEAN]);
     for (size_t c = 0; c < norm->channels; c++)
         set_line(norm->forward, c,
                  norm->relu && !norm->y.data ? px_batch_norm_line_again(call, c)

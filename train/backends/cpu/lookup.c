@@ -1,5 +1,4 @@
-/* Gathers, and the scatters that assign or add, of f32. Resizing and embeddings are made of them.
- */
+/* Gathers of f32, and scatters that assign or add. Resizing and embeddings are made of them. */
 #include "train/ops/index/lookup.h"
 #include "train/backends/cpu/walk.h"
 #include "train/graph/element.h"

@@ -1,5 +1,5 @@
-/* Matrix products. The right factor is cut into panels, as wide as the
- * registers can multiply at once; the left one is read where it lies. */
+/* Matrix products. The right factor is cut into panels, as wide as the registers can multiply at
+ * once; the left one is read where it lies. */
 #ifndef PX_CPU_MULTIPLY_H
 #define PX_CPU_MULTIPLY_H
 

@@ -1,8 +1,7 @@
 /* The optimisers' updates. */
 #include "train/backends/cpu/cpu.h"
 
-/* Memories that the method lacks are read from zeros and written to nowhere, this many at a time.
- */
+/* Memories that the method lacks are read from zeros and thrown away, this many at a time. */
 enum { STRETCH = 1024 };
 
 static void update_range(const px_cpu *cpu, const void *context, px_range range) {
@@ -11,7 +10,7 @@ static void update_range(const px_cpu *cpu, const void *context, px_range range)
     const px_call *call = context;
     float nowhere[2][STRETCH];
     px_update job = {.rule = px_update_rule_of(call)};
-    job.pace = px_update_pace_of(call, job.rule);
+    job.pace = px_update_pace_of(call, job.rule); /* a scale of 0 skips the step */
     for (size_t first = range.first; first < range.end; first += STRETCH) {
         size_t count = PX_MIN((size_t)STRETCH, range.end - first);
         job.gradient = (const float *)px_tensor_data(&call->in[PX_UPDATE_GRADIENT]) + first;

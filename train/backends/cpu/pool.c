@@ -15,7 +15,8 @@ static px_window window_of(const px_call *call) {
     px_window window;
     px_pool_window_of(call, &larger_of(call)->shape, &window, NULL); /* the shape rule passed it */
     if (!px_is_pointwise(&window.x)) return window;
-    /* An innermost axis that is not pooled counts as more channels. LRN has only one otherwise. */
+    /* An innermost axis that is not pooled counts as more channels, which fills the vectors. LRN
+     * is such a pool, with a single channel. */
     size_t width = (size_t)window.x.in;
     px_window_axis none = window.x;
     none.in = none.out = 1;

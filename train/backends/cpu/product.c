@@ -43,6 +43,7 @@ static void multiply_parts(const px_cpu *cpu, const void *context, px_range part
 
 static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
     (void)scratch;
+    enum { MULTIPLICATIONS_PER_FLOAT = 8 }; /* that take as long as touching one */
     job self = {.plan = px_product_of(call)};
     const px_product *plan = &self.plan;
     size_t rows = (size_t)plan->rows, columns = (size_t)plan->columns, depth = (size_t)plan->depth;
@@ -56,8 +57,8 @@ static void run(const px_cpu *cpu, const px_call *call, float *scratch) {
         .c = px_tensor_data(call->out),
         .c_stride = columns};
     self.parts = px_divide_up(px_product_parts(cpu, &self.first), plan->batch.count);
-    px_cpu_for(cpu, plan->batch.count * self.parts, rows * columns * depth / self.parts / 8,
-               multiply_parts, &self);
+    size_t cost = rows * columns * depth / self.parts / MULTIPLICATIONS_PER_FLOAT;
+    px_cpu_for(cpu, plan->batch.count * self.parts, cost, multiply_parts, &self);
     px_add_addend(cpu, call);
 }
 

@@ -120,7 +120,7 @@ void px_slide(const px_window *window, bool backwards, px_range targets, px_run_
 static void slide_range(const px_cpu *cpu, const void *context, px_range targets) {
     (void)cpu;
     const slide *self = context;
-    px_visit_runs(self->window, self->backwards, targets, apply_loop, self);
+    px_slide(self->window, self->backwards, targets, self->loop, self->job);
 }
 
 void px_slide_all(const px_cpu *cpu, const px_window *window, bool backwards, px_run_loop *loop,

@@ -88,17 +88,17 @@ static bool plan(const px_cpu *cpu, const px_call *call, px_dnnl_node *node) {
     px_conv_call conv = px_conv_call_of(call);
     if (!is_worthwhile(dnnl, &conv.conv, node->dtype)) return false;
     bool sums = conv.pass == PX_CONV_GRAD_WEIGHTS; /* each task has its own */
-    px_split *main = &node->main;
-    *main = px_split_of(conv.conv.window.batch, cpu->threads * (sums ? 1 : TASKS_PER_THREAD));
-    memcpy(main->arguments, arguments[conv.pass], sizeof *arguments);
-    if (has_bias(call)) main->arguments[3] = DNNL_ARG_BIAS;
+    px_split *split = &node->main;
+    *split = px_split_of(conv.conv.window.batch, cpu->threads * (sums ? 1 : TASKS_PER_THREAD));
+    memcpy(split->arguments, arguments[conv.pass], sizeof *arguments);
+    if (has_bias(call)) split->arguments[3] = DNNL_ARG_BIAS;
     px_dnnl_layout chosen = NULL;
-    for (int i = 0; i < 2 && px_split_units(main, i); i++) {
-        main->plans[i] = plan_samples(dnnl, call, px_split_units(main, i), node->dtype, chosen);
-        if (!px_dnnl_is_fast(main->plans[i])) return false;
-        chosen = px_dnnl_layout_of(main->plans[0], main->arguments[1]);
+    for (int i = 0; i < 2 && px_split_units(split, i); i++) {
+        split->plans[i] = plan_samples(dnnl, call, px_split_units(split, i), node->dtype, chosen);
+        if (!px_dnnl_is_fast(split->plans[i])) return false;
+        chosen = px_dnnl_layout_of(split->plans[0], split->arguments[1]);
     }
-    node->own_size = weights_size(node) * (sums ? main->tasks : 1);
+    node->own_size = weights_size(node) * (sums ? split->tasks : 1);
 
     px_dnnl_layout plain = weights_layout(&conv, PX_F32, true);
     node->reorder = px_split_of(1, 1);

@@ -30,12 +30,13 @@ static bool plan(const px_cpu *cpu, const px_call *call, px_dnnl_node *node) {
     bool large = PX_MIN(p.rows, PX_MIN(p.columns, p.depth)) >= LEAST_EXTENT;
     if (p.batch.count != 1 || p.alpha != 1 || !(dnnl->always || (node->dtype == PX_BF16 && large)))
         return false;
-    px_split *main = &node->main;
-    *main = px_split_of((size_t)p.rows, cpu->threads);
-    memcpy(main->arguments, (int[]){DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST}, 3 * sizeof(int));
-    for (int i = 0; i < 2 && px_split_units(main, i); i++) {
-        main->plans[i] = plan_rows(dnnl, &p, (int64_t)px_split_units(main, i), node->dtype);
-        if (!px_dnnl_is_fast(main->plans[i])) return false;
+    px_split *split = &node->main;
+    *split = px_split_of((size_t)p.rows, cpu->threads);
+    memcpy(split->arguments, (int[]){DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST},
+           3 * sizeof(int));
+    for (int i = 0; i < 2 && px_split_units(split, i); i++) {
+        split->plans[i] = plan_rows(dnnl, &p, (int64_t)px_split_units(split, i), node->dtype);
+        if (!px_dnnl_is_fast(split->plans[i])) return false;
     }
     return true;
 }

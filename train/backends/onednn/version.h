@@ -1,5 +1,4 @@
-/* The builds of oneDNN that will do. If this file does not compile, `make` leaves the module out.
- */
+/* The builds of oneDNN that will do. If this does not compile, `make` leaves the module out. */
 #ifndef PX_ONEDNN_VERSION_H
 #define PX_ONEDNN_VERSION_H
 

@@ -18,8 +18,8 @@ INLINE float power_of_two(int32_t exponent) {
 
 INLINE float exponential(float x) {
     const float whole_numbers = 0x1.8p23f, ln2_high = 0.693359375f, ln2_low = -2.12194440e-4f;
-    float held = x > -104 ? x < 89 ? x : 89 : -104;
-    float n = held * 1.44269504f + whole_numbers - whole_numbers;
+    float held = x > -104 ? x < 89 ? x : 89 : -104; /* beyond, the result is 0 or infinity */
+    float n = held * 1.44269504f + whole_numbers - whole_numbers; /* x / ln 2, rounded */
     float r = held - n * ln2_high - n * ln2_low;
     float series = 1.f / 24 + r * (1.f / 120 + r * (1.f / 720 + r * (1.f / 5040)));
     series = 1 + r * (1 + r * (1.f / 2 + r * (1.f / 6 + r * series)));

@@ -24,8 +24,9 @@ ALWAYS_INLINE void multiply_strip(const px_panel_product *p, size_t first, uintp
         vec row[2];
         ALWAYS_UNROLLED for (size_t j = 0; j < vectors; j++) row[j] = VEC(b + j * LANES);
         ALWAYS_UNROLLED for (size_t i = 0; i < rows; i++) {
-            ALWAYS_UNROLLED for (size_t j = 0; j < vectors; j++) sums[i][j] +=
-                a[i * a_row] * row[j];
+            ALWAYS_UNROLLED for (size_t j = 0; j < vectors; j++) {
+                sums[i][j] += a[i * a_row] * row[j];
+            }
         }
     }
     const float alpha = p->alpha, *start = p->start;
@@ -67,8 +68,7 @@ static void multiply_vectors(const px_panel_product *p) {
         multiply_strips(p, 1);
 }
 
-/* Rows under a vector go four floats at a time, or singly. The last move overlaps the one before.
- */
+/* Rows under a vector go four floats at a time, or singly. The last move may overlap another. */
 INLINE void copy_row(px_reals from, px_reals to, size_t count) {
     if (count >= LANES) {
         for (size_t i = 0; i + LANES < count; i += LANES) store(to, i, LANES, load(from, i, LANES));
@@ -79,11 +79,13 @@ INLINE void copy_row(px_reals from, px_reals to, size_t count) {
         const float *source = from.data;
         float *target = to.data;
         for (size_t i = 0; i + 4 < count; i += 4) memcpy(target + i, source + i, 16);
-        if (count >= 4)
+        if (count >= 4) {
             memcpy(target + count - 4, source + count - 4, 16);
-        else if (count)
-            target[0] = source[0], target[count / 2] = source[count / 2],
+        } else if (count) { /* these cover a row of 1 to 3 */
+            target[0] = source[0];
+            target[count / 2] = source[count / 2];
             target[count - 1] = source[count - 1];
+        }
     }
 }
 
