@@ -12,6 +12,7 @@ typedef struct px_stored_header {
     int orientation; /* EXIF's 1 to 8; 0 if there is none */
 } px_stored_header;
 
+/* A failure of `start` or `read` that leaves ENOMEM in errno counts as a lack of memory. */
 typedef struct px_codec {
     px_format_id id; /* one that no other format has had */
     const char *name;

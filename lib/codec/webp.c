@@ -12,10 +12,10 @@ typedef struct webp_state {
     px_stored_header header;
 } webp_state;
 
+/* libwebp 1.6 reports damaged alpha as a lack of memory. The decoder tells a real one by errno. */
 static px_status check(VP8StatusCode code, px_error *err) {
     switch (code) {
     case VP8_STATUS_OK: return PX_OK;
-    case VP8_STATUS_OUT_OF_MEMORY: return px_fail_memory(err);
     case VP8_STATUS_SUSPENDED:
     case VP8_STATUS_NOT_ENOUGH_DATA:
         return px_fail(err, PX_ECORRUPT, "the WebP is cut off or damaged: its data ends early");
