@@ -50,8 +50,7 @@ static void free_finder(class_finder *finder) {
     px_classes_free(&finder->keys);
 }
 
-/* Sets `*id` to that of the class. If there is none, it is PX_NO_NAME, and the class gets `fresh`.
- */
+/* Sets `*id` to that of the class, or to PX_NO_NAME if it is new, in which case it gets `fresh`. */
 static px_status find_class(class_finder *finder, const char *name, size_t fresh, size_t *id,
                             px_error *err) {
     px_classes *keys = &finder->keys;

@@ -108,7 +108,7 @@ static px_status check_free(const char *path, bool replace, const px_dataset *so
     if (!path) return px_fail_memory(err);
     if (source) PX_TRY(px_check_spares_dataset(path, source, err));
     PX_TRY(check_replaceable(path, err));
-    if (replace || access(path, F_OK) != 0 || px_is_empty_folder(path)) return PX_OK;
+    if (replace || !px_is_occupied(path)) return PX_OK;
     return px_fail(err, PX_EEXIST, "%s exists already; --force replaces it", path);
 }
 

@@ -91,7 +91,6 @@ px_status px_pack(const px_dataset *source, const char *destination, const px_pa
     const px_cluster *cluster;
     PX_TRY(px_take_options(&options, sizeof options, given, err));
     PX_TRY(px_cluster_join(options.distributed && !options.one_shard, &cluster, err));
-    options.size = sizeof options;
     if (!options.threads) options.threads = cluster->threads;
     const px_status status = pack(source, destination, &options, cluster, false, err);
     return px_cluster_conclude(cluster, status, INFINITY, err);

@@ -3,7 +3,6 @@
 #include <pixmill/pack.h>
 
 #include <math.h>
-#include <unistd.h>
 
 #include "datasets/views.h"
 #include "datasets/writing/packing.h"
@@ -106,7 +105,7 @@ static px_status open_writer(px_packer *packer, const char *destination, px_erro
         options->distributed || options->one_shard)
         return px_fail(err, PX_EINVAL,
                        "resuming, shuffling, excluding, shards and ranks need a whole source");
-    if (!options->append || access(destination, F_OK) != 0 || px_is_empty_folder(destination))
+    if (!options->append || !px_is_occupied(destination))
         PX_TRY(px_check_destination(destination, options->format, options->replace, NULL, err));
     const px_writer_options output = {options->format, .replace = options->replace,
                                       .append = options->append};

@@ -1,5 +1,4 @@
-/* A sample in the form that we store, passed from the thread that made it to the one that writes.
- */
+/* A sample in the form that we store, on its way from the thread that made it to the writer. */
 #ifndef PX_DATASETS_SAMPLE_H
 #define PX_DATASETS_SAMPLE_H
 

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "datasets/prepass.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/cpu.h"
@@ -192,4 +193,14 @@ px_status px_scan_run(const px_scan *scan, px_error *err) {
     free(threads);
     free(run.ring);
     return status;
+}
+
+px_status px_scan_ahead(px_scan scan, px_error *err) {
+    px_prepass prepass = {.observer = scan.observer};
+    const px_observer observer = px_prepass_observer(&prepass);
+    scan.observer = &observer;
+    scan.on_error = PX_ON_ERROR_SKIP;
+    PX_TRY(px_scan_run(&scan, err));
+    px_prepass_end(&prepass, scan.stage);
+    return PX_OK;
 }

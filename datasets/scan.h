@@ -1,6 +1,5 @@
 /* A pass over a dataset: samples are worked on by several threads, and their results are taken in
- * order by the calling one. Memory stays bounded, and the outcome does not depend on the threads.
- */
+ * order by the calling one. Memory stays bounded, and threads do not change the outcome. */
 #ifndef PX_DATASETS_SCAN_H
 #define PX_DATASETS_SCAN_H
 
@@ -35,5 +34,7 @@ typedef struct px_scan {
 } px_scan;
 
 px_status px_scan_run(const px_scan *scan, px_error *err);
+/* As a prepass: bad samples are skipped, whatever `on_error` says. */
+px_status px_scan_ahead(px_scan scan, px_error *err);
 
 #endif

@@ -1,5 +1,6 @@
 #include "datasets/summary.h"
 
+#include "datasets/prepass.h"
 #include "datasets/scan.h"
 #include "lib/core/api.h"
 
@@ -41,16 +42,28 @@ static px_status fail_all_bad(const px_dataset *dataset, px_error *err) {
 px_status px_dataset_summary(const px_dataset *dataset, int threads, const px_observer *observer,
                              px_summary *out, px_error *err) {
     if (known_summary(dataset, out)) return PX_OK;
-    px_observer quiet = observer ? *observer : (px_observer){0};
-    quiet.bad_record = NULL;
-    px_scan scan = {dataset,           threads, PX_ON_ERROR_SKIP, &quiet,
-                    "reading headers", out,     summarise_sample, .take = add_sample};
-    PX_TRY(px_scan_run(&scan, err));
+    const px_scan scan = {dataset,
+                          threads,
+                          .observer = observer,
+                          .stage = "reading headers",
+                          .user = out,
+                          .work = summarise_sample,
+                          .take = add_sample};
+    PX_TRY(px_scan_ahead(scan, err));
     if (out->count == 0) return fail_all_bad(dataset, err);
     pthread_mutex_lock(&dataset->cache->lock);
     dataset->cache->summary = *out;
     dataset->cache->known = true;
     pthread_mutex_unlock(&dataset->cache->lock);
+    return PX_OK;
+}
+
+/* A bad sample is no failure, and only leaves the reader not ready. */
+static px_status look_at(px_reader *reader, uint64_t index, px_prepass *prepass, px_error *err) {
+    px_error cause;
+    const px_status status = px_reader_seek(reader, index, NULL, &cause);
+    if (status == PX_ENOMEM) return px_error_copy(err, &cause);
+    if (status) px_prepass_note(prepass, &cause);
     return PX_OK;
 }
 
@@ -63,29 +76,44 @@ px_status px_find_channels(const px_dataset *dataset, const px_observer *observe
     }
     px_reader *reader;
     PX_TRY(px_reader_open(dataset, &reader, err));
+    const char *const stage = "looking for colour";
     const uint64_t count = dataset->facts.count;
+    px_prepass prepass = {.observer = observer};
     bool grey = false, colour = false;
     px_status status = PX_OK;
     for (uint64_t i = 0; i < count && !colour && !status; i++) {
-        if (!px_reader_seek(reader, i, NULL, NULL))
-            *(reader->header.channels == 1 ? &grey : &colour) = true;
-        if (!colour) status = px_report_progress(observer, "looking for colour", i + 1, count, err);
+        status = look_at(reader, i, &prepass, err);
+        if (reader->ready) *(reader->header.channels == 1 ? &grey : &colour) = true;
+        if (!status && !colour) status = px_report_progress(observer, stage, i + 1, count, err);
     }
     px_reader_close(reader);
     *out = grey && !colour ? 1 : 3;
+    if (!status && *out == 1) px_prepass_end(&prepass, stage); /* or none could have changed it */
     return status;
 }
 
-bool px_dataset_holds_numbers(const px_dataset *dataset) {
+px_status px_dataset_holds_numbers(const px_dataset *dataset, bool *out, px_error *err) {
     px_summary summary;
-    if (known_summary(dataset, &summary)) return summary.formats & 1u << PX_FORMAT_FLOATS;
+    if (known_summary(dataset, &summary)) {
+        *out = px_summary_has_numbers(&summary);
+        return PX_OK;
+    }
     px_reader *reader;
-    if (px_reader_open(dataset, &reader, NULL)) return false;
-    for (uint64_t i = 0; i < dataset->facts.count && !reader->ready; i++)
-        px_reader_seek(reader, i, NULL, NULL);
-    bool numbers = reader->ready && reader->info.values;
+    PX_TRY(px_reader_open(dataset, &reader, err));
+    px_prepass unheard = {0}; /* any good sample tells the same */
+    px_status status = PX_OK;
+    for (uint64_t i = 0; i < dataset->facts.count && !reader->ready && !status; i++)
+        status = look_at(reader, i, &unheard, err);
+    *out = reader->ready && reader->info.values;
     px_reader_close(reader);
-    return numbers;
+    return status;
+}
+
+px_status px_check_holds_images(const px_dataset *dataset, px_error *err) {
+    bool numbers;
+    PX_TRY(px_dataset_holds_numbers(dataset, &numbers, err));
+    if (!numbers) return PX_OK;
+    return px_fail(err, PX_EMISMATCH, "%s holds numbers, not images", dataset->path);
 }
 
 static const px_classes no_titles;

@@ -7,18 +7,20 @@
 #include "lib/record/classes.h"
 #include "lib/record/summary.h"
 
-/* A walk reads every sample's header on `threads` threads, and passes over bad samples. Its result
- * is kept, so a second call is free. `observer` may be NULL; only its progress is used. */
+/* A walk is a prepass that reads every sample's header on `threads` threads. Its result is kept, so
+ * a second call is free. `observer` may be NULL. */
 px_status px_dataset_summary(const px_dataset *dataset, int threads, const px_observer *observer,
                              px_summary *out, px_error *err);
 
-/* The default number of channels: 1 if every image is grey, else 3. It may have to read them all.
- * `observer` may be NULL; only its progress is used. */
+/* The default number of channels: 1 if every image is grey, else 3. It may take a prepass over them
+ * all. `observer` may be NULL. */
 px_status px_find_channels(const px_dataset *dataset, const px_observer *observer, int *out,
                            px_error *err);
 
 /* Whether its samples are numbers, not images; told by the first good one. */
-bool px_dataset_holds_numbers(const px_dataset *dataset);
+px_status px_dataset_holds_numbers(const px_dataset *dataset, bool *out, px_error *err);
+/* PX_EMISMATCH if they are. */
+px_status px_check_holds_images(const px_dataset *dataset, px_error *err);
 
 /* A table's names for its columns of labels, or of values. Empty for any other source. */
 const px_classes *px_dataset_label_titles(const px_dataset *dataset);

@@ -28,16 +28,17 @@ px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height,
     return status;
 }
 
-bool px_pipeline_resizes(const px_pipeline *pipeline, int width, int height, int channels) {
+px_status px_pipeline_resizes(const px_pipeline *pipeline, int width, int height, int channels,
+                              bool *out, px_error *err) {
     px_plan plan = {0};
     px_plan_start(&plan, (px_size){width, height}, channels);
-    px_rehearse_pipeline(pipeline, &plan, NULL);
-    bool resizes = false;
+    const px_status status = px_rehearse_pipeline(pipeline, &plan, err);
+    *out = false;
     for (size_t i = 0; i < plan.count; i++)
-        resizes |=
+        *out |=
             plan.stages[i].kind == &px_stage_resample || plan.stages[i].kind == &px_stage_nearest;
     px_plan_free(&plan);
-    return resizes;
+    return status == PX_ENOMEM ? status : PX_OK; /* a step that refuses the size ends the plan */
 }
 
 int px_pipeline_variants(const px_pipeline *pipeline) {

@@ -32,7 +32,8 @@ const char *px_pipeline_needs_batches(const px_pipeline *pipeline);
 px_mix px_pipeline_plan_mix(const px_pipeline *pipeline, const px_output_spec *spec, px_rng rng);
 
 /* Whether it changes the scale of an image of this size, rather than only crop or pad it. */
-bool px_pipeline_resizes(const px_pipeline *pipeline, int width, int height, int channels);
+px_status px_pipeline_resizes(const px_pipeline *pipeline, int width, int height, int channels,
+                              bool *out, px_error *err);
 
 /* One thread's scratch memory for one pipeline, which must outlive it. */
 typedef struct px_runner px_runner;

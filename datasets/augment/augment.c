@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <unistd.h>
 
 #include "datasets/augment/roster.h"
 #include "datasets/dividing/division.h"
@@ -208,16 +207,14 @@ static px_status settle_options(augmenting *job, const px_dataset *source, const
         return px_fail(err, PX_EINVAL, "copies must be 1 to %d, not %d", MAX_COPIES,
                        options->copies);
     if (!options->copies && !(options->balance && options->keep_originals)) options->copies = 1;
-    if (px_dataset_holds_numbers(source))
-        return px_fail(err, PX_EMISMATCH, "%s holds numbers, not images", source->path);
+    PX_TRY(px_check_holds_images(source, err));
     if (!options->channels)
         PX_TRY(px_find_channels(source, &options->observer, &options->channels, err));
     px_output_spec spec;
     PX_TRY(px_pipeline_output(job->pipeline, 0, 0, options->channels, &spec, err));
 
     px_output_format output;
-    const bool adding =
-        options->append && access(destination, F_OK) == 0 && !px_is_empty_folder(destination);
+    const bool adding = options->append && px_is_occupied(destination);
     if (!options->format && !adding && px_output_format_for(destination, NULL, &output, NULL))
         options->format = "folder";
     px_status status = px_output_format_for(destination, options->format, &output, err);
@@ -233,8 +230,8 @@ static px_status settle_options(augmenting *job, const px_dataset *source, const
 static px_status make_roster(augmenting *job, const px_dataset *source, const char *destination,
                              px_error *err) {
     px_dataset *existing = NULL;
-    /* If it is there but does not open, the writer will say why. */
-    if (job->options.append) px_dataset_open(destination, NULL, &existing, NULL);
+    if (job->options.append && px_is_occupied(destination))
+        PX_TRY(px_dataset_open(destination, NULL, &existing, err));
     px_status status =
         px_roster_make(source, existing, &job->options, job->variants, &job->roster, err);
     px_dataset_close(existing);

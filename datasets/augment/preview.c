@@ -173,8 +173,7 @@ static px_status take_pipeline(previewing *job, const px_pipeline *pipeline, px_
 static px_status settle_options(previewing *job, const px_dataset *source,
                                 const px_pipeline *pipeline, px_error *err) {
     px_preview_options *options = &job->options;
-    if (px_dataset_holds_numbers(source))
-        return px_fail(err, PX_EMISMATCH, "%s holds numbers, not images", source->path);
+    PX_TRY(px_check_holds_images(source, err));
     if (!options->channels)
         PX_TRY(px_find_channels(source, &options->observer, &options->channels, err));
     if (pipeline) PX_TRY(take_pipeline(job, pipeline, err));

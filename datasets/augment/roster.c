@@ -57,7 +57,6 @@ static px_status take_member(void *user, uint64_t index, px_bytes result, px_err
     return add_member(self, index, label, name, err);
 }
 
-/* Bad samples are reported later, when it is their turn. */
 static px_status take_survey(const px_dataset *dataset, const px_augment_options *options,
                              survey *self, px_error *err) {
     if (dataset->source->name_at && !self->with_labels) {
@@ -65,11 +64,14 @@ static px_status take_survey(const px_dataset *dataset, const px_augment_options
             PX_TRY(add_member(self, i, 0, dataset->source->name_at(dataset->state, i), err));
         return PX_OK;
     }
-    px_observer quiet = options->observer;
-    quiet.bad_record = NULL;
-    px_scan scan = {dataset, options->threads, PX_ON_ERROR_SKIP,   &quiet, "reading names",
-                    self,    read_member,      .take = take_member};
-    return px_scan_run(&scan, err);
+    const px_scan scan = {dataset,
+                          options->threads,
+                          .observer = &options->observer,
+                          .stage = "reading names",
+                          .user = self,
+                          .work = read_member,
+                          .take = take_member};
+    return px_scan_ahead(scan, err);
 }
 
 static px_bytes stem_of(px_bytes name) {

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "datasets/prepass.h"
 #include "lib/core/base.h"
 #include "lib/core/rng.h"
 
@@ -41,7 +42,10 @@ px_status px_identity_of(const px_dataset *dataset, px_identity *out, px_error *
     if (extend_digest(dataset, &digest)) out->fingerprint = digest.lanes[0] + 1;
     px_status status = PX_OK;
     for (uint64_t i = 1; i <= probes && !status; i++) {
-        status = px_reader_seek(reader, count * i / probes - 1, NULL, err);
+        const uint64_t index = count * i / probes - 1;
+        status = px_reader_seek(reader, index, NULL, err);
+        /* One stray failure would make the same data look different to every later resume. */
+        if (px_is_read_failure(status)) status = px_reader_seek(reader, index, NULL, err);
         if (px_is_bad_record(status)) status = PX_OK;
         out->samples = hash_sample(reader, out->samples);
     }

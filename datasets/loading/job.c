@@ -69,7 +69,7 @@ static px_status settle_order(px_load_job *job, px_error *err) {
 static px_status settle_shape(px_load_job *job, px_error *err) {
     const px_dataset *dataset = job->dataset;
     px_loader_options *options = &job->options;
-    job->numbers = px_dataset_holds_numbers(dataset);
+    PX_TRY(px_dataset_holds_numbers(dataset, &job->numbers, err));
     if (!job->numbers) {
         if (options->channels == 0)
             PX_TRY(px_find_channels(dataset, &options->observer, &options->channels, err));

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -239,6 +240,17 @@ bool px_is_empty_folder(const char *path) {
     while (entries <= 2 && px_next_entry(folder, path, &status, NULL)) entries++;
     closedir(folder);
     return !status && entries <= 2;
+}
+
+bool px_is_occupied(const char *path) {
+    return access(path, F_OK) == 0 && !px_is_empty_folder(path);
+}
+
+bool px_folder_has(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    struct stat info;
+    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path) return false;
+    return lstat(path, &info) == 0;
 }
 
 const char *px_base_name(const char *path) {

@@ -50,6 +50,10 @@ bool px_same_contents(const char *a, const char *b);
 
 bool px_is_folder(const char *path);
 bool px_is_empty_folder(const char *path);
+/* Whether anything but an empty folder is there, so that writing would replace it. */
+bool px_is_occupied(const char *path);
+/* It takes no memory, a lack of which could pass for a no. */
+bool px_folder_has(const char *folder, const char *name);
 /* The part after the last slash. */
 const char *px_base_name(const char *path);
 /* A new string for free(), or NULL. */

@@ -7,8 +7,8 @@
 
 #include "lib/core/error.h"
 
-/* Like readdir(), but a failure does not pass for the end: it sets `*status`. NULL if that is set.
- */
+/* Like readdir(), but a failure does not pass for the end: it sets `*status`. Once that is set,
+ * there are no more entries. */
 static inline struct dirent *px_next_entry(DIR *folder, const char *path, px_status *status,
                                            px_error *err) {
     if (*status) return NULL;

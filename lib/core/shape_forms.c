@@ -50,10 +50,8 @@ static int known_rank(const px_shape *shape) {
 }
 
 const char *px_shape_print(const px_shape *shape, char text[PX_SHAPE_TEXT_SIZE]) {
-    int rank = known_rank(shape), used = snprintf(text, PX_SHAPE_TEXT_SIZE,
-                                                  rank < 0 ? "None"
-                                                  : rank   ? "["
-                                                           : "[]");
+    const int rank = known_rank(shape);
+    int used = snprintf(text, PX_SHAPE_TEXT_SIZE, "%s", rank < 0 ? "None" : rank ? "[" : "[]");
     for (int i = 0; i < rank; i++)
         used += snprintf(text + used, (size_t)(PX_SHAPE_TEXT_SIZE - used), "%" PRId64 "%c",
                          PX_MAX(shape->dims[i], PX_UNKNOWN), i + 1 < rank ? ',' : ']');

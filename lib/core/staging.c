@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -43,7 +44,7 @@ static px_status try_lock(px_staging *staging, const char *lock_path, int mode, 
     if (mkdir(staging->folder, 0777) != 0 && errno != EEXIST)
         return px_fail_errno(err, "%s: cannot create it", staging->destination);
     /* In this order, because another process may be making the lock file just now. */
-    if (exists(staging->folder) && !px_is_empty_folder(staging->folder) && !exists(lock_path))
+    if (px_is_occupied(staging->folder) && !exists(lock_path))
         return px_fail(err, PX_EEXIST, "%s is in the way, and Pixmill did not make it",
                        staging->folder);
     return px_try_lock(lock_path, staging->destination, mode, &staging->lock, err);
@@ -65,13 +66,12 @@ static px_status take_lock(px_staging *staging, int mode, px_error *err) {
 static char *follow_link(const char *destination) {
     size_t length = strlen(destination);
     while (length > 1 && destination[length - 1] == '/') length--;
-    char *path = strndup(destination, length);
+    char *path = strndup(destination, length), target[PATH_MAX];
     struct stat info;
-    char *target =
-        path && !lstat(path, &info) && S_ISLNK(info.st_mode) ? realpath(path, NULL) : NULL;
-    if (!target) return path;
+    if (!path || lstat(path, &info) != 0 || !S_ISLNK(info.st_mode) || !realpath(path, target))
+        return path;
     free(path);
-    return target;
+    return strdup(target);
 }
 
 static px_status lock_as(px_staging *staging, const char *destination, bool replace, int mode,
@@ -140,17 +140,13 @@ px_status px_staging_clear(px_staging *staging, px_error *err) {
 px_status px_staging_begin(px_staging *staging, const char *destination, bool replace,
                            px_error *err) {
     *staging = (px_staging){0};
-    if (!replace && access(destination, F_OK) == 0 && !px_is_empty_folder(destination))
-        return refuse_existing(destination, err);
+    if (!replace && px_is_occupied(destination)) return refuse_existing(destination, err);
     PX_TRY(px_staging_lock(staging, destination, replace, err));
     return px_staging_clear(staging, err);
 }
 
 bool px_is_staging_folder(const char *path) {
-    char *lock_path = px_format("%s/" LOCK_NAME, path);
-    bool found = lock_path && exists(lock_path);
-    free(lock_path);
-    return found;
+    return px_folder_has(path, LOCK_NAME);
 }
 
 /* Afterwards the old destination lies in the staging folder, and goes with it. */
@@ -199,11 +195,9 @@ static bool starts_with_folder(const char *inner, const char *outer) {
 }
 
 bool px_lies_within(const char *inner, const char *outer) {
-    char *real_inner = realpath(inner, NULL), *real_outer = realpath(outer, NULL);
-    bool within = real_inner && real_outer && starts_with_folder(real_inner, real_outer);
-    free(real_inner);
-    free(real_outer);
-    return within;
+    char real_inner[PATH_MAX], real_outer[PATH_MAX];
+    return realpath(inner, real_inner) && realpath(outer, real_outer) &&
+           starts_with_folder(real_inner, real_outer);
 }
 
 px_status px_check_spares_source(const char *destination, const char *source, px_error *err) {

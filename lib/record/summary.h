@@ -21,6 +21,11 @@ typedef struct px_summary {
 px_summary px_summary_of(const px_record *record, const px_image_header *header);
 void px_summary_add(px_summary *total, const px_summary *more);
 
+/* Whether any sample is a row of numbers, not an image. */
+static inline bool px_summary_has_numbers(const px_summary *summary) {
+    return summary->formats & 1u << PX_FORMAT_FLOATS;
+}
+
 static inline bool px_summary_has_one_size(const px_summary *summary) {
     return summary->min_width == summary->max_width && summary->min_height == summary->max_height;
 }

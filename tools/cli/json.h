@@ -6,8 +6,8 @@
 #ifndef PX_CLI_JSON_H
 #define PX_CLI_JSON_H
 
+#include "lib/core/json.h"
 #include "tools/cli/cli.h"
-#include "train/loop/json.h"
 
 /* A string, in which bytes that are not UTF-8 become the text \xNN. NULL gives null. */
 json_t *cli_json_text(const char *text);

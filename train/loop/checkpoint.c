@@ -122,8 +122,11 @@ static void compare(const px_trainer *self, json_t *kept, px_buffer *out) {
     if (out->size) return;
     json_t *options = json_object_get(self->record, "options"), *value;
     const char *key;
-    json_object_foreach(options, key, value) if (!self->origin.ranks || strcmp(key, "batch") != 0)
+    json_object_foreach(options, key, value) {
+        /* On another number of ranks, each may need another share of the batch. */
+        if (self->origin.ranks && strcmp(key, "batch") == 0) continue;
         compare_value("--", key, json_object_get(kept, "options"), options, out);
+    }
     static const char *const facts[] = {"classes", "columns", "standardize", "target_scales"};
     json_t *about = px_description_json(&self->model->description);
     out->failed |= !about;

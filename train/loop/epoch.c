@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "datasets/prepass.h"
 #include "datasets/summary.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -40,4 +41,16 @@ px_status px_epoch_run(const px_epoch *epoch, px_error *err) {
                        px_dataset_path(epoch->dataset));
     status = px_report_progress(epoch->observer, epoch->stage, total, total, err);
     return cluster ? px_cluster_check(cluster, status, err) : status;
+}
+
+px_status px_epoch_measure(px_epoch epoch, const px_pipeline *pipeline, px_loader_options loading,
+                           px_error *err) {
+    px_prepass prepass = {.observer = epoch.observer};
+    loading.observer = px_prepass_observer(&prepass);
+    epoch.stage = "measuring";
+    PX_TRY(px_loader_open(epoch.dataset, pipeline, &loading, &epoch.loader, err));
+    const px_status status = px_epoch_run(&epoch, err);
+    px_loader_close(epoch.loader);
+    if (!status) px_prepass_end(&prepass, epoch.stage);
+    return status;
 }

@@ -22,6 +22,9 @@ typedef struct px_epoch {
 
 /* PX_ECORRUPT if every sample was bad. */
 px_status px_epoch_run(const px_epoch *epoch, px_error *err);
+/* The same as a prepass, with a loader and a stage of its own. */
+px_status px_epoch_measure(px_epoch epoch, const px_pipeline *pipeline, px_loader_options loading,
+                           px_error *err);
 
 /* px_cluster_conclude(), where the other ranks may be waiting for this one's gradients. */
 px_status px_conclude_work(const px_cluster *cluster, px_status status, px_error *err);

@@ -63,14 +63,16 @@ static px_status write_onnx(const px_model *model, const char *path, const char 
     return status;
 }
 
-static px_status check_free(const char *path, bool singa, px_error *err) {
-    char *other = singa ? px_format("%.*s.desc", (int)(strlen(path) - strlen(".bin")), path) : NULL;
-    const char *taken = access(path, F_OK) == 0             ? path
-                        : other && access(other, F_OK) == 0 ? other
-                                                            : NULL;
-    px_status status =
-        taken ? px_fail(err, PX_EEXIST, "%s exists already; --force replaces it", taken) : PX_OK;
-    free(other);
+static px_status check_free(const char *path, px_error *err) {
+    if (access(path, F_OK) != 0) return PX_OK;
+    return px_fail(err, PX_EEXIST, "%s exists already; --force replaces it", path);
+}
+
+/* A snapshot, NAME.bin, comes with NAME.desc. */
+static px_status check_description_free(const char *snapshot, px_error *err) {
+    char *path = px_format("%.*s.desc", (int)(strlen(snapshot) - strlen(".bin")), snapshot);
+    const px_status status = path ? check_free(path, err) : px_fail_memory(err);
+    free(path);
     return status;
 }
 
@@ -82,7 +84,8 @@ px_status px_model_export(px_model *model, const char *path, const px_model_expo
     if (!onnx && !singa && !px_ends_with(path, ".safetensors"))
         return px_fail(err, PX_EINVAL,
                        "%s must end in .onnx, .safetensors or, for a SINGA snapshot, .bin", path);
-    if (!options.replace) PX_TRY(check_free(path, singa, err));
+    if (!options.replace) PX_TRY(check_free(path, err));
+    if (!options.replace && singa) PX_TRY(check_description_free(path, err));
     PX_TRY(px_make_parents(path, err));
     px_description about = model->description;
     about.scales_inside |= onnx && (about.input_scales.count || about.target_scales.count);

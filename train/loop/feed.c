@@ -78,7 +78,9 @@ px_status px_feed_open(px_feed *self, const px_model *model, const px_dataset *d
     *self = (px_feed){.model = model, .dataset = dataset};
     const px_description *about = &model->description;
     const bool numbers = about->input_scales.count > 0;
-    if (numbers != px_dataset_holds_numbers(dataset))
+    bool has_numbers;
+    PX_TRY(px_dataset_holds_numbers(dataset, &has_numbers, err));
+    if (numbers != has_numbers)
         return px_fail(err, PX_EMISMATCH, "%s: the model needs %s", dataset->path,
                        numbers ? "numbers, not images" : "images, not numbers");
     PX_TRY(numbers ? check_numbers(self, pipeline, err) : check_images(self, pipeline, err));

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 
 #include "lib/core/base.h"
-#include "lib/core/json.h"
 
 json_t *px_json_text(const char *text) {
     errno = 0;
@@ -45,40 +43,10 @@ px_status px_json_read_names(const json_t *list, const char *key, px_classes *ou
     return status;
 }
 
-json_t *px_json_real(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 json_t *px_json_hash(uint64_t hash) {
     return json_sprintf("%016" PRIx64, hash);
 }
 
 uint64_t px_json_read_hash(const json_t *value) {
     return json_is_string(value) ? strtoull(json_string_value(value), NULL, 16) : 0;
-}
-
-void px_json_set(json_t **object, const char *key, json_t *value) {
-    if (json_object_set_new(*object, key, value) == 0) return;
-    json_decref(*object);
-    *object = NULL;
-}
-
-void px_json_append(json_t **array, json_t *value) {
-    if (json_array_append_new(*array, value) == 0) return;
-    json_decref(*array);
-    *array = NULL;
-}
-
-px_status px_json_write(json_t *value, size_t flags, px_buffer *out, px_error *err) {
-    px_buffer_clear(out);
-    px_json_dump(value, flags | JSON_ENCODE_ANY, out);
-    json_decref(value);
-    px_buffer_text(out);
-    return px_buffer_check(out, err);
-}
-
-px_status px_json_parse(const char *text, json_t **out, px_error *err) {
-    json_error_t cause;
-    PX_TRY(px_json_load(px_bytes_of_text(text), JSON_REJECT_DUPLICATES, out, &cause, err));
-    return *out ? PX_OK : px_fail(err, PX_ECORRUPT, "line %d: %s", cause.line, cause.text);
 }

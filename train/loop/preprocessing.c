@@ -1,6 +1,5 @@
 #include "train/loop/preprocessing.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -57,16 +56,16 @@ static px_status find_input(px_preprocessing *self, const px_dataset *dataset,
                    px_dataset_path(dataset), uniform ? ": the pipeline gives" : " has");
 }
 
-/* Images of another size than the training set's are first brought to that, if nothing else would.
- */
+/* Images of another size than the training set's are first brought to that, unless a step does. */
 static px_status derive_evaluation(px_preprocessing *self, const px_summary *summary,
                                    px_pipeline **out, px_error *err) {
     px_output_spec any;
     PX_TRY(px_pipeline_for_evaluation(self->training, out, err));
     PX_TRY(px_pipeline_output(*out, 0, 0, self->input.channels, &any, err));
     /* A crop alone fixes the size too, but would judge a larger image by a patch at its centre. */
-    bool rescales = px_pipeline_resizes(*out, 2 * summary->max_width + 1,
-                                        2 * summary->max_height + 1, self->input.channels);
+    bool rescales;
+    PX_TRY(px_pipeline_resizes(*out, 2 * summary->max_width + 1, 2 * summary->max_height + 1,
+                               self->input.channels, &rescales, err));
     if (any.width && (rescales || !px_summary_has_one_size(summary))) return PX_OK;
     char resize[64];
     snprintf(resize, sizeof resize, "resize([%d, %d])", summary->max_height, summary->max_width);
@@ -93,20 +92,15 @@ static px_status add_batch(void *user, const px_batch *batch, px_error *err) {
     return PX_OK;
 }
 
-/* Always the same sample, whatever the seed. Bad records are for the training pass to report. */
+/* Always the same sample, whatever the seed. */
 static px_status measure(const px_dataset *dataset, const px_pipeline *pipeline, int channels,
                          const px_train_options *options, moments *out, px_error *err) {
-    px_loader_options loading = PX_INIT(px_loader_options);
-    loading.threads = options->threads;
-    loading.channels = channels;
-    loading.on_error = options->on_error;
-    loading.shuffle = true;
-    px_epoch epoch = {dataset,   NULL, &options->observer,       "measuring",
-                      add_batch, out,  .enough = MEASURED_IMAGES};
-    PX_TRY(px_loader_open(dataset, pipeline, &loading, &epoch.loader, err));
-    px_status status = px_epoch_run(&epoch, err);
-    px_loader_close(epoch.loader);
-    return status;
+    const px_loader_options loading = {sizeof loading, .threads = options->threads,
+                                       .channels = channels, .on_error = options->on_error,
+                                       .shuffle = true};
+    const px_epoch epoch = {dataset, .observer = &options->observer, .take = add_batch, .user = out,
+                            .enough = MEASURED_IMAGES};
+    return px_epoch_measure(epoch, pipeline, loading, err);
 }
 
 static void write_normalize(const moments *total, int channels, px_buffer *out) {
@@ -183,7 +177,7 @@ static px_status settle_for_images(px_preprocessing *self, const px_dataset *dat
 px_status px_preprocessing_settle(px_preprocessing *self, const px_dataset *dataset,
                                   const px_summary *summary, const px_train_options *options,
                                   px_error *err) {
-    if (px_dataset_holds_numbers(dataset)) return settle_for_numbers(self, dataset, summary, err);
+    if (px_summary_has_numbers(summary)) return settle_for_numbers(self, dataset, summary, err);
     if (!self->training) PX_TRY(choose_training(self, summary, err));
     /* Mixing stays last, so it steps aside while a normalize may be added. */
     px_buffer each = {0}, mixing = {0};

@@ -39,28 +39,28 @@ void px_pretrained_close(px_pretrained *self) {
     *self = (px_pretrained){0};
 }
 
-static void advise_as_before(const px_description *about, int *channels,
-                             px_preprocessing *pipelines) {
+static px_status advise_as_before(const px_description *about, int *channels,
+                                  px_preprocessing *pipelines, px_error *err) {
     if (!*channels) *channels = about->input.channels;
     pipelines->width = about->input.width;
     pipelines->height = about->input.height;
     pipelines->size_is_fixed = true;
-    px_pipeline
-        *pipeline; /* which does not parse if it needs files, and then is not plain either */
-    if (*channels != about->input.channels || px_bundle_parse(&about->transform, &pipeline, NULL))
-        return;
+    if (*channels != about->input.channels) return PX_OK;
+    px_pipeline *pipeline;
+    const px_status status = px_bundle_parse(&about->transform, &pipeline, err);
+    /* It does not parse if it needs files, and then its normalize is not a plain one either. */
+    if (status) return status == PX_ENOMEM ? status : PX_OK;
     px_pipeline_print_normalize(&pipelines->normalize, pipeline);
     px_pipeline_free(pipeline);
+    return px_buffer_check(&pipelines->normalize, err);
 }
 
-void px_pretrained_advise(const px_pretrained *self, const px_definition *layers, int *channels,
-                          px_preprocessing *pipelines) {
+px_status px_pretrained_advise(const px_pretrained *self, const px_definition *layers,
+                               int *channels, px_preprocessing *pipelines, px_error *err) {
     const px_onnx_architecture *onnx = layers->onnx;
     pipelines->width = pipelines->height = layers->architecture->photo_size;
-    if (self->about.kind && !self->about.input_scales.count) {
-        advise_as_before(&self->about, channels, pipelines);
-        return;
-    }
+    if (self->about.kind && !self->about.input_scales.count)
+        return advise_as_before(&self->about, channels, pipelines, err);
     if (onnx && !*channels) *channels = onnx->channels;
     if (onnx && onnx->width && onnx->height) {
         pipelines->width = onnx->width;
@@ -68,11 +68,13 @@ void px_pretrained_advise(const px_pretrained *self, const px_definition *layers
         pipelines->size_is_fixed = true;
     }
     /* Published weights for photographs are nearly all trained in ImageNet's way. */
-    if (!self->present || pipelines->width < IMAGENET_SIDE || (*channels && *channels != 3)) return;
+    if (!self->present || pipelines->width < IMAGENET_SIDE || (*channels && *channels != 3))
+        return PX_OK;
     *channels = 3;
     pipelines->size_is_fixed = true;
     const char *own = layers->architecture->normalize;
     px_buffer_printf(&pipelines->normalize, "%s", own ? own : "normalize(imagenet)");
+    return px_buffer_check(&pipelines->normalize, err);
 }
 
 /* Some of a set of tensors, for a message. */
@@ -104,7 +106,7 @@ typedef struct matching {
 static const px_weight *find_weight(matching *self, const char *name) {
     static const char *const prefixes[] = {"", "module.", "_orig_mod.", "model."};
     const px_weight *weight = NULL;
-    for (size_t i = 0; !weight && i < PX_COUNT(prefixes); i++) {
+    for (size_t i = 0; !weight && !self->name.failed && i < PX_COUNT(prefixes); i++) {
         px_buffer_clear(&self->name);
         px_buffer_printf(&self->name, "%s%s", prefixes[i], name);
         weight = px_weights_find(self->file, px_buffer_text(&self->name));
@@ -114,6 +116,7 @@ static const px_weight *find_weight(matching *self, const char *name) {
 
 static px_status match_tensor(matching *self, const px_stored *stored, px_error *err) {
     const px_weight *weight = find_weight(self, stored->name);
+    PX_TRY(px_buffer_check(&self->name, err));
     const bool fits = weight && px_shape_equal(&weight->shape, &stored->tensor.shape);
     if (weight) self->used[weight - self->file->items] = true;
     if (px_is_of_head(&self->model->definition, stored->name) && !(fits && self->same_classes)) {

@@ -1,15 +1,16 @@
 #include "train/loop/profile.h"
 
 #include "lib/core/base.h"
+#include "lib/core/json.h"
 #include "lib/core/text.h"
-#include "train/loop/json.h"
 
 static bool add_time(json_t **totals, const char *name, double seconds) {
     if (!*totals) *totals = json_object();
     px_buffer key = {0}; /* an ONNX file's names may be anything */
     px_append_printable(&key, px_bytes_of_text(name), false);
     seconds += json_real_value(json_object_get(*totals, px_buffer_text(&key)));
-    const bool added = !json_object_set_new(*totals, px_buffer_text(&key), json_real(seconds));
+    const bool added =
+        !key.failed && !json_object_set_new(*totals, px_buffer_text(&key), json_real(seconds));
     px_buffer_free(&key);
     return added;
 }

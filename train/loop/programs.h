@@ -10,8 +10,8 @@ typedef struct px_compiled {
     px_graph *graph;
     px_program *program;
     uint64_t last_use;
-    px_value images, targets, key, rate, momentum, weight, total,
-        scores; /* those that the graph has */
+    /* Those of them that the graph has. */
+    px_value images, targets, key, rate, momentum, weight, total, scores;
 } px_compiled;
 
 /* What to compile, and how to fill its graph if it is not at hand. */

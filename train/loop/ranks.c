@@ -93,6 +93,7 @@ static void add_json(px_buffer *settings, const char *prefix, const char *key, j
         settings->failed |=
             px_json_write(value ? json_incref(value) : json_null(),
                           JSON_COMPACT | JSON_REAL_PRECISION(15), &text, NULL) != PX_OK;
+    settings->failed |= text.failed;
     px_add_setting(settings, name, "%s", px_buffer_text(&text));
     px_buffer_free(&text);
 }

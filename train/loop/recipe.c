@@ -45,8 +45,7 @@ static double or_default(double value, double fallback) {
     return value == 0 ? fallback : fmax(value, 0);
 }
 
-/* The last layer has further to go than the rest. Once the user chooses a rate, it is all theirs.
- */
+/* The last layer has further to go than the rest. A user who chooses a rate gets just that. */
 static void hasten_head(px_recipe *self, px_train_options *options, const char *head) {
     if (options->freeze || options->learning_rate > 0 || options->rate_scales ||
         options->optimizer || !head || strpbrk(head, "*?[\\="))

@@ -221,8 +221,7 @@ px_status px_check_checkpoint(const px_weights *file, px_error *err) {
     return px_fail(err, PX_ECORRUPT, "it is damaged: its checksum does not match");
 }
 
-/* Checkpoints are easily copied from one run to another, where they might fit but mean otherwise.
- */
+/* A checkpoint is easily copied to another run, where it might fit but mean something else. */
 static px_status check_belongs(const px_weights *file, const px_description *model, px_error *err) {
     const char *text = px_weights_metadata(file, PX_DESCRIPTION_KEY);
     if (!text || !px_weights_metadata(file, CHECKSUM_KEY))

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "lib/core/base.h"
-#include "train/loop/json.h"
+#include "lib/core/json.h"
 
 px_status px_moments_add_row(px_moments_of_rows *total, const float *row, px_error *err) {
     if (!total->means) {

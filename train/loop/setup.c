@@ -61,8 +61,8 @@ static px_status describe_output(px_trainer *self, const px_summary *summary, px
 static px_status describe_input(px_trainer *self, const px_summary *summary, px_error *err) {
     px_train_options *options = &self->options;
     px_model *model = self->model;
-    px_pretrained_advise(&self->pretrained, &model->definition, &options->channels,
-                         &self->pipelines);
+    PX_TRY(px_pretrained_advise(&self->pretrained, &model->definition, &options->channels,
+                                &self->pipelines, err));
     if (!options->channels) options->channels = summary->max_channels == 1 ? 1 : 3;
     const bool inherited = self->pipelines.normalize.size;
     PX_TRY(px_preprocessing_settle(&self->pipelines, self->dataset, summary, options, err));
@@ -108,21 +108,18 @@ static px_status describe_numbers(px_trainer *self, px_error *err) {
     PX_TRY(px_classes_copy(&about->columns, px_dataset_value_titles(self->dataset), err));
     PX_TRY(px_classes_copy(&about->label_columns, px_dataset_label_titles(self->dataset), err));
 
-    /* Bad records are for the training pass to report. */
     const px_loader_options loading = {sizeof loading, .threads = options->threads,
                                        .on_error = options->on_error};
     measuring sums = {self->dataset, {.count = px_input_count(&about->input)}};
-    px_epoch epoch = {self->dataset, NULL,          &options->observer,
-                      "measuring",   measure_batch, .user = &sums};
-    PX_TRY(px_loader_open(self->dataset, self->pipelines.training, &loading, &epoch.loader, err));
-    px_status status = px_epoch_run(&epoch, err);
+    const px_epoch epoch = {self->dataset, .observer = &options->observer, .take = measure_batch,
+                            .user = &sums};
+    px_status status = px_epoch_measure(epoch, self->pipelines.training, loading, err);
     if (!status) status = px_scales_of(&sums.total, &about->input_scales, err);
-    px_loader_close(epoch.loader);
     free(sums.total.means);
     return status;
 }
 
-static void exchange(px_scales *a, px_scales *b) {
+static void swap_scales(px_scales *a, px_scales *b) {
     const px_scales kept = *a;
     *a = *b;
     *b = kept;
@@ -158,17 +155,17 @@ static px_status keep_earlier_scales(px_trainer *self, px_error *err) {
         px_classes_free(&now->columns);
         PX_TRY(px_classes_copy(&now->columns, &then->columns, err));
     }
-    exchange(&now->input_scales, &then->input_scales);
-    if (inside) exchange(&now->target_scales, &then->target_scales);
+    swap_scales(&now->input_scales, &then->input_scales);
+    if (inside) swap_scales(&now->target_scales, &then->target_scales);
     now->scales_inside = inside;
     return PX_OK;
 }
 
-static px_status open_data(px_trainer *self, px_error *err) {
+static px_status open_data(px_trainer *self, const px_summary *summary, px_error *err) {
     const px_train_options *options = &self->options;
     px_model *model = self->model;
     px_description *about = &model->description;
-    if (px_dataset_holds_numbers(self->dataset)) PX_TRY(describe_numbers(self, err));
+    if (px_summary_has_numbers(summary)) PX_TRY(describe_numbers(self, err));
     PX_TRY(px_targets_open(&self->targets, about, self->dataset, px_recipe_counts_classes(options),
                            &model->options, err));
     if (about->kind == PX_TARGET_FLOATS)
@@ -237,7 +234,7 @@ px_status px_trainer_set_up(px_trainer *self, px_error *err) {
                        self->cluster->size);
     if (self->origin.rate > 0) options->learning_rate = self->origin.rate;
     PX_TRY(describe_input(self, &summary, err));
-    PX_TRY(open_data(self, err));
+    PX_TRY(open_data(self, &summary, err));
     PX_TRY(px_recipe_make(&self->recipe, options, &model->description, &self->targets,
                           px_loader_batches_per_epoch(self->feed.loader), err));
     return make_record(self, err);

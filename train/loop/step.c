@@ -26,7 +26,10 @@ static void freeze_body(px_graph *graph, const char *head) {
     static const char *const tensors[] = {"weight", "bias"};
     for (size_t i = 0; i < PX_COUNT(tensors); i++) {
         char *name = px_format("%s.%s", head, tensors[i]);
-        px_graph_freeze(graph, name, false);
+        if (name)
+            px_graph_freeze(graph, name, false);
+        else
+            px_graph_fail(graph, PX_ENOMEM, "out of memory");
         free(name);
     }
 }

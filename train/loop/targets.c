@@ -21,8 +21,8 @@ static px_status check_labels(const px_dataset *dataset, const px_summary *summa
     const char *path = px_dataset_path(dataset);
     if (summary->labelled == 0 && !summary->max_targets)
         return px_fail(err, PX_EMISMATCH, "%s has no labels; %s", path,
-                       px_dataset_holds_numbers(dataset) ? "name their column with --label-column"
-                                                         : "put each class in a folder of its own");
+                       px_summary_has_numbers(summary) ? "name their column with --label-column"
+                                                       : "put each class in a folder of its own");
     if (kind == PX_TARGET_FLOATS)
         return summary->max_targets
                    ? PX_OK
@@ -166,18 +166,24 @@ static px_status keep_values(void *user, uint64_t index, px_bytes values, px_err
     for (size_t at = 0; at < values.size; at += VALUE_SIZE)
         PX_TRY(check_value(self, index, values.data + at, err));
     fill_starts(self, index);
+    self->was_read[index] = true;
     px_buffer_append(&self->values, values.data, values.size);
     return px_buffer_check(&self->values, err);
 }
 
 static px_status read_values(px_targets *self, const px_model_options *options, px_error *err) {
     const uint64_t count = px_dataset_count(self->dataset);
-    if (!(self->starts = calloc(count + 1, sizeof *self->starts))) return px_fail_memory(err);
-    px_observer quiet = options->observer; /* bad records are for the loader to report */
-    quiet.bad_record = NULL;
-    px_scan scan = {self->dataset, options->threads, PX_ON_ERROR_SKIP,   &quiet, "reading labels",
-                    self,          copy_values,      .take = keep_values};
-    PX_TRY(px_scan_run(&scan, err));
+    self->starts = calloc(count + 1, sizeof *self->starts);
+    self->was_read = calloc(count, sizeof *self->was_read);
+    if (!self->starts || !self->was_read) return px_fail_memory(err);
+    const px_scan scan = {self->dataset,
+                          options->threads,
+                          .observer = &options->observer,
+                          .stage = "reading labels",
+                          .user = self,
+                          .work = copy_values,
+                          .take = keep_values};
+    PX_TRY(px_scan_ahead(scan, err));
     fill_starts(self, count);
     return PX_OK;
 }
@@ -203,6 +209,7 @@ px_status px_targets_open(px_targets *self, const px_description *model, const p
 void px_targets_close(px_targets *self) {
     free(self->map);
     free(self->starts);
+    free(self->was_read);
     px_buffer_free(&self->values);
     *self = (px_targets){0};
 }
@@ -222,7 +229,12 @@ px_status px_targets_row(const px_targets *self, const px_batch *batch, int samp
                          px_error *err) {
     const uint64_t index = batch->indices[sample];
     const uint64_t first = self->starts[index], count = self->starts[index + 1] - first;
-    PX_TRY(check_width(self, index, count, err));
+    if (!self->was_read[index])
+        return px_fail(err, PX_EIO,
+                       "%s: record %" PRIu64
+                       " could not be read when the labels were, but now can; "
+                       "try again",
+                       self->dataset->path, index);
     memset(row, 0, self->classes * sizeof *row);
     for (uint64_t i = 0; i < count; i++) {
         const uint8_t *value = self->values.data + (first + i) * VALUE_SIZE;

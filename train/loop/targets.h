@@ -29,6 +29,7 @@ typedef struct px_targets {
      * labels or floats from starts[i] up to starts[i + 1]. */
     uint64_t *starts, filled;
     px_buffer values;
+    bool *was_read; /* or a sample that failed only then would pass for one without classes */
 } px_targets;
 
 /* PX_EMISMATCH if the dataset has a class that the model lacks. `read_all` reads even single labels

@@ -1,6 +1,6 @@
 #include "tools/python/native/binding.h"
 
-#include "train/loop/json.h"
+#include "lib/core/json.h"
 #include "train/loop/options.h"
 
 /* The library gives one `user` to all callbacks, and two of them have a callable each. */
