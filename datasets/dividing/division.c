@@ -4,7 +4,10 @@
 
 #include "datasets/dividing/joining.h"
 #include "datasets/dividing/listing.h"
+#include "datasets/dividing/receipt.h"
 #include "datasets/sources/shards.h"
+#include "datasets/writing/bad_log.h"
+#include "datasets/writing/recheck.h"
 #include "lib/cluster/watch.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -42,9 +45,12 @@ static uint64_t first_sample(const divider *self, int shard) {
 }
 
 static bool on_progress(void *user, const char *stage, uint64_t done, uint64_t total) {
-    (void)stage, (void)total;
+    (void)stage;
     divider *self = user;
-    return px_watch_progress(&self->watch, self->done_before + done - self->piece.first);
+    /* The check of a draft counts its own records, not the source's samples. */
+    const bool in_source = total == self->whole.source->facts.count && done >= self->piece.first;
+    const uint64_t in_piece = in_source ? PX_MIN(done, self->piece.end) - self->piece.first : 0;
+    return px_watch_progress(&self->watch, self->done_before + in_piece);
 }
 
 /* Ranks leave the telling to the first, so that there is one report. */
@@ -87,7 +93,7 @@ static px_status check_claim(divider *self, bool *holds, px_error *err) {
     const size_t count = (size_t)self->plan.shards;
     self->inputs = calloc(count, sizeof *self->inputs);
     PX_TRY(px_cluster_check(self->cluster, self->inputs ? PX_OK : px_fail_memory(err), err));
-    PX_TRY(for_my_shards(self, 0, self->plan.shards, "checking earlier work", digest_shard, err));
+    PX_TRY(for_my_shards(self, 0, self->plan.shards, PX_RECHECK_STAGE, digest_shard, err));
     /* Each is zeros on all ranks but one. */
     PX_TRY(px_cluster_sum(self->cluster, self->inputs, count * sizeof(px_input) / sizeof(int64_t),
                           PX_I64, err));
@@ -100,13 +106,20 @@ static px_status check_claim(divider *self, bool *holds, px_error *err) {
 static px_status find_shard_done(divider *self, const px_conversion *watched, int shard, bool *done,
                                  px_error *err) {
     px_receipt *receipt = &self->receipt;
-    if (px_receipt_load(&self->shop, shard, receipt, NULL) ||
-        memcmp(&receipt->facts.origin, &self->origin, sizeof self->origin) != 0)
-        return PX_OK;
+    px_status status = px_receipt_load(&self->shop, shard, receipt, err);
+    if (status) return status == PX_ENOTFOUND || status == PX_ECORRUPT ? PX_OK : status;
+    if (px_origins_differ(&receipt->origin, &self->origin)) return PX_OK;
     px_input input;
     PX_TRY(px_digest_input(watched, self->piece, &input, err));
-    *done = px_digests_equal(input.digest, receipt->facts.result.input.digest);
-    if (!*done) return PX_OK;
+    if (!px_digests_equal(input.digest, receipt->result.input.digest)) return PX_OK;
+    px_error cause;
+    status = px_receipt_check(&self->shop, shard, receipt, watched->observer, &cause);
+    if (status && !px_is_bad_record(status)) return px_error_copy(err, &cause);
+    if (status) {
+        px_report_warning(watched->observer, "writing shard %d again: %s", shard, cause.message);
+        return PX_OK;
+    }
+    *done = true;
     return px_repeat_bad_records(px_buffer_bytes(&receipt->bad_records), watched->on_error,
                                  self->division->one_shard ? self->whole.observer : NULL, err);
 }
@@ -132,10 +145,9 @@ static px_status write_shard(divider *self, const px_conversion *watched, int sh
                                            : first},
     };
     px_receipt *receipt = &self->receipt;
-    memset(&receipt->facts, 0, sizeof receipt->facts);
+    *receipt = (px_receipt){self->origin, .bad_records = receipt->bad_records};
     px_buffer_clear(&receipt->bad_records);
-    receipt->facts.origin = self->origin;
-    px_status status = px_convert_piece(&conversion, self->piece, &receipt->facts.result, err);
+    px_status status = px_convert_piece(&conversion, self->piece, &receipt->result, err);
     free(path);
     return status ? status : px_receipt_save(&self->shop, shard, receipt, err);
 }
@@ -192,12 +204,14 @@ static px_status choose_shards(divider *self, px_error *err) {
     self->plan.shards = asked ? asked : (int)PX_MIN((uint64_t)self->cluster->size, most);
     if (self->division->one_shard) return PX_OK;
     px_workshop found = {0};
-    const bool goes_on = whole->resume && !px_workshop_find(&found, self->staging.folder, NULL) &&
-                         found.format.store == self->format.store &&
+    const px_status status =
+        whole->resume ? px_workshop_find(&found, self->staging.folder, err) : PX_ENOTFOUND;
+    const bool goes_on = !status && found.format.store == self->format.store &&
                          found.format.sink == self->format.sink && (uint64_t)found.shards <= most &&
                          (!asked || asked == found.shards);
     if (goes_on) self->plan.shards = found.shards;
     px_workshop_free(&found);
+    if (status == PX_ENOMEM || status == PX_EIO) return status; /* there may be work to keep */
     return goes_on ? PX_OK : px_staging_clear(&self->staging, err);
 }
 
@@ -279,8 +293,12 @@ static px_status run(divider *self, px_error *err) {
     if (self->division->one_shard)
         return for_my_shards(self, shard, shard + 1, whole->stage, write_shard, err);
     PX_TRY(for_my_shards(self, 0, self->plan.shards, whole->stage, write_shard, err));
-    const px_joining joining = {&self->shop, &self->staging, whole->on_error, whole->observer,
-                                .accept_equal = whole->resume};
+    const px_joining joining = {&self->shop,
+                                &self->staging,
+                                whole->on_error,
+                                whole->observer,
+                                .accept_equal = whole->resume,
+                                .fresh = true};
     return px_cluster_check(cluster, cluster->rank ? PX_OK : px_join_workshop(&joining, err), err);
 }
 

@@ -4,7 +4,9 @@
 
 #include <pixmill/pack.h>
 
+#include "datasets/dividing/receipt.h"
 #include "datasets/sources/shards.h"
+#include "datasets/writing/bad_log.h"
 #include "datasets/writing/part.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -38,7 +40,7 @@ static px_status load_receipts(joiner *self, px_error *err) {
         status = px_receipt_load(self->shop, i, &self->receipts[i], err);
         missing[i] = status == PX_ENOTFOUND;
         if (missing[i]) status = PX_OK;
-        if (status) px_error_prefix(err, "write shard %d again", i);
+        if (status == PX_ECORRUPT) px_error_prefix(err, "write shard %d again", i);
     }
     px_buffer list = {0};
     if (!status) list_missing(missing, count, &list);
@@ -51,18 +53,25 @@ static px_status load_receipts(joiner *self, px_error *err) {
     return status;
 }
 
+static px_status check_shards(const joiner *self, px_error *err) {
+    for (int i = 0; i < self->shop->shards; i++) {
+        const px_status status =
+            px_receipt_check(self->shop, i, &self->receipts[i], self->joining->observer, err);
+        if (!status) continue;
+        if (!px_is_bad_record(status)) return status;
+        if (err) err->status = PX_ECORRUPT; /* a shard that is gone is not merely unfinished */
+        return px_fail_within(err, PX_ECORRUPT, "write shard %d again", i);
+    }
+    return PX_OK;
+}
+
 static px_status add_up(joiner *self, px_error *err) {
-    const px_shard_origin *first = &self->receipts[0].facts.origin;
+    const px_shard_origin *first = &self->receipts[0].origin;
     const char *destination = self->joining->staging->destination;
     px_piece_result *whole = &self->whole;
     for (int i = 0; i < self->shop->shards; i++) {
-        const px_shard_origin *origin = &self->receipts[i].facts.origin;
-        const px_piece_result *part = &self->receipts[i].facts.result;
-        const char *difference = origin->listing != first->listing ? "from different sources"
-                                 : origin->selection != first->selection
-                                     ? "with different --shuffle, --seed or --exclude"
-                                 : origin->recipe != first->recipe ? "with different options"
-                                                                   : NULL;
+        const px_piece_result *part = &self->receipts[i].result;
+        const char *difference = px_origins_differ(first, &self->receipts[i].origin);
         if (difference)
             return px_fail(err, PX_EMISMATCH, "%s: shards 0 and %d were written %s", destination, i,
                            difference);
@@ -71,8 +80,7 @@ static px_status add_up(joiner *self, px_error *err) {
         px_input_extend(&whole->input, part->input);
         self->kept += part->summary.count > 0;
     }
-    const uint32_t numbers = 1u << PX_FORMAT_FLOATS, formats = whole->summary.formats;
-    if (formats & numbers && formats != numbers)
+    if (px_summary_has_numbers(&whole->summary) && whole->summary.formats != 1u << PX_FORMAT_FLOATS)
         return px_fail(err, PX_EMISMATCH, "%s: images and rows of numbers cannot share a dataset",
                        destination);
     return PX_OK;
@@ -80,7 +88,7 @@ static px_status add_up(joiner *self, px_error *err) {
 
 static void pass_on_bad_record(void *user, const char *name, const px_error *cause) {
     joiner *self = user;
-    if (!self->receipts[0].facts.origin.repeats_samples ||
+    if (!self->receipts[0].origin.repeats_samples ||
         strcmp(cause->message, self->last_bad.message) != 0)
         px_report_bad_record(self->joining->observer, name, cause);
     self->last_bad = *cause;
@@ -109,19 +117,22 @@ static px_status amend_manifest(const joiner *self, const char *path, int index,
                                 px_error *err) {
     px_dataset *shard;
     PX_TRY(px_dataset_open(path, NULL, &shard, err));
-    px_part part = {.format = self->shop->format, .manifest = *shard->facts.manifest};
-    px_manifest *manifest = &part.manifest;
-    const bool right = index + 1 < self->kept && manifest->shard == (uint64_t)index;
-    manifest->classes = (px_classes){0};
-    px_status status = px_classes_copy(&manifest->classes, shard->facts.classes, err);
+    const px_manifest *old = shard->facts.manifest;
+    if (!old || (index + 1 < self->kept && old->shard == (uint64_t)index)) {
+        px_dataset_close(shard);
+        return old ? PX_OK : px_fail(err, PX_ECORRUPT, "%s has changed since it was written", path);
+    }
+    const px_job_mark job = {self->receipts[0].origin.recipe, self->whole.input.digest};
+    px_part part = {self->shop->format,
+                    .manifest = {old->summary, old->digest, .shard = (uint64_t)index,
+                                 .shard_count = (uint64_t)self->kept, .before = before,
+                                 .job = job}};
+    px_status status = px_classes_copy(&part.manifest.classes, shard->facts.classes, err);
     px_dataset_close(shard);
-    manifest->shard = (uint64_t)index;
-    manifest->shard_count = (uint64_t)self->kept;
-    manifest->before = before;
-    manifest->job = (px_job_mark){self->receipts[0].facts.origin.recipe, self->whole.input.digest};
-    if (!status && !right) status = px_part_take_back_last(&part, path, err);
-    if (!status && !right) status = px_part_open(&part, strdup(path), PX_STORE_APPEND, err);
-    if (!status && !right) status = px_part_finish(&part, err);
+    if (!status) status = px_part_take_back_last(&part, path, err);
+    if (!status) status = part.format.store->truncate(path, part.manifest.summary.count - 1, err);
+    if (!status) status = px_part_open(&part, strdup(path), PX_STORE_APPEND, err);
+    if (!status) status = px_part_finish(&part, err);
     px_part_free(&part);
     return status;
 }
@@ -132,7 +143,7 @@ static px_status line_up(const joiner *self, px_error *err) {
     px_digest before = {0};
     px_status status = PX_OK;
     for (int i = 0, index = 0; i < shop->shards && !status; i++) {
-        const px_piece_result *part = &self->receipts[i].facts.result;
+        const px_piece_result *part = &self->receipts[i].result;
         if (part->summary.count == 0) continue;
         char *from = px_workshop_shard_path(shop, i, shop->shards);
         char *to = px_workshop_shard_path(shop, index, self->kept);
@@ -176,6 +187,7 @@ static px_status join(joiner *self, px_error *err) {
     staging.draft = self->shop->folder;
     PX_TRY(load_receipts(self, err));
     PX_TRY(add_up(self, err));
+    if (!joining->fresh) PX_TRY(check_shards(self, err));
     const px_observer observer = {self, .bad_record = pass_on_bad_record};
     for (int i = 0; i < self->shop->shards; i++)
         PX_TRY(px_repeat_bad_records(px_buffer_bytes(&self->receipts[i].bad_records),
@@ -186,7 +198,7 @@ static px_status join(joiner *self, px_error *err) {
     if (!joining->accept_equal || !px_same_contents(staging.draft, staging.destination))
         PX_TRY(px_staging_publish(&staging, err));
     px_warn_of_unlabelled(staging.destination, &self->whole.summary,
-                          self->receipts[0].facts.origin.has_classes, joining->observer);
+                          self->receipts[0].origin.has_classes, joining->observer);
     return PX_OK;
 }
 

@@ -29,11 +29,13 @@ static void parse(px_checkpoint *checkpoint) {
     }
 }
 
-void px_checkpoint_load(px_checkpoint *checkpoint, const char *path) {
-    if (px_load_note_file(path, &checkpoint->file))
-        parse(checkpoint);
-    else
+px_status px_checkpoint_load(px_checkpoint *checkpoint, const char *path, px_error *err) {
+    const px_status status = px_load_note_file(path, &checkpoint->file, err);
+    if (status)
         px_checkpoint_free(checkpoint);
+    else
+        parse(checkpoint);
+    return status;
 }
 
 px_status px_checkpoint_save(px_checkpoint *checkpoint, const char *path, px_digest basis,

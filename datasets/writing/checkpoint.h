@@ -1,5 +1,4 @@
-/* What a writer needs to go on after an interruption. It lies in the staging folder, and is read
- * only by the release that wrote it. */
+/* What a writer needs to go on after an interruption: a note file in the staging folder. */
 #ifndef PX_DATASETS_WRITING_CHECKPOINT_H
 #define PX_DATASETS_WRITING_CHECKPOINT_H
 
@@ -12,8 +11,8 @@ typedef struct px_checkpoint {
     px_bytes manifest, key, message, notes; /* in `file` */
 } px_checkpoint;
 
-/* A missing or damaged file gives no checkpoint. */
-void px_checkpoint_load(px_checkpoint *checkpoint, const char *path);
+/* Fails as px_load_note_file() does, and then gives no checkpoint. */
+px_status px_checkpoint_load(px_checkpoint *checkpoint, const char *path, px_error *err);
 px_status px_checkpoint_save(px_checkpoint *checkpoint, const char *path, px_digest basis,
                              const px_part *part, px_bytes notes, px_error *err);
 /* Gives an empty part the saved manifest and waiting record. */

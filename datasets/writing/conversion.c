@@ -1,13 +1,14 @@
 #include "datasets/writing/conversion.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include <xxhash.h>
 
 #include "datasets/output.h"
 #include "datasets/sources/shards.h"
 #include "datasets/views.h"
+#include "datasets/writing/bad_log.h"
+#include "datasets/writing/recheck.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
@@ -29,6 +30,7 @@ typedef struct position {
     px_input input; /* before `next` */
     uint64_t next;  /* 0 at the start of any piece */
 } position;
+_Static_assert(sizeof(position) == 5 * sizeof(uint64_t), "it is part of a file format");
 
 typedef struct converter {
     const px_conversion *conversion; /* its source has the destination's class ids */
@@ -84,10 +86,6 @@ static px_status produce(const void *user, px_scan_worker *worker, px_error *err
     return PX_OK;
 }
 
-void px_log_bad_record(px_buffer *log, const char *name, const px_error *cause) {
-    px_buffer_printf(log, "%s%c%s%c", name, 0, cause->message, 0);
-}
-
 static void note_bad_record(void *user, const char *name, const px_error *cause) {
     converter *self = user;
     px_log_bad_record(&self->notes, name, cause);
@@ -133,7 +131,7 @@ px_status px_digest_input(const px_conversion *conversion, px_piece piece, px_in
                     conversion->threads,
                     PX_ON_ERROR_SKIP,
                     &observer,
-                    "checking earlier work",
+                    PX_RECHECK_STAGE,
                     &self,
                     digest_input,
                     take_digest,
@@ -156,18 +154,6 @@ static px_status check_claim(const converter *self, px_job_mark claim, uint64_t 
     return PX_OK;
 }
 
-px_status px_repeat_bad_records(px_bytes log, px_on_error on_error, const px_observer *observer,
-                                px_error *err) {
-    while (log.size) {
-        const char *name = (const char *)px_take_until(&log, 0).data;
-        px_error cause;
-        px_error_set(&cause, PX_ECORRUPT, "%s", (const char *)px_take_until(&log, 0).data);
-        if (on_error == PX_ON_ERROR_FAIL) return px_error_copy(err, &cause);
-        px_report_bad_record(observer, name, &cause);
-    }
-    return PX_OK;
-}
-
 static px_job_mark mark_of(const position *at) {
     return (px_job_mark){at->recipe, at->input.digest};
 }
@@ -181,7 +167,12 @@ static px_status try_to_resume(converter *self, px_error *err) {
     memcpy(&saved, notes.data, sizeof saved);
     PX_TRY(check_claim(self, mark_of(&saved), saved.next, &holds, err));
     px_error cause = {.message = "the source or the options have changed"};
-    if (!holds || px_writer_restore(self->writer, &cause)) {
+    const px_status status =
+        holds ? px_writer_restore(self->writer, conversion->observer, &cause) : PX_EMISMATCH;
+    /* These say nothing against the draft, which may have taken hours. */
+    if (status == PX_ENOMEM || status == PX_EIO || status == PX_EBUSY || status == PX_ECANCELED)
+        return px_error_copy(err, &cause);
+    if (status) {
         px_report_warning(conversion->observer, "%s: starting afresh: %s", conversion->destination,
                           cause.message);
         return PX_OK;
@@ -197,7 +188,7 @@ static px_status try_to_resume(converter *self, px_error *err) {
 
 px_status px_check_may_rewrite(const px_conversion *conversion, px_error *err) {
     const char *path = conversion->destination;
-    if (access(path, F_OK) != 0 || px_is_empty_folder(path)) return PX_OK;
+    if (!px_is_occupied(path)) return PX_OK;
     if (conversion->output.replace || conversion->output.append) return PX_OK;
     px_output_format format;
     PX_TRY(px_output_format_for(path, conversion->output.format, &format, err));
@@ -317,7 +308,7 @@ static px_status check_request(const px_conversion *conversion, px_error *err) {
     if (output->shards < 0 || (uint64_t)output->shards > most_shards)
         return px_fail(err, PX_EINVAL, "shards must be 1 to %" PRIu64 " for this source, not %d",
                        most_shards, output->shards);
-    bool exists = access(path, F_OK) == 0 && !px_is_empty_folder(path);
+    const bool exists = px_is_occupied(path);
     if (output->append && exists && output->shards)
         return px_fail(err, PX_EINVAL, "an append goes into the last shard; leave out --shards");
     /* Appending replaces only the data file, and resuming replaces nothing unless forced to. */
@@ -349,7 +340,7 @@ void px_mention_kept_work(const char *destination, px_error *err) {
 static px_status convert(const px_conversion *given, px_piece piece, px_piece_result *result,
                          px_error *err) {
     px_conversion conversion = *given;
-    conversion.output.accept_equal = conversion.resume;
+    conversion.output.resume = conversion.resume;
     converter self = {&conversion, piece, .result = result, .checkpoint_bytes = checkpoint_bytes()};
     PX_TRY(px_writer_open(conversion.destination, &conversion.output, &self.writer, err));
 

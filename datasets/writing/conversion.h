@@ -69,10 +69,6 @@ px_status px_digest_input(const px_conversion *conversion, px_piece piece, px_in
 px_status px_convert_piece(const px_conversion *conversion, px_piece piece, px_piece_result *out,
                            px_error *err);
 
-void px_log_bad_record(px_buffer *log, const char *name, const px_error *cause);
-/* Treats each record of such a log as `on_error` says. */
-px_status px_repeat_bad_records(px_bytes log, px_on_error on_error, const px_observer *observer,
-                                px_error *err);
 void px_warn_of_unlabelled(const char *destination, const px_summary *written, bool labels_expected,
                            const px_observer *observer);
 /* Adds to the message of a failure. */

@@ -1,9 +1,6 @@
 #include "datasets/writing/part.h"
 
-#include <unistd.h>
-
 #include "lib/core/base.h"
-#include "lib/core/file.h"
 #include "lib/store/lmdb.h"
 
 /* An LMDB key repeats the name for other tools' sake; the record has all of it. */
@@ -37,10 +34,9 @@ static px_status copy_last(px_part *part, const px_store *store, px_error *err) 
 px_status px_part_take_back_last(px_part *part, const char *path, px_error *err) {
     px_store *store;
     PX_TRY(px_store_open(path, part->format.store->name, &store, err));
-    uint64_t count = px_store_count(store);
     px_status status = copy_last(part, store, err);
     px_store_close(store);
-    return status ? status : part->format.store->truncate(path, count - 1, err);
+    return status;
 }
 
 static px_status put_waiting_record(px_part *part, px_bytes manifest, px_error *err) {
@@ -51,10 +47,11 @@ static px_status put_waiting_record(px_part *part, px_bytes manifest, px_error *
     return status;
 }
 
-static void make_key(px_buffer *key, bool lmdb, uint64_t position, px_bytes name) {
+px_status px_make_key(px_buffer *key, const px_store_format *format, uint64_t position,
+                      px_bytes name, px_error *err) {
     size_t size = name.size;
     px_buffer_clear(key);
-    if (lmdb) {
+    if (format == &px_store_lmdb) {
         uint8_t prefix[PX_LMDB_PREFIX_SIZE];
         px_lmdb_key_prefix(position, prefix);
         px_buffer_append(key, prefix, sizeof prefix);
@@ -62,14 +59,14 @@ static void make_key(px_buffer *key, bool lmdb, uint64_t position, px_bytes name
         while (size > 0 && size < name.size && (name.data[size] & 0xc0) == 0x80) size--;
     }
     px_buffer_append(key, name.data, size);
+    return px_buffer_check(key, err);
 }
 
 static px_status add_to_store(px_part *part, const px_record *record, px_error *err) {
     const uint64_t position = part->manifest.summary.count;
     const bool lmdb = part->format.store == &px_store_lmdb;
     if (part->message.size) PX_TRY(put_waiting_record(part, (px_bytes){0}, err));
-    make_key(&part->key, lmdb, position, record->name);
-    PX_TRY(px_buffer_check(&part->key, err));
+    PX_TRY(px_make_key(&part->key, part->format.store, position, record->name, err));
     px_status status = px_record_write(&part->message, lmdb ? &px_record_datum : &px_record_image,
                                        record, position, err);
     return status ? px_fail_in_record(err, status, part->path, position, record->name) : PX_OK;
@@ -77,8 +74,8 @@ static px_status add_to_store(px_part *part, const px_record *record, px_error *
 
 px_status px_part_add(px_part *part, const px_stored_sample *sample, uint64_t overall,
                       px_error *err) {
-    const uint32_t numbers = 1u << PX_FORMAT_FLOATS, had = part->manifest.summary.formats;
-    if (had && (had == numbers) != (sample->summary.formats == numbers))
+    const px_summary *had = &part->manifest.summary;
+    if (had->count && px_summary_has_numbers(had) != px_summary_has_numbers(&sample->summary))
         return px_fail(err, PX_EMISMATCH, "%.*s: images and rows of numbers cannot share a dataset",
                        (int)PX_MIN(sample->record.name.size, 4096), sample->record.name.data);
     PX_TRY(part->sink ? part->format.sink->add(part->sink, &sample->record, overall, err)
@@ -93,10 +90,6 @@ static px_status finish_store(px_part *part, px_error *err) {
     px_status status = px_buffer_check(&manifest, err);
     if (!status) status = put_waiting_record(part, px_buffer_bytes(&manifest), err);
     px_buffer_free(&manifest);
-    if (!status) status = px_store_flush(part->store, err);
-    char *lock = px_format("%s/lock.mdb", part->path); /* which appending leaves */
-    if (lock) unlink(lock);
-    free(lock);
     return status;
 }
 

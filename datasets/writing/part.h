@@ -18,8 +18,9 @@ typedef struct px_part {
 
 /* Takes `path`, which may be NULL for lack of memory. Only a store can be appended to. */
 px_status px_part_open(px_part *part, char *path, px_store_mode mode, px_error *err);
-/* Before opening the finished store at `path`: makes its last record wait again, without the
- * manifest. Left in place, that would make the store look whole if it were ever cut off there. */
+/* Makes the last record of the finished store at `path` wait again, without the manifest. The
+ * caller goes on from a store that lacks it: left in place, the old manifest would make the store
+ * look whole if it were ever cut off there. */
 px_status px_part_take_back_last(px_part *part, const char *path, px_error *err);
 /* `overall` counts the samples of all shards. */
 px_status px_part_add(px_part *part, const px_stored_sample *sample, uint64_t overall,
@@ -27,5 +28,9 @@ px_status px_part_add(px_part *part, const px_stored_sample *sample, uint64_t ov
 /* After at least one sample. Waits for the disk, and closes the file. */
 px_status px_part_finish(px_part *part, px_error *err);
 void px_part_free(px_part *part);
+
+/* Replaces the contents of `key` with that of the record of this name at `position`. */
+px_status px_make_key(px_buffer *key, const px_store_format *format, uint64_t position,
+                      px_bytes name, px_error *err);
 
 #endif

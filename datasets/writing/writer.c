@@ -5,6 +5,7 @@
 #include "datasets/sources/shards.h"
 #include "datasets/writing/checkpoint.h"
 #include "datasets/writing/part.h"
+#include "datasets/writing/recheck.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 #include "lib/core/staging.h"
@@ -38,7 +39,7 @@ static px_status choose_target(px_writer *writer, px_error *err) {
 
 static px_status open_existing(px_writer *writer, px_error *err) {
     const char *path = writer->staging.destination;
-    if (access(path, F_OK) != 0 || px_is_empty_folder(path)) return PX_OK;
+    if (!px_is_occupied(path)) return PX_OK;
     px_status status = PX_OK;
     if (px_store_format_at(path) || px_source_shards.matches(path))
         status = px_dataset_open(path, NULL, &writer->existing, err);
@@ -46,7 +47,7 @@ static px_status open_existing(px_writer *writer, px_error *err) {
         px_dataset_close(writer->existing);
         writer->existing = NULL;
     }
-    if (!writer->options.append) return PX_OK;
+    if (!writer->options.append) return status == PX_ENOMEM ? status : PX_OK;
     return status ? status : choose_target(writer, err);
 }
 
@@ -58,8 +59,9 @@ static px_status prepare(px_writer *writer, const char *destination, px_error *e
         PX_TRY(px_output_format_for(destination, options->format, &writer->part.format, err));
     if (options->shards && !px_can_shard(writer->part.format))
         return px_fail(err, PX_EINVAL, "class folders cannot be written in shards");
-    px_checkpoint_load(&writer->checkpoint, writer->staging.notes);
-    return PX_OK;
+    /* A checkpoint that is sound, but cannot be read just now or by this release, must stay. */
+    const px_status status = px_checkpoint_load(&writer->checkpoint, writer->staging.notes, err);
+    return options->resume && status != PX_ENOTFOUND && status != PX_ECORRUPT ? status : PX_OK;
 }
 
 px_status px_writer_open(const char *destination, const px_writer_options *options, px_writer **out,
@@ -104,8 +106,7 @@ static void reset_part(px_writer *writer) {
 
 /* The file that holds one store's records replaces that of another. */
 static px_status move_data_file(const char *from, const char *to, px_error *err) {
-    char *source = px_format("%s%s", from, px_is_folder(from) ? "/data.mdb" : "");
-    char *copy = px_format("%s%s", to, px_is_folder(to) ? "/data.mdb" : "");
+    char *source = px_lmdb_data_path(from), *copy = px_lmdb_data_path(to);
     px_status status = source && copy ? px_move_file(source, copy, err) : px_fail_memory(err);
     free(source);
     free(copy);
@@ -125,9 +126,9 @@ px_status px_writer_start(px_writer *writer, const px_classes *classes, px_error
     if (writer->target) {
         part->manifest = *writer->target->facts.manifest;
         part->manifest.classes = (px_classes){0};
-        const bool lmdb = part->format.store == &px_store_lmdb;
-        PX_TRY((lmdb ? px_lmdb_rewrite : px_copy_file)(writer->target->path, draft, err));
-        PX_TRY(px_part_take_back_last(part, draft, err));
+        const char *old = writer->target->path;
+        PX_TRY(px_part_take_back_last(part, old, err));
+        PX_TRY(part->format.store->copy(old, draft, part->manifest.summary.count - 1, err));
     } else if (writer->options.shards && mkdir(draft, 0777) != 0) {
         return px_fail_errno(err, "%s: cannot create it", draft);
     }
@@ -159,28 +160,30 @@ px_bytes px_writer_notes(const px_writer *writer) {
     return valid ? writer->checkpoint.notes : (px_bytes){0};
 }
 
-static px_status remove_later_shards(const px_writer *writer, px_error *err) {
-    px_status status = PX_OK;
-    for (uint64_t shard = writer->part.manifest.shard + 1;
-         shard < (uint64_t)writer->options.shards && !status; shard++) {
-        char *path = part_path(writer, shard);
-        status = path ? px_remove_tree(path, err) : px_fail_memory(err);
-        free(path);
-    }
-    return status;
+/* Earlier shards are finished, the checkpoint's own has gone on, and later ones came after it. */
+static px_status restore_shard(const px_writer *writer, const char *path, uint64_t shard,
+                               const px_observer *observer, px_error *err) {
+    const px_store_format *format = writer->part.format.store;
+    const px_manifest *saved = &writer->part.manifest;
+    const uint64_t current = writer->options.shards ? saved->shard : 0;
+    if (shard > current) return px_remove_tree(path, err);
+    if (shard == current) PX_TRY(format->truncate(path, saved->summary.count - 1, err));
+    return px_recheck_store(path, format, shard < current, observer, err);
 }
 
-px_status px_writer_restore(px_writer *writer, px_error *err) {
+px_status px_writer_restore(px_writer *writer, const px_observer *observer, px_error *err) {
     px_part *part = &writer->part;
     reset_part(writer);
     PX_TRY(px_checkpoint_restore(&writer->checkpoint, part, err));
-    PX_TRY(remove_later_shards(writer, err));
     writer->added = part->manifest.summary.count;
-    char *path = part_path(writer, part->manifest.shard);
-    px_status status = path ? part->format.store->truncate(path, writer->added - 1, err) : PX_OK;
-    if (!status) return px_part_open(part, path, PX_STORE_APPEND, err);
-    free(path);
-    return status;
+    for (uint64_t shard = 0; shard < (uint64_t)PX_MAX(writer->options.shards, 1); shard++) {
+        char *path = part_path(writer, shard);
+        const px_status status =
+            path ? restore_shard(writer, path, shard, observer, err) : px_fail_memory(err);
+        free(path);
+        PX_TRY(status);
+    }
+    return px_part_open(part, part_path(writer, part->manifest.shard), PX_STORE_APPEND, err);
 }
 
 static px_status start_next_shard(px_writer *writer, px_error *err) {
@@ -233,7 +236,7 @@ static px_status publish_new(px_writer *writer, px_error *err) {
     for (uint64_t i = 0; renames && i < writer->part.manifest.shard_count; i++)
         PX_TRY(name_shard(writer, i, err));
     bool done_before =
-        writer->options.accept_equal && px_same_contents(staging->draft, staging->destination);
+        writer->options.resume && px_same_contents(staging->draft, staging->destination);
     if (!done_before) PX_TRY(px_staging_publish(staging, err));
     if (writer->options.shards) return PX_OK;
     if (!done_before) px_offset_cache_move(staging->draft, staging->destination);

@@ -13,7 +13,7 @@ typedef struct px_writer_options {
     const char *format; /* NULL to go by the destination's ending */
     int shards;         /* 0 for no folder of shards */
     bool replace, append;
-    bool accept_equal; /* a destination that already has the very bytes written is no error */
+    bool resume; /* also: a destination that already has the very bytes written is no error */
     /* If the destination is itself a shard, and others write the rest. */
     struct {
         uint64_t shard, shard_count, first_position;
@@ -34,11 +34,11 @@ px_status px_writer_start(px_writer *writer, const px_classes *classes, px_error
 
 /* Makes all so far durable, along with the caller's `notes`. Does nothing for a sink. */
 px_status px_writer_checkpoint(px_writer *writer, px_bytes notes, px_error *err);
-/* The notes of the latest checkpoint, from this run or an interrupted one; empty if there is none.
- */
+/* The notes of the latest checkpoint, of this run or an interrupted one; empty if it has none. */
 px_bytes px_writer_notes(const px_writer *writer);
-/* In place of starting: goes back to that checkpoint. If this fails, the writer can still start. */
-px_status px_writer_restore(px_writer *writer, px_error *err);
+/* In place of starting: goes back to that checkpoint, and checks all that was written before it. If
+ * this fails, the writer can still start. Of `observer`, only the progress is used. */
+px_status px_writer_restore(px_writer *writer, const px_observer *observer, px_error *err);
 
 /* `progress`, from 0 to below 1, says how far the source has been read, and so picks the shard. */
 px_status px_writer_add(px_writer *writer, const px_stored_sample *sample, double progress,

@@ -119,7 +119,8 @@ PX_API px_status px_augment(const px_dataset *source, const px_pipeline *pipelin
 /* Publishes the dataset whose shards px_pack() or px_augment() wrote with `one_shard`. Of the
  * options, which may be NULL, it uses `replace`, `on_error` and `observer`; the last two apply to
  * the bad records of all shards. PX_ENOTFOUND: shards are missing, and the message says which.
- * PX_EMISMATCH: they do not belong together. PX_EBUSY: one is being written. */
+ * PX_EMISMATCH: they do not belong together. PX_EBUSY: one is being written.
+ * PX_ECORRUPT: one has been damaged since; all are read to tell. */
 PX_API px_status px_join_shards(const char *destination, const px_pack_options *options,
                                 px_error *err);
 

@@ -14,7 +14,9 @@
 
 PX_BEGIN_DECLS
 
-/* A store as it was when opened. Any number of threads may share it, and it survives fork(). */
+/* A store as it was when opened. Any number of threads may share it, and it survives fork(). An
+ * LMDB's writer reuses pages, so after its second commit reading fails with PX_EBUSY, and earlier
+ * entries are no longer valid. */
 typedef struct px_store px_store;
 
 typedef struct px_store_entry {
@@ -33,7 +35,7 @@ PX_API px_status px_store_get(const px_store *store, uint64_t index, px_store_en
 /* The position of the first record with this key. PX_ENOTFOUND: there is none. */
 PX_API px_status px_store_find(const px_store *store, px_bytes key, uint64_t *index, px_error *err);
 
-/* Belongs to one thread at a time. */
+/* Belongs to one thread at a time, in the process that opened it. */
 typedef struct px_store_writer px_store_writer;
 
 typedef enum px_store_mode {
@@ -41,7 +43,9 @@ typedef enum px_store_mode {
     PX_STORE_APPEND = 1, /* creates the store if it is missing */
 } px_store_mode;
 
-/* With `format` NULL, the path ends in .lmdb, .bin, .txt or .csv. An LMDB's map grows as needed. */
+/* With `format` NULL, the path ends in .lmdb, .bin, .txt or .csv. An LMDB's map grows as needed.
+ * PX_EBUSY: the store has another writer, or is an LMDB that another program has open; none may
+ * open it until the writer is closed. PX_ECORRUPT: the store to append to is damaged. */
 PX_API px_status px_store_writer_open(const char *path, const char *format, px_store_mode mode,
                                       px_store_writer **out, px_error *err);
 /* Copies the record. PX_EINVAL: the format cannot hold this key or value; PX_EEXIST: an LMDB has

@@ -165,6 +165,11 @@ static px_status binfile_truncate(const char *path, uint64_t count, px_error *er
     return status;
 }
 
+static px_status binfile_copy(const char *from, const char *to, uint64_t count, px_error *err) {
+    PX_TRY(px_copy_file(from, to, err));
+    return binfile_truncate(to, count, err);
+}
+
 /* A wrong length could swallow the records that follow, so only a sound record is stepped over. */
 static px_status binfile_salvage(const char *path, px_mapping *mapping, px_salvage_judge *judge,
                                  void *user, px_error *err) {
@@ -190,6 +195,7 @@ const px_store_format px_store_binfile = {
     .name = "binfile",
     .extensions = {".bin"},
     .matches = binfile_matches,
+    .copy = binfile_copy,
     .truncate = binfile_truncate,
     .salvage = binfile_salvage,
     .reader =

@@ -1,4 +1,4 @@
-/* A store format: one descriptor beside its code, and one line in store.c. */
+/* A store format: one descriptor beside its code, and one line in the list below. */
 #ifndef PX_STORE_FORMAT_H
 #define PX_STORE_FORMAT_H
 
@@ -37,7 +37,10 @@ typedef struct px_store_format {
     const px_store_reader_ops *reader;
     const px_store_writer_ops *writer;
 
-    /* These two are for the formats that hold datasets. */
+    /* The rest is for the formats that hold datasets. */
+
+    /* Makes a new store of the first `count` records, with the same permissions. */
+    px_status (*copy)(const char *from, const char *to, uint64_t count, px_error *err);
     /* Drops all after the first `count` records, which an interrupted writer had flushed. */
     px_status (*truncate)(const char *path, uint64_t count, px_error *err);
     /* Maps the store into `file`, for the caller to unmap, and offers all that may be a record,
@@ -46,7 +49,13 @@ typedef struct px_store_format {
                          px_error *err);
 } px_store_format;
 
-extern const px_store_format px_store_lmdb, px_store_binfile, px_store_text;
+#define PX_STORE_FORMATS(X)                                                                        \
+    X(lmdb)                                                                                        \
+    X(binfile)                                                                                     \
+    X(text)
+
+#define PX_DECLARE_STORE_FORMAT(name) extern const px_store_format px_store_##name;
+PX_STORE_FORMATS(PX_DECLARE_STORE_FORMAT)
 
 /* By content; NULL if `path` is no store. */
 const px_store_format *px_store_format_at(const char *path);

@@ -14,10 +14,13 @@ static inline void px_lmdb_key_prefix(uint64_t position, uint8_t prefix[PX_LMDB_
     prefix[PX_LMDB_POSITION_DIGITS] = '_';
 }
 
+/* An LMDB is a folder, but the data file itself may be named too. For free(). */
+char *px_lmdb_data_path(const char *path);
+/* px_lmdb_check() of the store at `path`. */
+px_status px_lmdb_check_store(const char *path, uint64_t kept, px_error *err);
+
 extern const px_store_writer_ops px_lmdb_writer;
-/* Copies the records into a new LMDB. liblmdb may be trusted with that, whereas damage that no
- * reader sees, as in the list of free pages, makes it crash or write over records. */
-px_status px_lmdb_rewrite(const char *from, const char *to, px_error *err);
+px_status px_lmdb_copy(const char *from, const char *to, uint64_t count, px_error *err);
 px_status px_lmdb_truncate(const char *path, uint64_t count, px_error *err);
 
 #endif

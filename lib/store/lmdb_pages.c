@@ -1,41 +1,12 @@
 #include "lib/store/lmdb_pages.h"
 
-#include <inttypes.h>
-
 #include "lib/core/base.h"
-
-/* Byte offsets and flags of LMDB's data format 1, on 64-bit little-endian machines. */
-enum {
-    PAGE_FLAGS = 10,
-    PAGE_NODES_END = 12,
-    PAGE_HEADER_SIZE = 16,
-    PAGE_IS_BRANCH = 1,
-    PAGE_IS_LEAF = 2,
-    PAGE_IS_OVERFLOW = 4,
-    PAGE_KINDS = 0x6f,
-
-    META_MAGIC = 16,
-    META_VERSION = 20,
-    META_PAGE_SIZE = 40,
-    META_DATABASE_FLAGS = 92,
-    META_DEPTH = 94,
-    META_ENTRIES = 120,
-    META_ROOT = 128,
-    META_LAST_PAGE = 136,
-    META_TRANSACTION = 144,
-    META_SIZE = 152,
-
-    NODE_FLAGS = 4,
-    NODE_KEY_SIZE = 6,
-    NODE_HEADER_SIZE = 8,
-    NODE_IS_BIG = 1,
-};
+#include "lib/store/lmdb_layout.h"
 
 bool px_lmdb_has_magic(px_bytes head) {
     return head.size >= META_MAGIC + 4 && px_load_le32(head.data + META_MAGIC) == 0xbeefc0de;
 }
 
-/* The file starts with two headers, which commits write in turn. */
 static px_status find_latest_meta(px_bytes file, const uint8_t **out, size_t *page_size,
                                   px_error *err) {
     if (file.size < META_SIZE) return px_fail(err, PX_ECORRUPT, "cut off within its header");
@@ -47,7 +18,8 @@ static px_status find_latest_meta(px_bytes file, const uint8_t **out, size_t *pa
     size_t size = px_load_le32(file.data + META_PAGE_SIZE);
     if (size < 512 || size > 65536 || (size & (size - 1)))
         return px_fail(err, PX_ECORRUPT, "its header is damaged: a page size of %zu", size);
-    if (file.size < 2 * size) return px_fail(err, PX_ECORRUPT, "cut off within its header");
+    if (file.size < META_PAGES * size)
+        return px_fail(err, PX_ECORRUPT, "cut off within its header");
     if (!px_lmdb_has_magic(px_bytes_from(file, size)))
         return px_fail(err, PX_ECORRUPT, "its second header is damaged");
     const uint8_t *first = file.data, *second = file.data + size;
@@ -57,26 +29,43 @@ static px_status find_latest_meta(px_bytes file, const uint8_t **out, size_t *pa
     return PX_OK;
 }
 
+static void take_root(px_lmdb_tree *tree, size_t place_in_meta) {
+    const uint8_t *about = tree->meta + place_in_meta;
+    tree->root = px_load_le64(about + TREE_ROOT);
+    tree->entries = px_load_le64(about + TREE_ENTRIES);
+    tree->depth = px_load_le16(about + TREE_DEPTH);
+}
+
 px_status px_lmdb_open_tree(px_bytes file, px_lmdb_tree *out, px_error *err) {
-    const uint8_t *meta;
-    size_t page_size;
-    PX_TRY(find_latest_meta(file, &meta, &page_size, err));
-    *out = (px_lmdb_tree){file, page_size, px_load_le64(meta + META_ROOT),
-                          px_load_le64(meta + META_ENTRIES), px_load_le16(meta + META_DEPTH)};
-    if (px_load_le16(meta + META_DATABASE_FLAGS) != 0)
+    *out = (px_lmdb_tree){.file = file};
+    PX_TRY(find_latest_meta(file, &out->meta, &out->page_size, err));
+    take_root(out, META_MAIN_TREE);
+    out->transaction = px_load_le64(out->meta + META_TRANSACTION);
+    out->pages = px_load_le64(out->meta + META_LAST_PAGE) + 1;
+    if (px_load_le16(out->meta + META_MAIN_TREE + TREE_FLAGS) != 0)
         return px_fail(err, PX_EUNSUPPORTED, "it has duplicate, integer or reversed keys");
-    uint64_t last_page = px_load_le64(meta + META_LAST_PAGE);
-    if (last_page >= file.size / page_size)
-        return px_fail(err, PX_ECORRUPT, "cut off: data.mdb has %zu of its %" PRIu64 " bytes",
-                       file.size, (last_page + 1) * page_size);
+    /* Even a free page takes up the room of its number. */
+    if (out->pages - 1 >= file.size / sizeof(uint64_t)) return px_lmdb_fail_cut_off(out, err);
     if (out->depth > PX_LMDB_MAX_DEPTH || (out->depth == 0) != (out->entries == 0) ||
-        out->entries > file.size / NODE_HEADER_SIZE)
+        out->entries > out->pages * out->page_size / NODE_HEADER_SIZE)
         return px_fail(err, PX_ECORRUPT, "its header is damaged");
     return PX_OK;
 }
 
-static px_status fail_page(uint64_t number, px_error *err) {
-    return px_fail(err, PX_ECORRUPT, "LMDB page %" PRIu64 " is damaged", number);
+px_lmdb_tree px_lmdb_free_tree(const px_lmdb_tree *tree) {
+    px_lmdb_tree free_pages = *tree;
+    take_root(&free_pages, META_FREE_TREE);
+    return free_pages;
+}
+
+/* The second commit after the tree's own replaces its header, and the third may take its pages. */
+bool px_lmdb_is_outdated(const px_lmdb_tree *tree) {
+    return px_load_le64(tree->meta + META_TRANSACTION) != tree->transaction;
+}
+
+px_status px_lmdb_fail_cut_off(const px_lmdb_tree *tree, px_error *err) {
+    return px_fail(err, PX_ECORRUPT, "cut off: data.mdb has %zu of its %" PRIu64 " bytes",
+                   tree->file.size, tree->pages * tree->page_size);
 }
 
 /* NULL unless the page is in the file, knows its own number and is of this kind. */
@@ -91,10 +80,10 @@ static const uint8_t *page_at(const px_lmdb_tree *tree, uint64_t number, int kin
 px_status px_lmdb_load_page(const px_lmdb_tree *tree, uint64_t number, bool leaf, px_lmdb_page *out,
                             px_error *err) {
     const uint8_t *page = page_at(tree, number, leaf ? PAGE_IS_LEAF : PAGE_IS_BRANCH);
-    size_t nodes_end = page ? px_load_le16(page + PAGE_NODES_END) : 0;
-    if (nodes_end < PAGE_HEADER_SIZE + 2 || nodes_end > tree->page_size)
-        return fail_page(number, err);
-    *out = (px_lmdb_page){page, number, (nodes_end - PAGE_HEADER_SIZE) / 2};
+    size_t offsets_end = page ? px_load_le16(page + PAGE_OFFSETS_END) : 0;
+    if (offsets_end < PAGE_HEADER_SIZE + 2 || offsets_end > tree->page_size)
+        return px_lmdb_fail_page(number, err);
+    *out = (px_lmdb_page){page, number, (offsets_end - PAGE_HEADER_SIZE) / 2};
     return PX_OK;
 }
 
@@ -104,10 +93,10 @@ static px_status node_at(const px_lmdb_tree *tree, const px_lmdb_page *page, siz
     size_t offset = node < page->node_count
                         ? px_load_le16(page->bytes + PAGE_HEADER_SIZE + 2 * node)
                         : tree->page_size;
-    if (offset + NODE_HEADER_SIZE > tree->page_size) return fail_page(page->number, err);
+    if (offset + NODE_HEADER_SIZE > tree->page_size) return px_lmdb_fail_page(page->number, err);
     *out = px_bytes_of(page->bytes + offset, tree->page_size - offset);
     if (px_load_le16(out->data + NODE_KEY_SIZE) > out->size - NODE_HEADER_SIZE)
-        return fail_page(page->number, err);
+        return px_lmdb_fail_page(page->number, err);
     return PX_OK;
 }
 
@@ -141,13 +130,13 @@ px_status px_lmdb_entry(const px_lmdb_tree *tree, const px_lmdb_page *leaf, size
     if (flags & ~NODE_IS_BIG)
         return px_fail(err, PX_EUNSUPPORTED, "a named database or damage, where a value should be");
     px_bytes room = px_bytes_from(bytes, NODE_HEADER_SIZE + out->key.size);
-    if (flags & NODE_IS_BIG) { /* the value lies in a run of pages of its own */
-        if (room.size < sizeof(uint64_t)) return fail_page(leaf->number, err);
+    if (flags & NODE_IS_BIG) {
+        if (room.size < sizeof(uint64_t)) return px_lmdb_fail_page(leaf->number, err);
         uint64_t first = px_load_le64(room.data);
         room = px_lmdb_overflow_at(tree, first);
-        if (room.size == 0) return fail_page(first, err);
+        if (room.size == 0) return px_lmdb_fail_page(first, err);
     }
-    if (size > room.size) return fail_page(leaf->number, err);
+    if (size > room.size) return px_lmdb_fail_page(leaf->number, err);
     out->value = px_bytes_of(room.data, size);
     return PX_OK;
 }

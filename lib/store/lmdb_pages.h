@@ -5,6 +5,8 @@
 #ifndef PX_STORE_LMDB_PAGES_H
 #define PX_STORE_LMDB_PAGES_H
 
+#include <inttypes.h>
+
 #include <pixmill/store.h>
 
 #include "lib/core/error.h"
@@ -13,6 +15,9 @@
 typedef struct px_lmdb_tree {
     px_bytes file;
     size_t page_size;
+    const uint8_t *meta; /* the header that it comes from */
+    uint64_t transaction;
+    uint64_t pages; /* used or free; the file may end before the last */
     uint64_t root, entries;
     int depth;
 } px_lmdb_tree;
@@ -28,8 +33,16 @@ enum { PX_LMDB_MAX_DEPTH = 32, PX_LMDB_HEAD_SIZE = 32 };
 
 bool px_lmdb_has_magic(px_bytes head);
 
-/* PX_ECORRUPT if the file is shorter than its header says. */
 px_status px_lmdb_open_tree(px_bytes file, px_lmdb_tree *out, px_error *err);
+/* The other tree of the same commit, which lists the free pages. Its header is not checked. */
+px_lmdb_tree px_lmdb_free_tree(const px_lmdb_tree *tree);
+/* Whether a writer has gone on so far that it may reuse the tree's pages. */
+bool px_lmdb_is_outdated(const px_lmdb_tree *tree);
+
+px_status px_lmdb_fail_cut_off(const px_lmdb_tree *tree, px_error *err);
+static inline px_status px_lmdb_fail_page(uint64_t number, px_error *err) {
+    return px_fail(err, PX_ECORRUPT, "LMDB page %" PRIu64 " is damaged", number);
+}
 
 px_status px_lmdb_load_page(const px_lmdb_tree *tree, uint64_t number, bool leaf, px_lmdb_page *out,
                             px_error *err);

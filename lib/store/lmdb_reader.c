@@ -1,11 +1,10 @@
 /* Reading an LMDB by position: by key if the keys hold positions, else by a list of its leaves. */
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 #include "lib/store/lmdb.h"
-#include "lib/store/lmdb_pages.h"
+#include "lib/store/lmdb_check.h"
 
 typedef struct listed_leaf {
     uint64_t page, first_position;
@@ -118,8 +117,16 @@ static px_status list_leaves(lmdb_reader *reader, uint64_t number, int level, px
     return PX_OK;
 }
 
+/* liblmdb does not write last pages that it has freed again, so a short file may be whole. */
+static px_status check_length(const px_lmdb_tree *tree, px_error *err) {
+    if (tree->pages <= tree->file.size / tree->page_size) return PX_OK;
+    const px_status status = px_lmdb_check(tree, tree->entries, err);
+    return status && status != PX_ENOMEM ? px_lmdb_fail_cut_off(tree, err) : status;
+}
+
 static px_status open_tree(lmdb_reader *reader, px_error *err) {
     PX_TRY(px_lmdb_open_tree(reader->file.bytes, &reader->tree, err));
+    PX_TRY(check_length(&reader->tree, err));
     if (reader->tree.entries == 0 || keys_hold_positions(&reader->tree)) return PX_OK;
     PX_TRY(list_leaves(reader, reader->tree.root, 1, err));
     if (reader->listed != reader->tree.entries)
@@ -128,16 +135,26 @@ static px_status open_tree(lmdb_reader *reader, px_error *err) {
     return PX_OK;
 }
 
-/* An LMDB is a folder, but the data file itself may be named too. For free(). */
-static char *data_path(const char *path) {
+char *px_lmdb_data_path(const char *path) {
     return px_format("%s%s", path, px_is_folder(path) ? "/data.mdb" : "");
 }
 
 static px_status map_data(const char *path, px_mapping *file, px_error *err) {
-    char *data = data_path(path);
+    char *data = px_lmdb_data_path(path);
     px_status status = data ? px_map_file(data, file, err) : px_fail_memory(err);
     free(data);
     return status;
+}
+
+px_status px_lmdb_check_store(const char *path, uint64_t kept, px_error *err) {
+    px_mapping file;
+    px_lmdb_tree tree;
+    PX_TRY(map_data(path, &file, err));
+    px_status status = px_lmdb_open_tree(file.bytes, &tree, err);
+    if (!status) status = check_length(&tree, err);
+    if (!status) status = px_lmdb_check(&tree, kept, err);
+    px_unmap(&file);
+    return status ? px_fail_within(err, status, "%s", path) : PX_OK;
 }
 
 static px_status reader_open(void *state, const char *path, uint64_t *count, px_error *err) {
@@ -150,6 +167,8 @@ static px_status reader_open(void *state, const char *path, uint64_t *count, px_
 
 static px_status reader_get(const void *state, uint64_t index, px_store_entry *out, px_error *err) {
     const lmdb_reader *reader = state;
+    if (px_lmdb_is_outdated(&reader->tree))
+        return px_fail(err, PX_EBUSY, "the LMDB has been written to since; open it again");
     if (reader->leaf_count == 0) {
         if (guess(&reader->tree, index, out)) return PX_OK;
         uint8_t prefix[PX_LMDB_PREFIX_SIZE];
@@ -193,10 +212,7 @@ static bool lmdb_matches(const char *path) {
     uint8_t head[PX_LMDB_HEAD_SIZE];
     if (!px_is_folder(path))
         return px_lmdb_has_magic(px_bytes_of(head, px_peek_file(path, head, sizeof head)));
-    char *data = data_path(path);
-    bool found = data && access(data, F_OK) == 0;
-    free(data);
-    return found;
+    return px_folder_has(path, "data.mdb");
 }
 
 const px_store_format px_store_lmdb = {
@@ -207,6 +223,7 @@ const px_store_format px_store_lmdb = {
     .reader =
         &(const px_store_reader_ops){sizeof(lmdb_reader), reader_open, reader_get, reader_close},
     .writer = &px_lmdb_writer,
+    .copy = px_lmdb_copy,
     .truncate = px_lmdb_truncate,
     .salvage = lmdb_salvage,
 };

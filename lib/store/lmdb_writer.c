@@ -1,5 +1,10 @@
-/* Writing an LMDB with liblmdb, in transactions of bounded size, growing the map as it fills. */
+/* Writing an LMDB with liblmdb, in transactions of bounded size, growing the map as it fills.
+ *
+ * liblmdb's own locks are not used. They tie a transaction to its thread, break if a process opens
+ * a store twice, and do not work on network file systems. We keep others out with flock(). */
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <lmdb.h>
@@ -9,9 +14,13 @@
 #include "lib/store/lmdb.h"
 
 enum { TRANSACTION_BYTES = 16 << 20, FIRST_MAP_SIZE = 1 << 20 };
+/* liblmdb writes a value in one call, and Linux writes just under 2 GiB at most. */
+enum { MAX_VALUE_MIB = 2047 };
 
 typedef struct lmdb_writer {
     const char *path;
+    pid_t process; /* that opened `file`; 0 until then */
+    int file;      /* data.mdb, for the lock and for what liblmdb leaves undone */
     MDB_env *env;
     MDB_txn *transaction;
     MDB_dbi database;
@@ -52,49 +61,60 @@ static int put(lmdb_writer *writer, px_bytes key, px_bytes value) {
     return code;
 }
 
-static bool needs_larger_map(int code) {
-    return code == MDB_MAP_FULL || code == MDB_MAP_RESIZED;
+/* No transaction may be open. The size stays a multiple of any system's page size. */
+static int double_map(lmdb_writer *writer) {
+    MDB_envinfo info;
+    const int code = mdb_env_info(writer->env, &info);
+    if (code) return code;
+    return mdb_env_set_mapsize(writer->env, px_round_up(2 * info.me_mapsize, FIRST_MAP_SIZE));
 }
 
 static int grow_and_replay(lmdb_writer *writer) {
     int code;
     do {
         abort_transaction(writer);
-        MDB_envinfo info;
-        code = mdb_env_info(writer->env, &info);
-        if (!code) code = mdb_env_set_mapsize(writer->env, 2 * info.me_mapsize);
+        code = double_map(writer);
         for (px_bytes rest = px_buffer_bytes(&writer->log); rest.size && !code;) {
-            px_bytes key = px_bytes_of(rest.data + 16, px_load_le64(rest.data));
-            px_bytes value = px_bytes_of(key.data + key.size, px_load_le64(rest.data + 8));
-            code = put(writer, key, value);
-            rest = px_bytes_from(rest, 16 + key.size + value.size);
+            uint64_t sizes[2];
+            memcpy(sizes, rest.data, sizeof sizes);
+            const px_bytes key = px_bytes_of(rest.data + sizeof sizes, sizes[0]);
+            code = put(writer, key, px_bytes_of(key.data + key.size, sizes[1]));
+            rest = px_bytes_from(rest, sizeof sizes + sizes[0] + sizes[1]);
         }
-    } while (needs_larger_map(code));
+    } while (code == MDB_MAP_FULL);
     return code;
 }
 
-/* liblmdb does not write a last page that it freed again, and the file would look cut off. */
-static int fill_last_page(MDB_env *env) {
+/* liblmdb does not write a last page that it freed again, and a reader would need a walk over the
+ * whole tree to tell that the file is not cut off. */
+static int fill_last_page(const lmdb_writer *writer) {
     MDB_envinfo info;
     MDB_stat tree;
     struct stat file;
-    int fd, code = mdb_env_info(env, &info);
-    if (!code) code = mdb_env_stat(env, &tree);
-    if (!code) code = mdb_env_get_fd(env, &fd);
+    int code = mdb_env_info(writer->env, &info);
+    if (!code) code = mdb_env_stat(writer->env, &tree);
     if (code) return code;
-    off_t size = (off_t)((info.me_last_pgno + 1) * tree.ms_psize);
-    return fstat(fd, &file) || (file.st_size < size && ftruncate(fd, size)) ? errno : MDB_SUCCESS;
+    const off_t size = (off_t)((info.me_last_pgno + 1) * tree.ms_psize);
+    if (fstat(writer->file, &file) != 0) return errno;
+    return file.st_size < size && ftruncate(writer->file, size) != 0 ? errno : MDB_SUCCESS;
+}
+
+/* The transaction is gone whatever the outcome. */
+static int commit(lmdb_writer *writer) {
+    const int code = mdb_txn_commit(writer->transaction);
+    writer->transaction = NULL;
+    return code ? code : fill_last_page(writer);
 }
 
 static px_status writer_flush(void *state, px_error *err) {
     lmdb_writer *writer = state;
+    if (writer->process != getpid())
+        return px_fail(err, PX_EBUSY, "%s: a writer cannot be used after fork()", writer->path);
     int code = MDB_SUCCESS;
     while (writer->transaction && !code) {
-        code = mdb_txn_commit(writer->transaction);
-        writer->transaction = NULL;
-        if (needs_larger_map(code)) code = grow_and_replay(writer);
+        code = commit(writer);
+        if (code == MDB_MAP_FULL) code = grow_and_replay(writer);
     }
-    if (!code) code = fill_last_page(writer->env);
     px_buffer_clear(&writer->log);
     return check(writer, code, err);
 }
@@ -102,12 +122,12 @@ static px_status writer_flush(void *state, px_error *err) {
 static px_status writer_put(void *state, px_bytes key, px_bytes value, px_error *err) {
     lmdb_writer *writer = state;
     int longest = mdb_env_get_maxkeysize(writer->env);
-    if (key.size == 0 || key.size > (size_t)longest || value.size > UINT32_MAX)
-        return px_fail(err, PX_EINVAL, "%s: a key has 1 to %d bytes, and a value under 4 GiB",
-                       writer->path, longest);
+    if (key.size == 0 || key.size > (size_t)longest || value.size > (size_t)MAX_VALUE_MIB << 20)
+        return px_fail(err, PX_EINVAL, "%s: a key has 1 to %d bytes, and a value up to %d MiB",
+                       writer->path, longest, MAX_VALUE_MIB);
     if (!value.data) value.data = key.data; /* liblmdb copies even no bytes */
     int code = put(writer, key, value);
-    while (needs_larger_map(code)) {
+    while (code == MDB_MAP_FULL) {
         code = grow_and_replay(writer);
         if (!code) code = put(writer, key, value);
     }
@@ -124,71 +144,103 @@ static px_status writer_put(void *state, px_bytes key, px_bytes value, px_error 
     return writer->log.size >= TRANSACTION_BYTES ? writer_flush(writer, err) : PX_OK;
 }
 
-static px_status writer_open(void *state, const char *path, px_store_mode mode, px_error *err) {
-    lmdb_writer *writer = state;
+/* Each user of liblmdb's locks holds one on the first byte of lock.mdb. */
+static px_status check_unused(const char *path, px_error *err) {
+    char *name = px_format("%s/lock.mdb", path);
+    if (!name) return px_fail_memory(err);
+    const int fd = open(name, O_RDONLY | O_CLOEXEC);
+    free(name);
+    if (fd < 0) return errno == ENOENT ? PX_OK : px_fail_errno(err, "%s/lock.mdb", path);
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
+    const bool used = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(fd);
+    return used ? px_fail(err, PX_EBUSY, "%s is open in another program", path) : PX_OK;
+}
+
+static px_status lock_data(lmdb_writer *writer, const char *data, px_error *err) {
+    writer->file = open(data, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (writer->file < 0) return px_fail_errno(err, "%s: cannot write", writer->path);
+    writer->process = getpid();
+    /* Other failures mean a file system without locks, where writing must still work. */
+    if (flock(writer->file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return px_fail(err, PX_EBUSY, "%s has another writer", writer->path);
+    PX_TRY(check_unused(writer->path, err));
+    return px_sync_parent(data, err);
+}
+
+static int open_environment(lmdb_writer *writer) {
+    int fd, code = mdb_env_create(&writer->env);
+    /* liblmdb raises the size to what an existing store uses. */
+    if (!code) code = mdb_env_set_mapsize(writer->env, FIRST_MAP_SIZE);
+    if (!code) code = mdb_env_open(writer->env, writer->path, MDB_NOLOCK, 0666);
+    if (!code) code = mdb_env_get_fd(writer->env, &fd);
+    if (code) return code;
+    return fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 ? MDB_SUCCESS : errno;
+}
+
+/* The first `kept` records of an existing store will not be deleted. */
+static px_status open_store(lmdb_writer *writer, const char *path, px_store_mode mode,
+                            uint64_t kept, px_error *err) {
     writer->path = path;
     if (mkdir(path, 0777) != 0 && (errno != EEXIST || mode == PX_STORE_CREATE))
         return px_fail_errno(err, "%s: cannot create it", path);
-    if (px_store_lmdb.matches(path)) { /* liblmdb would crash on a cut-off file */
-        px_store *existing;
-        PX_TRY(px_store_open(path, px_store_lmdb.name, &existing, err));
-        px_store_close(existing);
-    }
-    PX_TRY(check(writer, mdb_env_create(&writer->env), err));
-    /* liblmdb raises the size to what an existing store uses. */
-    PX_TRY(check(writer, mdb_env_set_mapsize(writer->env, FIRST_MAP_SIZE), err));
-    /* Having made the folder, we need no lock; without one, network file systems work too. */
-    unsigned flags = mode == PX_STORE_CREATE ? MDB_NOLOCK : 0;
-    PX_TRY(check(writer, mdb_env_open(writer->env, path, flags, 0666), err));
-
     char *data = px_format("%s/data.mdb", path);
-    px_status status = data ? px_sync_parent(data, err) : px_fail_memory(err);
+    const px_status status = data ? lock_data(writer, data, err) : px_fail_memory(err);
     free(data);
-    return status ? status : px_sync_parent(path, err);
+    PX_TRY(status);
+    struct stat file;
+    if (fstat(writer->file, &file) != 0) return px_fail_errno(err, "%s", path);
+    if (file.st_size) PX_TRY(px_lmdb_check_store(path, kept, err));
+    PX_TRY(check(writer, open_environment(writer), err));
+    return px_sync_parent(path, err);
+}
+
+static px_status writer_open(void *state, const char *path, px_store_mode mode, px_error *err) {
+    return open_store(state, path, mode, UINT64_MAX, err);
 }
 
 static void writer_close(void *state) {
     lmdb_writer *writer = state;
     abort_transaction(writer);
     if (writer->env) mdb_env_close(writer->env);
+    /* Closing alone would leave the lock with any child that was forked meanwhile. */
+    if (writer->process == getpid()) flock(writer->file, LOCK_UN);
+    if (writer->process) close(writer->file);
     px_buffer_free(&writer->log);
 }
 
 const px_store_writer_ops px_lmdb_writer = {sizeof(lmdb_writer), writer_open, writer_put,
                                             writer_flush, writer_close};
 
-static int drop_after(lmdb_writer *writer, uint64_t count) {
-    MDB_envinfo info;
-    MDB_stat tree;
-    MDB_cursor *cursor;
-    int code = mdb_env_info(writer->env, &info);
+static int drop_last(lmdb_writer *writer, uint64_t count) {
+    MDB_cursor *cursor; /* which ends with the transaction */
     /* Deleting copies pages too, though never more than there are. */
-    if (!code) code = mdb_env_set_mapsize(writer->env, 2 * info.me_mapsize);
+    int code = double_map(writer);
     if (!code) code = begin(writer);
-    if (!code) code = mdb_stat(writer->transaction, writer->database, &tree);
     if (!code) code = mdb_cursor_open(writer->transaction, writer->database, &cursor);
-    if (code || tree.ms_entries < count) return code ? code : MDB_NOTFOUND;
-    for (uint64_t left = tree.ms_entries; left > count && !code; left--) {
+    for (; count && !code; count--) {
         MDB_val key, value;
         code = mdb_cursor_get(cursor, &key, &value, MDB_LAST);
         if (!code) code = mdb_cursor_del(cursor, 0);
     }
-    if (code) return code;
-    code = mdb_txn_commit(writer->transaction);
-    writer->transaction = NULL;
-    return code ? code : fill_last_page(writer->env);
+    return code ? code : commit(writer);
 }
 
 px_status px_lmdb_truncate(const char *path, uint64_t count, px_error *err) {
     lmdb_writer writer = {0};
-    px_status status = writer_open(&writer, path, PX_STORE_APPEND, err);
-    if (!status) status = check(&writer, drop_after(&writer, count), err);
+    MDB_stat tree;
+    px_status status = open_store(&writer, path, PX_STORE_APPEND, count, err);
+    if (!status) status = check(&writer, mdb_env_stat(writer.env, &tree), err);
+    if (!status && tree.ms_entries < count)
+        status = px_fail(err, PX_ECORRUPT, "%s: records are missing", path);
+    if (!status) status = check(&writer, drop_last(&writer, tree.ms_entries - count), err);
     writer_close(&writer);
     return status;
 }
 
-static px_status put_all(lmdb_writer *writer, const px_store *store, px_error *err) {
-    for (uint64_t i = 0; i < px_store_count(store); i++) {
+static px_status put_first(lmdb_writer *writer, const px_store *store, uint64_t count,
+                           px_error *err) {
+    for (uint64_t i = 0; i < count; i++) {
         px_store_entry entry;
         PX_TRY(px_store_get(store, i, &entry, err));
         PX_TRY(writer_put(writer, entry.key, entry.value, err));
@@ -196,22 +248,23 @@ static px_status put_all(lmdb_writer *writer, const px_store *store, px_error *e
     return writer_flush(writer, err);
 }
 
-static void copy_mode(const char *from, MDB_env *to) {
-    char *data = px_format("%s/data.mdb", from);
+static px_status copy_mode(const char *from, int to, px_error *err) {
+    char *data = px_lmdb_data_path(from);
+    if (!data) return px_fail_memory(err);
     struct stat info;
-    int fd;
-    if (data && stat(data, &info) == 0 && mdb_env_get_fd(to, &fd) == MDB_SUCCESS)
-        fchmod(fd, info.st_mode & 0777); /* not every file system has modes */
+    if (stat(data, &info) == 0) fchmod(to, info.st_mode & 0777); /* not every file system can */
     free(data);
+    return PX_OK;
 }
 
-px_status px_lmdb_rewrite(const char *from, const char *to, px_error *err) {
+/* Record by record, which leaves behind any damage that does not touch them. */
+px_status px_lmdb_copy(const char *from, const char *to, uint64_t count, px_error *err) {
     px_store *store;
     PX_TRY(px_store_open(from, px_store_lmdb.name, &store, err));
     lmdb_writer writer = {0};
     px_status status = writer_open(&writer, to, PX_STORE_CREATE, err);
-    if (!status) copy_mode(from, writer.env);
-    if (!status) status = put_all(&writer, store, err);
+    if (!status) status = copy_mode(from, writer.file, err);
+    if (!status) status = put_first(&writer, store, count, err);
     writer_close(&writer);
     px_store_close(store);
     return status;

@@ -6,11 +6,8 @@
 #include "lib/core/text.h"
 #include "lib/store/format.h"
 
-static const px_store_format *const formats[] = {
-    &px_store_lmdb,
-    &px_store_binfile,
-    &px_store_text,
-};
+#define ADDRESS(name) &px_store_##name,
+static const px_store_format *const formats[] = {PX_STORE_FORMATS(ADDRESS)};
 
 struct px_store {
     const px_store_format *format;

@@ -1,5 +1,6 @@
 """Running commands with one call failing, and judging what they leave; see tests/faults/."""
 
+import csv
 import json
 import os
 import shutil
@@ -12,6 +13,7 @@ from conftest import BUILD, SANITIZERS
 
 MEMORY, WRITE, READ = 1, 2, 4
 ONCE, FROM_THEN_ON, KILL = range(3)
+TIMINGS = ("seconds", "waiting", "images_per_second", "data_wait")
 CARELESS = ("libtiff", "libwebp")  # they may crash or leak if their own allocation fails
 
 
@@ -41,6 +43,8 @@ class Job:
     command: str
     before: tuple = ()
     again: str = ""  # what finishes it after a failure, if not the command with --resume
+    killed: str = ""  # a command that runs after `before`, until just after its last checkpoint
+    kinds: int = MEMORY | WRITE | READ  # of the faults that it is tried with
 
 
 class Broken(Exception):
@@ -87,16 +91,37 @@ def restore(path, tree):
         restore(f"{path}/{name}", inner)
 
 
+def without_timings(row):
+    return {key: value for key, value in row.items() if key not in TIMINGS}
+
+
 def training_state(run):
-    """The weights and the losses, without the timings."""
-    state = {}
-    for name in ("last.safetensors", "best.safetensors"):
-        if file := run.get(name):
-            start = 8 + struct.unpack_from("<Q", file)[0]
-            state[name] = file[start:]
-            if progress := json.loads(file[8:start])["__metadata__"].get("pixmill_progress"):
-                state["losses"] = [e["train_loss"] for e in json.loads(progress)["history"]]
-    return state and {**state, "run.json": run.get("run.json")}
+    """Every file of a run that has a checkpoint, without what depends on the clock."""
+    if "last.safetensors" not in run:
+        return None
+    state = {name: file for name, file in run.items() if name != "run.lock"}
+    for name in state.keys() & {"last.safetensors", "best.safetensors"}:
+        start = 8 + struct.unpack_from("<Q", run[name])[0]
+        header = json.loads(run[name][8:start])
+        metadata = header.pop("__metadata__")
+        progress = json.loads(metadata.get("pixmill_progress", "{}"))
+        history = [without_timings(row) for row in progress.pop("history", [])]
+        state[name] = header, metadata["pixmill"], without_timings(progress), history
+        state[f"{name}'s tensors"] = run[name][start:]
+    if table := run.get("metrics.csv"):
+        rows = csv.DictReader(table.decode().splitlines())
+        state["metrics.csv"] = [without_timings(row) for row in rows]
+    if page := run.get("metrics.html"):
+        state["metrics.html"] = page.partition(b"Speed so far")[0], page.partition(b"Options")[2]
+    return state
+
+
+def files_under(tree, path=()):
+    for name, inner in sorted(tree.items()):
+        if isinstance(inner, bytes):
+            yield "/".join((*path, name)), inner
+        else:
+            yield from files_under(inner, (*path, name))
 
 
 class Trial:
@@ -108,12 +133,23 @@ class Trial:
         self.work.mkdir()
         for command in job.before:
             assert (ending := run(command)).status == 0, ending.output
+        if job.killed:
+            self.interrupt(job.killed)
         self.start, self.known = contents(self.work), []
         self.old = self.state()
         self.clean = run(job.command)
         assert self.clean.status == 0, self.clean.output
         self.new = self.state()
         assert self.new and self.new != self.old
+
+    def interrupt(self, command):
+        self.start = contents(self.work)
+        for at in range(self.run(command, Fault(WRITE)).calls, 0, -1):
+            self.reset()
+            self.run(command, Fault(WRITE, KILL, at))
+            if (self.work / f"{self.job.target}.partial/notes").exists():
+                return
+        raise AssertionError("it wrote no checkpoint")
 
     def reset(self):
         shutil.rmtree(self.work)
@@ -125,7 +161,7 @@ class Trial:
         if self.job.target not in files:
             return None
         if self.trains:
-            return training_state(files[self.job.target]) or None
+            return training_state(files[self.job.target])
         for known, state in self.known:
             if known == files:
                 return state
@@ -151,12 +187,12 @@ class Trial:
         if ending.status == 2 or (ending.status and not ending.output):
             raise Broken("wrong report")
 
-    def check_remains(self):
+    def check_remains(self, may_differ=False):
         if not self.trains:
-            if self.state() not in (self.old, self.new):
+            if self.state() not in (self.old, self.new) and not may_differ:
                 raise Broken("wrong output")
         elif self.state():
-            used = self.run(f"eval w/{self.job.target} in --device=cpu:reference --threads=1")
+            used = self.run(f"predict w/{self.job.target} in --device=cpu:reference --threads=1")
             if used.status:
                 raise Broken("damaged output", used.output)
 
@@ -166,8 +202,14 @@ class Trial:
         for command in (self.job.again or f"{self.job.command} --resume").split(";"):
             if (ending := self.run(command)).status:
                 raise Broken("cannot resume", ending.output)
-        if self.state() != self.new:
-            raise Broken("wrong after resuming")
+        self.check_result("wrong after resuming")
+
+    def check_result(self, outcome):
+        if (state := self.state()) == self.new:
+            return
+        if self.trains and state:
+            state = {key: value for key, value in state.items() if value != self.new.get(key)}
+        raise Broken(outcome, f"it has {state}")
 
     def attempt(self, fault):
         """Returns the outcome, and how the command ended."""
@@ -177,9 +219,11 @@ class Trial:
             self.check_ending(ending, fault)
             if ending.status == 3:
                 return "named as bad", ending
+            if ending.status == 0 and fault.kinds == READ and "passed over" in ending.output:
+                self.check_remains(may_differ=True)
+                return "warned", ending
             if ending.status == 0:
-                if self.state() != self.new:
-                    raise Broken("wrong output")
+                self.check_result("wrong output")
                 return "unharmed", ending
             self.check_remains()
             self.finish()
@@ -188,3 +232,31 @@ class Trial:
             return broken.args[0], ending
         died = fault.effect != KILL and ending.status != 1
         return "resumed after a codec's crash" if died else "resumed", ending
+
+    def places_in_drafts(self):
+        """Every byte of the unfinished work, but for the empty space in an LMDB's pages."""
+        return [
+            (name, at)
+            for name, file in files_under(self.start)
+            if ".partial/" in name
+            for at in range(len(file))
+            if at % 4096 < 160 or any(file[at - 8 : at + 8])
+        ]
+
+    def attempt_after_flip(self, name, at, bit):
+        self.reset()
+        file = bytearray((self.work / name).read_bytes())
+        file[at] ^= 1 << bit
+        (self.work / name).write_bytes(file)
+        ending = self.run(self.job.command)
+        try:
+            self.check_ending(ending, Fault())
+            if ending.status:
+                self.check_remains()
+                self.finish()
+            self.check_result("wrong output")
+        except Broken as broken:
+            ending.output += "".join(broken.args[1:])
+            return broken.args[0], ending
+        went_on = "resuming after" in ending.output or not (self.job.killed or ending.status)
+        return "harmless" if went_on else "written again", ending

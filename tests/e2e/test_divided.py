@@ -245,6 +245,7 @@ def test_join_names_missing_and_spoilt_shards(pixmill, photos, tmp_path):
 
     shards = tmp_path / "d.bin.partial/7-binfile"
     kept = (shards / "shard-00000.bin").stat().st_mtime_ns
+    in_shards(pixmill, 7, "pack", photos, "d.bin", "--resume")
     shutil.copy(shards / "shard-00000.bin", shards / "shard-00002.bin")
     assert "write shard 2 again" in pixmill("join", "d.bin", status=1).stderr
     (tmp_path / "d.bin.partial/7-binfile.receipts/3").write_bytes(b"damaged" * 50)

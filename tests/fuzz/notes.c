@@ -1,4 +1,4 @@
-/* Pack's checkpoints and the receipts of shards. Only the release that wrote one reads it, so the
+/* Pack's checkpoints and the receipts of shards. One must match its draft to be read far, so the
  * input is not such a file but is XORed into a real one, which then gets a right checksum. */
 #include <stdio.h>
 
@@ -12,7 +12,7 @@ enum { SHARDS = 2 };
 static void spoil(const char *name, px_bytes mask, size_t cut) {
     const char *path = fuzz_path(name);
     px_buffer note = {0};
-    fuzz_require(px_load_note_file(path, &note));
+    fuzz_require(px_load_note_file(path, &note, NULL) == PX_OK);
     for (size_t i = 0; i < PX_MIN(mask.size, note.size); i++) note.data[i] ^= mask.data[i];
     note.size -= PX_MIN(cut, note.size);
     fuzz_require(px_save_note_file(path, &note, NULL) == PX_OK);
