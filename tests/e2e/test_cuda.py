@@ -132,7 +132,8 @@ def test_switches_turn_families_on_and_off(mock):
         return set(run("gpu_ops", "cuda", *ops, **mock, PIXMILL_CUDA=switches)[0]) & CUDNN_CALLS
 
     assert used("-cudnn", "f32") == set()
-    assert used("-cudnn,+norm", "f16-inside") == {"norm", "norm_grad"}
+    # Here softmax's gradient gets an input that its result may overwrite.
+    assert used("+norm,+softmax,-rnn", "f16-inside") == {"norm", "norm_grad", "softmax_grad"}
     assert used("", "f16-inside") == {"rnn"}
     assert used("-cudnn,+norm", "bf16-inside") == set()  # the mock refuses those
 
