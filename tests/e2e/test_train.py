@@ -279,6 +279,8 @@ def test_data_that_cannot_be_learnt(pixmill, swatches, tmp_path):
         (("--loss", "bce", "-t", "normalize(0, 1), mixup"), "one class an image"),
         (("--weight-decay", "much"), "--weight-decay"),
         (("-t", "resise(4)"), "did you mean resize"),
+        (("-t", "normalize(0,1),invert"), "column 16: invert"),
+        (("--val-transform", "grayscale"), "1-channel"),
         (("-t", "resize([4, 4])", "--val-transform", "resize([5, 5])"), "4x4"),
         (("-t", "normalize(0, 1)", "--val-transform", "resize([4, 6])"), "normalize"),
     ],

@@ -22,13 +22,8 @@ static px_status surround(px_pipeline **pipeline, const char *before, const char
     px_buffer text = {0};
     for (size_t i = 0; i < PX_COUNT(parts); i++)
         if (*parts[i]) px_buffer_printf(&text, "%s%s", text.size ? ", " : "", parts[i]);
-    const char *joined = px_buffer_text(&text);
     px_pipeline_free(*pipeline);
-    *pipeline = NULL;
-    px_status status = px_buffer_check(&text, err);
-    if (!status) status = px_pipeline_parse(joined, pipeline, err);
-    px_buffer_free(&text);
-    return status;
+    return px_pipeline_derive(&text, pipeline, err);
 }
 
 static px_status choose_training(px_preprocessing *self, const px_summary *summary, px_error *err) {
@@ -144,6 +139,11 @@ static px_status add_normalize(px_preprocessing *self, const px_dataset *dataset
 static px_status check_given_evaluation(const px_preprocessing *self, px_error *err) {
     px_output_spec any;
     PX_TRY(px_pipeline_output(self->evaluation, 0, 0, self->input.channels, &any, err));
+    if (any.channels != self->input.channels)
+        return px_fail(err, PX_EINVAL,
+                       "the training pipeline gives %d-channel images, but the validation pipeline "
+                       "%d-channel ones",
+                       self->input.channels, any.channels);
     if (any.dtype != self->input.dtype)
         return px_fail(err, PX_EINVAL,
                        "only the %s pipeline has a normalize; give it to both, or to neither",
@@ -179,6 +179,7 @@ px_status px_preprocessing_settle(px_preprocessing *self, const px_dataset *data
                                   px_error *err) {
     if (px_summary_has_numbers(summary)) return settle_for_numbers(self, dataset, summary, err);
     if (!self->training) PX_TRY(choose_training(self, summary, err));
+    PX_TRY(px_pipeline_check_each(self->training, options->channels, err));
     /* Mixing stays last, so it steps aside while a normalize may be added. */
     px_buffer each = {0}, mixing = {0};
     px_pipeline_print_apart(&each, &mixing, self->training);
