@@ -1,6 +1,4 @@
 /* From what the user typed to an open dataset. */
-#include "datasets/open.h"
-
 #include "datasets/sources/parts.h"
 #include "datasets/sources/store.h"
 #include "datasets/views.h"
@@ -9,11 +7,36 @@
 
 extern const px_source_def px_source_labelled;
 
+/* Opens each of `parts`, and joins them. `path` is for messages, and may be NULL. */
+static px_status open_parts(const char *path, const char *const *parts, size_t count,
+                            const px_dataset_options *given, px_dataset **out, px_error *err) {
+    px_dataset_options options;
+    *out = NULL;
+    PX_TRY(px_take_options(&options, sizeof options, given, err));
+    px_dataset **opened = calloc(count + 1, sizeof(px_dataset *));
+    char *name = path ? strdup(path) : NULL;
+    px_status status = opened && (name || !path) ? PX_OK : px_fail_memory(err);
+    for (size_t i = 0; i < count && !status; i++)
+        status = px_dataset_open(parts[i], &options, &opened[i], err);
+    if (!status)
+        status = px_dataset_join((const px_dataset *const *)opened, count, NULL, &options.observer,
+                                 out, err);
+    for (size_t i = 0; status && opened && i < count; i++) px_dataset_close(opened[i]);
+    free(opened);
+    if (!status) px_dataset_own_parts(*out);
+    if (!status && name) {
+        free((*out)->path);
+        (*out)->path = name;
+    } else {
+        free(name);
+    }
+    return status;
+}
+
 static px_status open_found(const char *path, const px_classes *parts,
                             const px_dataset_options *options, px_dataset **out, px_error *err) {
     if (parts->count && !options->labels)
-        return px_dataset_open_parts(path, (const char *const *)parts->names, parts->count, options,
-                                     out, err);
+        return open_parts(path, (const char *const *)parts->names, parts->count, options, out, err);
     const px_source_def *source = &px_source_labelled;
     if (parts->count == 0) PX_TRY(px_source_for(path, &source, err));
     if (options->labels && !source->reads_labels) source = &px_source_labelled;
@@ -36,30 +59,5 @@ px_status px_dataset_open(const char *path, const px_dataset_options *given, px_
 px_status px_dataset_open_all(const char *const *paths, size_t count,
                               const px_dataset_options *options, px_dataset **out, px_error *err) {
     if (count == 1) return px_dataset_open(paths[0], options, out, err);
-    return px_dataset_open_parts(NULL, paths, count, options, out, err);
-}
-
-px_status px_dataset_open_parts(const char *path, const char *const *parts, size_t count,
-                                const px_dataset_options *given, px_dataset **out, px_error *err) {
-    px_dataset_options options;
-    *out = NULL;
-    PX_TRY(px_take_options(&options, sizeof options, given, err));
-    px_dataset **opened = calloc(count + 1, sizeof(px_dataset *));
-    char *name = path ? strdup(path) : NULL;
-    px_status status = opened && (name || !path) ? PX_OK : px_fail_memory(err);
-    for (size_t i = 0; i < count && !status; i++)
-        status = px_dataset_open(parts[i], &options, &opened[i], err);
-    if (!status)
-        status = px_dataset_join((const px_dataset *const *)opened, count, NULL, &options.observer,
-                                 out, err);
-    for (size_t i = 0; status && opened && i < count; i++) px_dataset_close(opened[i]);
-    free(opened);
-    if (!status) px_dataset_own_parts(*out);
-    if (!status && name) {
-        free((*out)->path);
-        (*out)->path = name;
-    } else {
-        free(name);
-    }
-    return status;
+    return open_parts(NULL, paths, count, options, out, err);
 }

@@ -29,8 +29,9 @@ $(BUILD)/pixmill-faults: $(call objects,$(call find_sources,tests/faults) $(CLI_
 e2e: $(if $(filter thread,$(SANITIZE)),,$(REPLAYERS) $(BUILD)/pixmill-faults)
 
 .PHONY: fuzz faults
-faults: all $(BUILD)/pixmill-faults $(BUILD)/tests/flipped_bits $(VENV)/ready
+faults: all $(BUILD)/pixmill-faults $(BUILD)/tests/flipped_bits $(BUILD)/tests/lmdb $(VENV)/ready
 	@PIXMILL_FAULTS=all $(BUILD)/tests/flipped_bits
+	@PIXMILL_FAULTS=all $(BUILD)/tests/lmdb
 	@PIXMILL_FAULTS=all PIXMILL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest -qs $(PYTEST_ARGS) \
 	    tests/e2e/test_faults.py tests/e2e/test_limits.py
 

@@ -14,7 +14,8 @@ from conftest import BUILD, SANITIZERS
 MEMORY, WRITE, READ = 1, 2, 4
 ONCE, FROM_THEN_ON, KILL = range(3)
 TIMINGS = ("seconds", "waiting", "images_per_second", "data_wait")
-CARELESS = ("libtiff", "libwebp")  # they may crash or leak if their own allocation fails
+# What these may do if an allocation of their own fails.
+MAY_CRASH, MAY_LEAK = "libwebp", "libtiff"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Ending:
     blocks: int
     descriptors: int
     function: str
-    library: str
+    libraries: str
     output: str
 
 
@@ -69,9 +70,9 @@ class Server:
         fault = fault or Fault()
         fields = (fault.kinds, fault.effect, fault.at, *command.split())
         self.process.stdin.write("\t".join(map(str, fields)) + "\n")
-        *numbers, function, library = self.process.stdout.readline().split()
+        answer = self.process.stdout.readline().split()
         output = (self.folder / "output").read_text(errors="replace")
-        return Ending(*map(int, numbers), function, library, output)
+        return Ending(*map(int, answer[:4]), answer[4], " ".join(answer[5:]), output)
 
 
 def contents(path):
@@ -170,17 +171,19 @@ class Trial:
         self.known.append((files, self.run(f"info w/{self.job.target} --json").output))
         return self.known[-1][1]
 
+    def leaked(self, ending):
+        return ending.blocks > max(self.clean.blocks, 0)
+
     def check_ending(self, ending, fault):
         if ending.status in (-signal.SIGXCPU, -signal.SIGALRM):
             raise Broken("hang")
         if fault.effect == KILL and ending.status == -signal.SIGKILL:
             return
         if ending.status < 0 or ending.status > 3:
-            if ending.library.startswith(CARELESS):
+            if MAY_CRASH in ending.libraries:
                 return
             raise Broken("crash")
-        leaks = ending.blocks > max(self.clean.blocks, 0)
-        if ending.descriptors or (leaks and not ending.library.startswith(CARELESS)):
+        if ending.descriptors or (self.leaked(ending) and MAY_LEAK not in ending.libraries):
             raise Broken("leak")
         if ending.status == 3 and fault.kinds != READ:
             raise Broken("lost record")
@@ -224,14 +227,14 @@ class Trial:
                 return "warned", ending
             if ending.status == 0:
                 self.check_result("wrong output")
-                return "unharmed", ending
+                return "crash or leak in a codec" if self.leaked(ending) else "unharmed", ending
             self.check_remains()
             self.finish()
         except Broken as broken:
             ending.output += "".join(broken.args[1:])
             return broken.args[0], ending
         died = fault.effect != KILL and ending.status != 1
-        return "resumed after a codec's crash" if died else "resumed", ending
+        return "crash or leak in a codec" if died or self.leaked(ending) else "resumed", ending
 
     def places_in_drafts(self):
         """Every byte of the unfinished work, but for the empty space in an LMDB's pages."""

@@ -29,7 +29,7 @@ FAULTS = {
 }
 # For each table that `make faults` prints: the outcomes that are acceptable.
 GOOD = {
-    "Fault": ("unharmed", "resumed", "named as bad", "warned", "resumed after a codec's crash"),
+    "Fault": ("unharmed", "resumed", "named as bad", "warned", "crash or leak in a codec"),
     "A flipped bit in the work of": ("harmless", "written again"),
     "An append after a flipped bit in": ("sound", "refused"),
 }

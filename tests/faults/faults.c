@@ -57,8 +57,10 @@ ALLOCATOR(memalign, (size_t, size_t))
 ALLOCATOR(free, (void *))
 
 static bool has_no_room(const char *function, const void *caller) {
-    if (is_next(FAULT_MEMORY)) faults->caller = caller;
-    return goes_wrong(FAULT_MEMORY, function);
+    if (!goes_wrong(FAULT_MEMORY, function)) return false;
+    const int earlier = faults->failed_allocations++;
+    if (earlier < MOST_CALLERS) faults->callers[earlier] = caller;
+    return true;
 }
 #define NO_ROOM has_no_room(__func__, __builtin_return_address(0))
 

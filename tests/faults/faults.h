@@ -9,15 +9,18 @@
 typedef enum fault_kind { FAULT_MEMORY = 1, FAULT_WRITE = 2, FAULT_READ = 4 } fault_kind;
 typedef enum fault_effect { FAULT_ONCE, FAULT_FROM_THEN_ON, FAULT_KILL } fault_effect;
 
+enum { MOST_CALLERS = 4 };
+
 typedef struct fault_plan {
     int kinds; /* the calls that count */
     fault_effect effect;
     long at; /* from 1; 0 for no fault */
 
     atomic_long calls;
-    atomic_long blocks;   /* allocated, less those freed; not kept under a sanitizer */
-    const char *function; /* that went wrong first */
-    const void *caller;   /* of that, if it is an allocator */
+    atomic_long blocks;                /* allocated, less those freed; not kept under a sanitizer */
+    const char *function;              /* that went wrong first */
+    const void *callers[MOST_CALLERS]; /* of the first allocations that failed */
+    atomic_int failed_allocations;
 } fault_plan;
 
 /* While this is NULL, all calls succeed. */

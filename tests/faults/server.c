@@ -1,11 +1,11 @@
 /* The pixmill command with faults. It forks for each line of its input, which is ten times as fast
  * as starting anew, and answers with a line. Tabs part the fields:
  *
- *     KINDS EFFECT AT ARGUMENT...    ->    STATUS CALLS BLOCKS DESCRIPTORS FUNCTION LIBRARY
+ *     KINDS EFFECT AT ARGUMENT...    ->    STATUS CALLS BLOCKS DESCRIPTORS FUNCTION LIBRARY...
  *
- * STATUS is minus the signal that ended it. BLOCKS and DESCRIPTORS are those left at its end. What
- * it prints goes to the file "output". The linker makes this the main(), and keeps the command's.
- */
+ * STATUS is minus the signal that ended it. BLOCKS and DESCRIPTORS are those left at its end, and
+ * the libraries those whose allocations failed first. What it prints goes to the file "output".
+ * The linker makes this the main(), and keeps the command's. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -76,12 +76,14 @@ int __wrap_main(void) {
         const pid_t child = fork();
         if (child == 0) run_command(rest + 1, shared);
         if (child < 0 || waitpid(child, &status, 0) < 0) abort();
-        Dl_info caller;
-        if (!dladdr(shared->plan.caller, &caller)) caller.dli_fname = "none";
-        dprintf(STDOUT_FILENO, "%d\t%ld\t%ld\t%ld\t%s\t%s\n",
+        dprintf(STDOUT_FILENO, "%d\t%ld\t%ld\t%ld\t%s",
                 WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status),
                 (long)shared->plan.calls, shared->blocks, shared->descriptors,
-                shared->plan.function, basename(caller.dli_fname));
+                shared->plan.function);
+        Dl_info caller;
+        for (int i = 0; i < MOST_CALLERS && dladdr(shared->plan.callers[i], &caller); i++)
+            dprintf(STDOUT_FILENO, "\t%s", basename(caller.dli_fname));
+        dprintf(STDOUT_FILENO, "\n");
     }
     return 0;
 }

@@ -132,7 +132,8 @@ static void flip_bits(const char *path, const char *data_file, px_error *err) {
                 fail_msg("bit %zu of byte %zu spoils record %zu unnoticed", bit % 8, at, i);
         }
     }
-    print_message("%s: %zu harmless, %zu reported, %zu refused\n", px_base_name(path),
+    print_message("Of %zu flipped bits in %s, %zu were harmless, %zu reported and %zu refused.\n",
+                  counts[HARMLESS] + counts[REPORTED] + counts[REFUSED], px_base_name(path),
                   counts[HARMLESS], counts[REPORTED], counts[REFUSED]);
     require(counts[REPORTED] > 0);
     close(fd);

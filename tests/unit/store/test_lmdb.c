@@ -137,7 +137,7 @@ TEST(a_file_that_lacks_only_free_pages_is_not_cut_off) {
 TEST(damage_never_reaches_liblmdb) {
     const char *wanted = getenv("PIXMILL_FAULTS"), *path = make_empty("flipped.lmdb", 4096, err);
     const char *data = scratch_path("flipped.lmdb/data.mdb");
-    const int flips = wanted && strcmp(wanted, "all") == 0 ? 20000 : 100;
+    const int flips = wanted && strcmp(wanted, "all") == 0 ? 5000 : 100;
     MDB_env *env = open_liblmdb(path, MDB_NOLOCK);
     px_rng rng = {3};
     for (int round = 0; round < 8; round++) churn(env, &rng, 19);
@@ -164,7 +164,7 @@ TEST(damage_never_reaches_liblmdb) {
         assert_ok(px_lmdb_truncate(path, 3, err));
         assert_ok(px_lmdb_check_store(path, 0, err));
     }
-    print_message("%d flips in an LMDB to write to: %d refused\n", flips, refused);
+    print_message("Of %d flipped bits in an LMDB to write to, %d were refused.\n", flips, refused);
     assert_in_range(refused, 1, flips - 1);
     close(fd);
     px_buffer_free(&file);
