@@ -97,10 +97,12 @@ static bool print_op(const px_op *op) {
         return false;
     printf(" | ");
     for (const px_attr_spec *spec = op->attrs; spec && spec->name; spec++) {
+        if (spec->internal) continue;
         if (spec != op->attrs) printf(", ");
         print_attr(spec);
     }
-    printf(" | %s | %s |\n", op->summary, op_has_gradient(op) ? "yes" : "");
+    printf(" | %s%s | %s |\n", op->summary, op->flags & PX_OP_CPU_ONLY ? " On the CPU only." : "",
+           op_has_gradient(op) ? "yes" : "");
     return true;
 }
 

@@ -296,6 +296,7 @@ static void choose_as_inside(void *context, const px_program_options *options,
 px_status check_op_on_device(const px_op *op, size_t index, const op_setting *setting,
                              px_error *err) {
     px_device *device = setting->device;
+    if (op->flags & PX_OP_CPU_ONLY && !device->backend->host_memory) return PX_OK;
     px_backend deceiving = *(deceived = device->backend);
     if (setting->inside && deceiving.choose_forms) deceiving.choose_forms = choose_as_inside;
     device->backend = &deceiving;

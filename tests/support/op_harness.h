@@ -18,7 +18,8 @@ typedef struct op_setting {
     bool twice;       /* so that a device which records its runs replays the second */
 } op_setting;
 
-/* A device's results and gradients against the reference kernels'. PX_EMISMATCH: they differ. */
+/* A device's results and gradients against the reference kernels'. PX_EMISMATCH: they differ.
+ * A GPU is spared an op with PX_OP_CPU_ONLY. */
 px_status check_op_on_device(const px_op *op, size_t index, const op_setting *setting,
                              px_error *err);
 

@@ -26,7 +26,7 @@ static px_value append_conversion(px_graph *graph, px_value from, const px_tenso
                                   const px_node *user) {
     graph->layer = user->layer;
     graph->prompt = user->prompt;
-    px_value to = px_graph_copy_of(graph, from);
+    px_value to = px_graph_append_copy(graph, from);
     if (!to) return PX_NO_VALUE;
     px_value_info *info = graph->values[to];
     info->type.dtype = form->dtype;

@@ -1,6 +1,7 @@
 /* Fusion. Each rule looks at one node and, if its neighbours fit, puts a fused node in its place
  * that takes over their results. What is left without readers is pruned. */
 #include "train/compiler/passes.h"
+#include "train/ops/network/window.h"
 
 typedef struct fuser {
     px_graph *graph;
@@ -8,14 +9,10 @@ typedef struct fuser {
     size_t counted;
 } fuser;
 
-static bool is_op(const px_node *node, const char *op) {
-    return node && strcmp(node->call.op->name, op) == 0;
-}
-
 /* The node of this op whose first result is `value`, or NULL. */
 static px_node *maker(const fuser *self, px_value value, const char *op) {
     px_node *node = self->graph->values[value]->node;
-    return is_op(node, op) && node->out[0] == value ? node : NULL;
+    return px_node_is(node, op) && node->out[0] == value ? node : NULL;
 }
 
 /* The same, if only one node reads the value. */
@@ -95,20 +92,6 @@ static void fuse_batch_norm_grad(const fuser *self, const px_node *grad) {
                (px_value[]){grad->out[0], grad->out[1], grad->out[2], gate->out[0]}, 4);
 }
 
-/* The attributes of `call` that `op` has too, and then `more`. */
-static const px_attr *shared_attrs(px_graph *graph, const px_call *call, const char *op,
-                                   px_attr more) {
-    const px_attr_spec *specs = px_op_find(op)->attrs;
-    size_t count = 0, kept = 0;
-    while (call->attrs[count].name) count++;
-    px_attr *attrs = px_graph_alloc(graph, count + 2, sizeof *attrs);
-    for (size_t i = 0; attrs && i < count; i++)
-        for (const px_attr_spec *spec = specs; spec->name; spec++)
-            if (strcmp(spec->name, call->attrs[i].name) == 0) attrs[kept++] = call->attrs[i];
-    if (attrs) attrs[kept] = more;
-    return attrs;
-}
-
 static bool same_attr(const px_attr *a, const px_attr *b) {
     if (a->kind == PX_ATTR_TEXT) return strcmp(a->data, b->data) == 0;
     return a->count == b->count && memcmp(a->data, b->data, a->count * sizeof(int64_t)) == 0;
@@ -118,7 +101,7 @@ static const px_node *find_pool(const px_graph *graph, const px_node *grad) {
     for (size_t index = 0; index < grad->index; index++) {
         const px_node *pool = graph->nodes[index];
         bool same =
-            is_op(pool, "MaxPool") && pool->in[0] == grad->in[1] && pool->call.out_count == 1;
+            px_node_is(pool, "MaxPool") && pool->in[0] == grad->in[1] && pool->call.out_count == 1;
         for (const px_attr_spec *spec = px_op_find("MaxPoolTaps")->attrs; same && spec->name;
              spec++)
             same =
@@ -128,24 +111,24 @@ static const px_node *find_pool(const px_graph *graph, const px_node *grad) {
     return NULL;
 }
 
+/* Keeps each window's winning tap for the backward pass, in place of the pool's input. */
 static void keep_taps(const fuser *self, const px_node *grad) {
     px_graph *graph = self->graph;
     const px_node *pool = find_pool(graph, grad);
-    if (!pool || pool->call.in[0].dtype != PX_F32) return;
-    const px_attr *kernel = px_attr_of(&pool->call, "kernel_shape");
-    int64_t taps = 1;
-    for (size_t i = 0; i < kernel->count; i++) taps *= ((const int64_t *)kernel->data)[i];
-    if (taps > UINT8_MAX + 1) return;
-    PX_OP(graph, "MaxPoolTaps", shared_attrs(graph, &pool->call, "MaxPoolTaps", (px_attr){0}),
-          pool->in[0]);
+    px_window window;
+    if (!pool || px_pool_window_of(&pool->call, &pool->call.in[0].shape, &window, NULL) ||
+        window.taps > UINT8_MAX + 1)
+        return;
+    PX_OP(graph, "MaxPoolTaps", PX_ATTRS(PX_POOL_ATTRS(&pool->call)), pool->in[0]);
     const px_node *fused = substitute(graph, pool, pool->layer, pool->out, 1);
     if (!fused) return;
     px_attr shape = px_shape_attr(&pool->call.in[0].shape);
-    PX_OP(graph, "MaxPoolTapsGrad", shared_attrs(graph, &pool->call, "MaxPoolTaps", shape),
-          grad->in[0], fused->out[1]);
+    PX_OP(graph, "MaxPoolTapsGrad", PX_ATTRS(PX_POOL_ATTRS(&pool->call), shape), grad->in[0],
+          fused->out[1]);
     substitute(graph, grad, grad->layer, grad->out, 1);
 }
 
+/* Normalises a batch of 8-bit images in one pass. */
 static void fuse_levels(const fuser *self, const px_node *add) {
     const px_node *mul = private_maker(self, add->in[0], "Mul");
     const px_node *cast = mul ? private_maker(self, mul->in[0], "Cast") : NULL;
@@ -177,6 +160,7 @@ void px_graph_fuse(px_graph *graph) {
             self.readers[graph->nodes[index]->in[i]]++;
     for (size_t index = 0; index < graph->node_count && !graph->error.status; index++)
         for (size_t r = 0; r < PX_COUNT(rules); r++)
-            if (is_op(graph->nodes[index], rules[r].op)) rules[r].apply(&self, graph->nodes[index]);
+            if (px_node_is(graph->nodes[index], rules[r].op))
+                rules[r].apply(&self, graph->nodes[index]);
     px_graph_prune(graph);
 }

@@ -6,15 +6,11 @@
 /* In bytes. Smaller tensors add little to the peak. */
 enum { LEAST_SIZE = 8 << 20 };
 
-static bool is_op(const px_node *node, const char *op) {
-    return node && strcmp(node->call.op->name, op) == 0;
-}
-
 /* Whether a later node keeps the input of `norm` alive anyway. */
 static bool has_gradient(const px_graph *graph, const px_node *norm, size_t after) {
     for (size_t index = after; index < graph->node_count; index++) {
         const px_node *node = graph->nodes[index];
-        if (is_op(node, "BatchNormReluGrad") && node->in[1] == norm->in[0]) return true;
+        if (px_node_is(node, "BatchNormReluGrad") && node->in[1] == norm->in[0]) return true;
     }
     return false;
 }
@@ -33,7 +29,7 @@ static void make_again(px_graph *graph, const px_node *norm, size_t place) {
     for (size_t index = place; index < graph->node_count; index++) {
         px_node *node = graph->nodes[index];
         node->index = index;
-        if (is_op(node, "ConvGradWeights") && node->in[1] == norm->out[0]) node->in[1] = again;
+        if (px_node_is(node, "ConvGradWeights") && node->in[1] == norm->out[0]) node->in[1] = again;
     }
 }
 
@@ -41,10 +37,10 @@ void px_graph_recompute(px_graph *graph) {
     size_t first_made = graph->value_count;
     for (size_t index = 0; index < graph->node_count; index++) {
         const px_node *reader = graph->nodes[index];
-        if (!is_op(reader, "ConvGradWeights") || reader->in[1] >= first_made) continue;
+        if (!px_node_is(reader, "ConvGradWeights") || reader->in[1] >= first_made) continue;
         const px_value_info *kept = graph->values[reader->in[1]];
         const px_node *norm = kept->node;
-        if (is_op(norm, "BatchNormRelu") && !norm->in[5] && !kept->is_output &&
+        if (px_node_is(norm, "BatchNormRelu") && !norm->in[5] && !kept->is_output &&
             px_tensor_size(&kept->type) >= LEAST_SIZE && has_gradient(graph, norm, index))
             make_again(graph, norm, index);
     }

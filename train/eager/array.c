@@ -1,5 +1,4 @@
-/* Arrays' memory, and ops on them. Kernels take whole plain tensors, so a view is gathered first.
- */
+/* Arrays' memory, and ops on them. Kernels take plain tensors, so a view is gathered first. */
 #include "train/eager/array.h"
 
 #include "train/eager/at_once.h"
@@ -59,8 +58,7 @@ const int64_t *px_array_strides(const px_array *array) {
     return array->strides;
 }
 
-/* Gathers the view into a new block or, given `values`, makes a new whole block with those in it.
- */
+/* Gathers the view into a new block or, given `values`, makes a new whole block that has them. */
 static px_status run_strided(const px_array *array, px_tensor values, px_tensor *out,
                              px_error *err) {
     const px_attr *attrs =
@@ -100,10 +98,8 @@ px_status px_array_read(const px_array *array, void *data, size_t size, px_error
 
 px_status px_array_write(px_array *array, const void *data, size_t size, px_error *err) {
     px_shared *memory = array->memory;
-    px_tensor values = {.dtype = memory->whole.dtype,
-                        .shape = array->shape,
-                        .block = memory->whole.block},
-              changed;
+    px_tensor values = memory->whole, changed;
+    values.shape = array->shape;
     if (is_plain(array))
         return px_device_upload(memory->device, &values, "the array", data, size, err);
     for (int i = 0; i < array->shape.rank; i++)
@@ -166,7 +162,7 @@ px_status px_array_op(const char *op, const px_attr *attrs, const px_array *cons
     for (size_t i = 0; i < result_count; i++) results[i] = NULL;
     px_call call = {.attrs = attrs, .in_count = input_count, .out_count = result_count};
     px_device *device;
-    PX_TRY(px_op_find_public(op, &call.op, err));
+    PX_TRY(px_op_find_public(op, attrs, &call.op, err));
     PX_TRY(find_device(inputs, input_count, &device, err));
     if (!(call.in = calloc(input_count + result_count, sizeof *call.in)))
         return px_fail_memory(err);

@@ -75,8 +75,8 @@ px_status px_array_slice(const px_array *array, int axis, int64_t start, int64_t
     int64_t extent = array->shape.dims[axis];
     start = held_place(start, extent, step < 0);
     end = held_place(end, extent, step < 0);
-    int64_t span = step < 0 ? start - end : end - start,
-            count = span > 0 ? 1 + llabs((span - 1) / step) : 0;
+    int64_t span = step < 0 ? start - end : end - start;
+    int64_t count = span > 0 ? 1 + llabs((span - 1) / step) : 0;
     view.offset += start * array->strides[axis];
     view.shape.dims[axis] = count;
     if (count > 1) view.strides[axis] *= step;
@@ -87,9 +87,8 @@ px_status px_array_broadcast(const px_array *array, const px_shape *shape, px_ar
                              px_error *err) {
     *out = NULL;
     px_array view = {.memory = array->memory, .offset = array->offset};
-    px_shape both;
     PX_TRY(px_shape_make((size_t)shape->rank, shape->dims, &view.shape, err));
-    if (!px_shape_broadcast(&array->shape, shape, &both) || !px_shape_equal(&both, shape))
+    if (!px_broadcasts_to(&array->shape, shape))
         return px_fail(err, PX_EMISMATCH, "%s does not broadcast to %s",
                        PX_SHAPE_TEXT(&array->shape), PX_SHAPE_TEXT(shape));
     for (int i = 0; i < array->shape.rank; i++)

@@ -27,7 +27,7 @@ static px_value with_own_memory(px_graph *graph, px_value value) {
     if (info->node && !info->type.known && !info->lent &&
         !(info->node->call.op->flags & PX_OP_VIEW))
         return value;
-    return px_graph_copy_of(graph, value);
+    return px_graph_append_copy(graph, value);
 }
 
 static px_status build(px_graph *graph, px_device *device, const px_call *call, bool *fresh,

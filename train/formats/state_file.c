@@ -1,6 +1,4 @@
 /* Saving a state, and loading weights into one. */
-#include <fnmatch.h>
-
 #include "lib/core/api.h"
 #include "lib/core/text.h"
 #include "train/formats/safetensors.h"
@@ -35,7 +33,7 @@ px_status px_state_save(const px_state *state, const char *path, const px_save_o
 }
 
 static bool is_excepted(const char *name, const char *except) {
-    return except && (strcmp(except, name) == 0 || fnmatch(except, name, 0) == 0);
+    return except && px_name_matches(except, name);
 }
 
 static px_status check_fit(const px_weights *weights, const px_state *state, const char *except,

@@ -41,7 +41,7 @@ static px_status parse_onnx(px_bytes file, px_weights *out, px_error *err) {
     PX_TRY(px_onnx_parse(file, out->path, &out->onnx, err));
     for (size_t i = 0; i < out->onnx->slot_count; i++) {
         const px_onnx_slot *slot = &out->onnx->slots[i];
-        if (!slot->data || !px_is_real(slot->data->dtype) || !slot->is_weight) continue;
+        if (!slot->is_weight) continue;
         px_weight weight = {
             .dtype = slot->data->dtype, .shape = slot->data->shape, .data = slot->data->values};
         PX_TRY(px_weights_add(out, px_bytes_of_text(slot->name), weight, err));

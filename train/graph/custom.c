@@ -96,6 +96,8 @@ static px_status check(const px_custom_op *op, px_error *err) {
     size_t length = op->name ? strspn(op->name, allowed) : 0;
     if (!length || op->name[length] || length >= sizeof customs->name)
         return px_fail(err, PX_EINVAL, "an op's name is 1 to 63 letters, digits, '_' and '.'");
+    if (!strchr(op->name, '.')) /* or a later built-in op might take the name */
+        return px_fail(err, PX_EINVAL, "an op's name needs a dot, as in my.%s", op->name);
     if (op->input_count < 1 || op->input_count > PX_MAX_OPERANDS || op->output_count < 1 ||
         op->output_count > PX_MAX_OPERANDS)
         return px_fail(err, PX_EINVAL, "%s: an op has 1 to %d inputs, and as many outputs",
@@ -120,7 +122,7 @@ static px_status add(const px_custom_op *op, px_error *err) {
     own->op = (px_op){.name = own->name,
                       .inputs = own->inputs,
                       .attrs = specs,
-                      .flags = PX_OP_MANY_GRADIENTS,
+                      .flags = PX_OP_MANY_GRADIENTS | PX_OP_NOT_ONNX | PX_OP_CPU_ONLY,
                       .count_results = count_results,
                       .infer = infer,
                       .reference = run,

@@ -41,7 +41,7 @@ px_status px_graph_fold(px_graph *graph, px_node *node, px_error *err) {
     return PX_OK;
 }
 
-px_value px_graph_copy_of(px_graph *graph, px_value value) {
+px_value px_graph_append_copy(px_graph *graph, px_value value) {
     px_tensor *source = &graph->values[value]->type;
     const void *known = source->known;
     source->known = NULL;

@@ -156,10 +156,13 @@ void px_graph_freeze(px_graph *graph, const char *pattern, bool frozen) {
     graph->freezing = rule;
 }
 
+bool px_name_matches(const char *pattern, const char *name) {
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
 static bool is_frozen(const px_graph *graph, const char *name) {
     for (const px_freezing *rule = graph->freezing; name && rule; rule = rule->earlier)
-        if (strcmp(rule->pattern, name) == 0 || fnmatch(rule->pattern, name, 0) == 0)
-            return rule->frozen;
+        if (px_name_matches(rule->pattern, name)) return rule->frozen;
     return false;
 }
 

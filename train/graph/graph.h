@@ -82,9 +82,8 @@ struct px_graph {
     int64_t random_layers; /* so far; each has a stream of its own */
     const px_freezing *freezing;
     bool differentiated;
-    px_value wanted_constant; /* if the error is that this value is not a constant */
-    px_eager *eager;          /* or NULL */
-    px_hosting *hosting;      /* or NULL */
+    px_eager *eager;     /* or NULL */
+    px_hosting *hosting; /* or NULL */
     bool owns_hosting;
     px_error error;
 };
@@ -106,9 +105,17 @@ px_value px_graph_declare(px_graph *graph, px_value_info info);
 px_value px_graph_apply(px_graph *graph, const px_op *op, const px_attr *attrs,
                         const px_value *inputs, size_t input_count);
 /* Appends a Convert node, even for a constant. */
-px_value px_graph_copy_of(px_graph *graph, px_value value);
+px_value px_graph_append_copy(px_graph *graph, px_value value);
 /* Works out the node's results now, if they are small and follow from constants. */
 px_status px_graph_fold(px_graph *graph, px_node *node, px_error *err);
+
+/* Whether `name` is the pattern itself, brackets and all, or matches it as in a shell. */
+bool px_name_matches(const char *pattern, const char *name);
+
+/* `node` may be NULL. */
+static inline bool px_node_is(const px_node *node, const char *op) {
+    return node && strcmp(node->call.op->name, op) == 0;
+}
 
 static inline bool px_is_stored(const px_value_info *info) {
     return info->role >= PX_ROLE_PARAMETER;

@@ -2,11 +2,10 @@
 #include "lib/core/text.h"
 #include "train/graph/graph.h"
 
-static px_status fail_unknown(const char *what, const px_nearest *nearest, px_status status,
-                              px_error *err) {
+static px_status fail_unknown(const char *what, const px_nearest *nearest, px_error *err) {
     const char *typed = (const char *)nearest->typed.data;
-    if (!nearest->name) return px_fail(err, status, "there is no %s '%s'", what, typed);
-    return px_fail(err, status, "there is no %s '%s'; did you mean %s?", what, typed,
+    if (!nearest->name) return px_fail(err, PX_EUNSUPPORTED, "there is no %s '%s'", what, typed);
+    return px_fail(err, PX_EUNSUPPORTED, "there is no %s '%s'; did you mean %s?", what, typed,
                    nearest->name);
 }
 
@@ -51,7 +50,6 @@ static px_status check_types(px_graph *graph, const px_node *node, px_error *err
             PX_TRY(graph->eager->read(graph, node->in[i], contents, px_tensor_size(input), err));
             call->in[i].known = contents;
         } else if (letter == 'k' && !input->known) {
-            graph->wanted_constant = node->in[i];
             return px_fail(err, PX_EUNSUPPORTED, "input %zu must be a constant", i + 1);
         }
     }
@@ -81,8 +79,8 @@ static px_status take_inputs(px_graph *graph, px_node *node, const px_value *inp
 
 static px_status take_text(px_graph *graph, const px_attr_spec *spec, const px_attr *given,
                            px_attr *out, px_error *err) {
+    const char *text = given ? given->data : spec->choices ? *spec->choices : "";
     if (!spec->choices) {
-        const char *text = given ? given->data : "";
         char *copy = px_graph_alloc(graph, strlen(text) + 1, 1);
         if (!copy) return px_fail_memory(err);
         out->data = memcpy(copy, text, strlen(text) + 1);
@@ -90,10 +88,9 @@ static px_status take_text(px_graph *graph, const px_attr_spec *spec, const px_a
     }
     for (const char *const *choice = spec->choices; *choice; choice++) {
         out->data = *choice;
-        if (!given || strcmp(*choice, given->data) == 0) return PX_OK;
+        if (strcmp(*choice, text) == 0) return PX_OK;
     }
-    return px_fail(err, PX_EINVAL, "%s cannot be '%s'", spec->name,
-                   given ? (const char *)given->data : "");
+    return px_fail(err, PX_EUNSUPPORTED, "%s cannot be '%s'", spec->name, text);
 }
 
 /* `given` is NULL for the default. */
@@ -104,6 +101,8 @@ static px_status take_attr(px_graph *graph, const px_attr_spec *spec, const px_a
     if (given && (given->kind != spec->kind || (!spec->list && given->count != 1)))
         return px_fail(err, PX_EINVAL, "%s must be %s %s%s", spec->name,
                        spec->list ? "a list of" : "one", kinds[spec->kind], spec->list ? "s" : "");
+    if (given && given->count && !given->data)
+        return px_fail(err, PX_EINVAL, "%s has no data", spec->name);
     if (spec->kind == PX_ATTR_TEXT) return take_text(graph, spec, given, out, err);
 
     union number {
@@ -147,8 +146,9 @@ static px_status take_attrs(px_graph *graph, px_call *call, const px_attr *given
             return px_fail(err, PX_EINVAL, "%s is given twice", attr->name);
         if (find_attr(attrs, attr->name)) continue;
         px_nearest nearest = {.typed = px_bytes_of_text(attr->name)};
-        for (size_t i = 0; i < count; i++) px_nearest_offer(&nearest, specs[i].name);
-        return fail_unknown("attribute", &nearest, PX_EUNSUPPORTED, err);
+        for (size_t i = 0; i < count; i++)
+            if (!specs[i].internal) px_nearest_offer(&nearest, specs[i].name);
+        return fail_unknown("attribute", &nearest, err);
     }
     return PX_OK;
 }
@@ -241,21 +241,30 @@ px_value px_graph_apply(px_graph *graph, const px_op *op, const px_attr *attrs,
     return node->out[0];
 }
 
-px_status px_op_find_public(const char *name, const px_op **out, px_error *err) {
+static px_status refuse_internal_attrs(const px_op *op, const px_attr *attrs, px_error *err) {
+    for (const px_attr_spec *spec = op->attrs; spec && spec->name; spec++)
+        if (spec->internal && find_attr(attrs, spec->name))
+            return px_fail(err, PX_EUNSUPPORTED, "%s: there is no attribute '%s'", op->name,
+                           spec->name);
+    return PX_OK;
+}
+
+px_status px_op_find_public(const char *name, const px_attr *attrs, const px_op **out,
+                            px_error *err) {
     if (!name) name = "";
     *out = px_op_find(name);
-    if (*out && !px_op_is_internal(*out)) return PX_OK;
+    if (*out && !px_op_is_internal(*out)) return refuse_internal_attrs(*out, attrs, err);
     px_nearest nearest = {.typed = px_bytes_of_text(name)};
     for (const px_op *const *known = px_ops; *known; known++)
         if (!px_op_is_internal(*known)) px_nearest_offer(&nearest, (*known)->name);
-    return fail_unknown("op", &nearest, PX_EUNSUPPORTED, err);
+    return fail_unknown("op", &nearest, err);
 }
 
 px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attrs, const px_value *inputs,
                      size_t input_count) {
     const px_op *found;
     px_error cause;
-    if (px_op_find_public(op, &found, &cause) == PX_OK)
+    if (px_op_find_public(op, attrs, &found, &cause) == PX_OK)
         return px_graph_apply(graph, found, attrs, inputs, input_count);
     fail_at(graph, NULL, &cause);
     return PX_NO_VALUE;

@@ -34,6 +34,19 @@ bool px_attr_is(const px_call *call, const char *name, const char *text) {
     return strcmp(px_attr_of(call, name)->data, text) == 0;
 }
 
+bool px_attr_is_default(const px_attr *attr, const px_attr_spec *spec) {
+    if (spec->kind == PX_ATTR_TEXT)
+        return strcmp(attr->data, spec->choices ? *spec->choices : "") == 0;
+    if (spec->list) return attr->count == 0;
+    if (spec->kind == PX_ATTR_INTS) return *(const int64_t *)attr->data == (int64_t)spec->initial;
+    return *(const double *)attr->data == spec->initial;
+}
+
+bool px_broadcasts_to(const px_shape *part, const px_shape *whole) {
+    px_shape both;
+    return px_shape_broadcast(part, whole, &both) && px_shape_equal(&both, whole);
+}
+
 size_t px_two_results(const px_call *call) {
     (void)call;
     return 2;

@@ -81,15 +81,21 @@ typedef struct px_attr_spec {
     double initial, min, max;
     /* For text: the first is the default, and NULL ends them. Without any, all text is allowed. */
     const char *const *choices;
+    bool onnx_requires; /* it has no default there */
+    bool not_onnx;      /* ONNX's op of the same name lacks it */
+    bool internal;      /* only the library may give it */
 } px_attr_spec;
 
 /* clang-format off */
-#define PX_SPEC_INT(name, initial, min, max) {name, PX_ATTR_INTS, false, initial, min, max, NULL}
-#define PX_SPEC_INTS(name, min, max) {name, PX_ATTR_INTS, true, 0, min, max, NULL}
-#define PX_SPEC_REAL(name, initial, min, max) {name, PX_ATTR_REALS, false, initial, min, max, NULL}
-#define PX_SPEC_REALS(name, min, max) {name, PX_ATTR_REALS, true, 0, min, max, NULL}
-#define PX_SPEC_ANY_TEXT(name) {name, PX_ATTR_TEXT, false, 0, 0, 0, NULL}
-#define PX_SPEC_TEXT(name, ...) {name, PX_ATTR_TEXT, false, 0, 0, 0, (const char *const[]){__VA_ARGS__, NULL}}
+#define PX_SPEC_RANGE_(label, type, first, least, most) .name = (label), .kind = (type), .initial = (first), .min = (least), .max = (most)
+#define PX_SPEC_INT(name, initial, min, max) {PX_SPEC_RANGE_(name, PX_ATTR_INTS, initial, min, max)}
+#define PX_SPEC_INTS(name, min, max) {PX_SPEC_RANGE_(name, PX_ATTR_INTS, 0, min, max), .list = true}
+#define PX_SPEC_REAL(name, initial, min, max) {PX_SPEC_RANGE_(name, PX_ATTR_REALS, initial, min, max)}
+#define PX_SPEC_REALS(name, min, max) {PX_SPEC_RANGE_(name, PX_ATTR_REALS, 0, min, max), .list = true}
+#define PX_SPEC_ANY_TEXT(label) {.name = (label), .kind = PX_ATTR_TEXT}
+#define PX_SPEC_TEXT(label, ...) {.name = (label), .kind = PX_ATTR_TEXT, .choices = (const char *const[]){__VA_ARGS__, NULL}}
+#define PX_SPEC_REQUIRED_INT(name, initial, min, max) {PX_SPEC_RANGE_(name, PX_ATTR_INTS, initial, min, max), .onnx_requires = true}
+#define PX_SPEC_OWN_FLAG(name) {PX_SPEC_RANGE_(name, PX_ATTR_INTS, 0, 0, 1), .not_onnx = true}
 #define PX_SPECS(...) ((const px_attr_spec[]){__VA_ARGS__, {0}})
 /* clang-format on */
 #define PX_SPEC_FLAG(name) PX_SPEC_INT(name, 0, 0, 1)
@@ -131,6 +137,7 @@ typedef struct px_op_case {
 #define PX_GIVEN(type, ...) {.fill = PX_CASE_GIVEN, .dims = {PX_LIST_(double, __VA_ARGS__)}, .dtype = (type), .values = (const double[]){__VA_ARGS__}}
 #define PX_GIVEN_SCALAR(type, value) {.fill = PX_CASE_GIVEN, .dtype = (type), .values = (const double[]){value}}
 #define PX_ABSENT {.fill = PX_CASE_ABSENT}
+#define PX_THESE_CASES(...) .cases = (const px_op_case[]){__VA_ARGS__}, .case_count = PX_LIST_(px_op_case, __VA_ARGS__)
 /* clang-format on */
 #define PX_CASES(list) .cases = (list), .case_count = PX_COUNT(list)
 
@@ -144,6 +151,8 @@ enum {
     PX_OP_UPDATES = 1 << 6,  /* results that overwrite stored tensors may be their next contents */
     PX_OP_INTERNAL = 1 << 7, /* made by the library alone, like all with PX_OP_GRADIENT */
     PX_OP_HOSTED = 1 << 8,   /* the graph's px_hosting runs it, even if nothing needs its results */
+    PX_OP_NOT_ONNX = 1 << 9, /* ONNX has no op of this name and these inputs */
+    PX_OP_CPU_ONLY = 1 << 10, /* it has just its reference kernel, so other devices refuse it */
 };
 
 /* The ops of a family reduce to one plan, so a back end needs one kernel for them all. */
@@ -195,11 +204,17 @@ extern const px_op *const px_ops[];
 /* NULL if there is none. */
 const px_op *px_op_find(const char *name);
 const px_op *px_custom_op_find(const char *name);
-/* One that users may name. The error offers the nearest. */
-px_status px_op_find_public(const char *name, const px_op **out, px_error *err);
+/* One that users may name, if they may give it these attributes. The error offers the nearest. */
+px_status px_op_find_public(const char *name, const px_attr *attrs, const px_op **out,
+                            px_error *err);
 
 static inline bool px_op_is_internal(const px_op *op) {
     return op->flags & (PX_OP_GRADIENT | PX_OP_INTERNAL);
+}
+
+/* Whether it is imported and exported as it stands. */
+static inline bool px_op_is_onnx(const px_op *op) {
+    return !px_op_is_internal(op) && !(op->flags & PX_OP_NOT_ONNX);
 }
 
 /* As px_graph_op(), but it knows the internal ops too. So does PX_OP() within the library. */
@@ -225,12 +240,14 @@ const px_attr *px_attr_of(const px_call *call, const char *name);
 int64_t px_attr_int(const px_call *call, const char *name);
 double px_attr_real(const px_call *call, const char *name);
 bool px_attr_is(const px_call *call, const char *name, const char *text);
+bool px_attr_is_default(const px_attr *attr, const px_attr_spec *spec);
 
 static inline px_attr px_shape_attr(const px_shape *shape) {
     return (px_attr){"shape", PX_ATTR_INTS, (size_t)shape->rank, shape->dims};
 }
 
 /* Parts of shape rules. The graph adds the layer's name and all the inputs' shapes to errors. */
+bool px_broadcasts_to(const px_shape *part, const px_shape *whole);
 size_t px_two_results(const px_call *call);
 size_t px_three_results(const px_call *call);
 px_status px_infer_all_alike(const px_call *call, px_error *err);

@@ -6,7 +6,6 @@
 #include "lib/core/text.h"
 #include "train/formats/safetensors.h"
 #include "train/onnx/import.h"
-#include "train/onnx/standard.h"
 #include "train/onnx/writer.h"
 
 enum { USUAL_PHOTO_SIZE = 224, MAX_SIDE = 1 << 16 };
@@ -72,7 +71,7 @@ static px_onnx_node *maker_of(const px_onnx *model, size_t slot) {
 /* Whether the output came from one of these ops, which is then left out. */
 static bool drop_last(px_onnx *model, const char *ops) {
     px_onnx_node *last = maker_of(model, *model->outputs.slots);
-    if (!last || !px_onnx_lists(ops, last->op)) return false;
+    if (!px_onnx_is(last, ops)) return false;
     last->needed = false;
     *model->outputs.slots = last->in[0];
     return true;
@@ -117,10 +116,8 @@ static int64_t int_attr(const px_onnx_node *node, const char *name, int64_t othe
 static void find_head(px_onnx_architecture *self) {
     const px_onnx *model = self->model;
     const px_onnx_node *node = maker_of(model, model->outputs.slots[0]);
-    while (node &&
-           px_onnx_lists("AveragePool Dropout Flatten GlobalAveragePool Identity ReduceMean "
-                         "Relu Squeeze",
-                         node->op))
+    while (px_onnx_is(node, "AveragePool Dropout Flatten GlobalAveragePool Identity ReduceMean "
+                            "Relu Squeeze"))
         node = maker_of(model, node->in[0]);
     size_t bias = node ? px_onnx_in(node, 2) : 0;
     if (px_onnx_is(node, "Add") && node->in_count == 2) {
@@ -129,8 +126,7 @@ static void find_head(px_onnx_architecture *self) {
         node = maker_of(model, node->in[bias_first]);
         if (node && px_onnx_in(node, 2)) return;
     }
-    if (!node || !px_onnx_lists("Conv Gemm MatMul", node->op) || int_attr(node, "group", 1) != 1)
-        return;
+    if (!px_onnx_is(node, "Conv Gemm MatMul") || int_attr(node, "group", 1) != 1) return;
     int axis = !px_onnx_is(node, "Conv") && !int_attr(node, "transB", 0);
     const px_shape *weights = own_parameter(model, px_onnx_in(node, 1));
     const px_shape *biases = own_parameter(model, bias);

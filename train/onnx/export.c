@@ -5,7 +5,6 @@
 #include "lib/core/api.h"
 #include "lib/core/text.h"
 #include "train/onnx/import.h"
-#include "train/onnx/standard.h"
 #include "train/runtime/program.h"
 #include "train/runtime/state.h"
 
@@ -34,8 +33,7 @@ static void find_makers(job *self) {
     px_exported *values = self->base.values;
     for (const px_node *node = graph->composites; node; node = node->earlier) {
         if (px_onnx_check_node(node, NULL)) continue;
-        size_t most = px_onnx_op_find(node->call.op->name)->outputs;
-        for (size_t i = 0; i < node->call.out_count && (!most || i < most); i++)
+        for (size_t i = 0; i < node->call.out_count; i++)
             if (!values[node->out[i]].maker &&
                 !is_among(node->out[i], node->in, node->call.in_count))
                 values[node->out[i]].maker = node;

@@ -4,6 +4,8 @@
 
 #include "train/onnx/writer.h"
 
+enum { PX_ONNX_EXPORT_OPSET = 20, PX_ONNX_EXPORT_IR_VERSION = 9 };
+
 typedef struct px_exported {
     const char *name;
     const px_node *maker; /* a composite op as a whole, if ONNX has it */

@@ -1,27 +1,18 @@
 #include "lib/core/text.h"
 #include "train/graph/element.h"
 #include "train/onnx/export.h"
-#include "train/onnx/standard.h"
 
 static bool is(const px_node *node, const char *ops) {
     return px_onnx_lists(ops, node->call.op->name);
 }
 
-/* NULL for an op of ours alone, or a user's. */
-static const px_onnx_op *standard_of(const px_node *node) {
+/* The op that stands for the node's in a file, or NULL. */
+static const char *onnx_op_of(const px_node *node) {
     const px_call *call = &node->call;
-    if (is(node, "Square")) return px_onnx_op_find("Mul");
+    if (is(node, "Square")) return "Mul";
     if (is(node, "Convert") || (is(node, "Ceil Floor Round") && !px_is_real(call->in->dtype)))
-        return px_onnx_op_find("Identity");
-    return px_onnx_op_find(call->op->name);
-}
-
-static bool is_default(const px_attr_spec *spec, const px_attr *attr) {
-    if (spec->kind == PX_ATTR_TEXT)
-        return strcmp(attr->data, spec->choices ? *spec->choices : "") == 0;
-    if (spec->list) return attr->count == 0;
-    if (spec->kind == PX_ATTR_INTS) return *(const int64_t *)attr->data == (int64_t)spec->initial;
-    return *(const double *)attr->data == spec->initial;
+        return "Identity";
+    return px_op_is_onnx(call->op) ? call->op->name : NULL;
 }
 
 /* An attribute of our own that the file does not miss. */
@@ -32,18 +23,17 @@ static bool is_implied(const px_node *node, const char *attr) {
 }
 
 px_status px_onnx_check_node(const px_node *node, px_error *err) {
-    const px_onnx_op *standard = standard_of(node);
     if (is(node, "Dropout") ||
         (is(node, "BatchNormalization") && px_attr_int(&node->call, "training_mode") &&
          px_attr_int(&node->call, "unbiased")))
         return px_fail(err, PX_EUNSUPPORTED,
                        "it is in training mode: export a graph for evaluation");
-    if (!standard) return px_fail(err, PX_EUNSUPPORTED, "ONNX has no such op");
+    if (!onnx_op_of(node)) return px_fail(err, PX_EUNSUPPORTED, "ONNX has no such op");
     if (is(node, "Mod") && px_is_real(node->call.in->dtype) && !px_attr_int(&node->call, "fmod"))
         return px_fail(err, PX_EUNSUPPORTED, "ONNX needs fmod for real numbers");
     for (const px_attr_spec *spec = node->call.op->attrs; spec && spec->name; spec++)
-        if (!px_onnx_lists(standard->attrs, spec->name) && !is_implied(node, spec->name) &&
-            !is_default(spec, px_attr_of(&node->call, spec->name)))
+        if (spec->not_onnx && !is_implied(node, spec->name) &&
+            !px_attr_is_default(px_attr_of(&node->call, spec->name), spec))
             return px_fail(err, PX_EUNSUPPORTED, "ONNX has no attribute %s", spec->name);
     return PX_OK;
 }
@@ -168,11 +158,10 @@ static const char *put_input(px_exporter *self, const px_node *node, size_t inpu
 }
 
 static void put_attrs(const px_exporter *self, const px_node *node, px_buffer *out) {
-    const px_onnx_op *standard = standard_of(node);
     const px_call *call = &node->call;
     for (const px_attr_spec *spec = call->op->attrs; spec && spec->name; spec++) {
         px_attr attr = *px_attr_of(call, spec->name);
-        bool wanted = !is_default(spec, &attr) || px_onnx_lists(standard->required, spec->name);
+        bool wanted = !px_attr_is_default(&attr, spec) || spec->onnx_requires;
         bool list = spec->list;
         if (strcmp(attr.name, "hidden_size") == 0) { /* runtimes do not look at the weights */
             attr.data = &call->in[2].shape.dims[2];
@@ -180,18 +169,15 @@ static void put_attrs(const px_exporter *self, const px_node *node, px_buffer *o
         } else if (strcmp(attr.name, "ignore_index") == 0) { /* ONNX has no default */
             wanted = true;
         } else if (strcmp(attr.name, "activations") == 0) {
-            attr.count = (size_t)call->in[2].shape.dims[0] * (is(node, "LSTM")  ? 3
-                                                              : is(node, "GRU") ? 2
-                                                                                : 1);
+            size_t each_way = is(node, "LSTM") ? 3 : is(node, "GRU") ? 2 : 1;
+            attr.count = each_way * (size_t)call->in[2].shape.dims[0];
             list = true;
         }
-        if (wanted && px_onnx_lists(standard->attrs, spec->name) && !must_open_shape(self, node))
-            put_attr(out, &attr, list);
+        if (wanted && !spec->not_onnx && !must_open_shape(self, node)) put_attr(out, &attr, list);
     }
 }
 
 void px_onnx_put_node(px_exporter *self, const px_node *node) {
-    const px_onnx_op *standard = standard_of(node);
     px_buffer message = {0};
     size_t inputs = node->call.in_count, outputs = node->call.out_count;
     while (inputs && !node->in[inputs - 1]) inputs--;
@@ -200,7 +186,7 @@ void px_onnx_put_node(px_exporter *self, const px_node *node) {
     if (is(node, "Square"))
         px_onnx_put_text(&message, PX_ONNX_NODE_INPUT, put_input(self, node, 0));
 
-    if (standard->outputs) outputs = PX_MIN(outputs, standard->outputs);
+    if (is(node, "BatchNormalization")) outputs = PX_MIN(outputs, 3); /* ONNX's has no more */
     while (outputs > 1 && !is(node, "BatchNormalization Split TopK") &&
            !self->values[node->out[outputs - 1]].needed)
         outputs--;
@@ -212,5 +198,6 @@ void px_onnx_put_node(px_exporter *self, const px_node *node) {
         result->written |= own;
     }
     put_attrs(self, node, &message);
-    put_named(self, &message, standard->name, px_onnx_new_name(self, node->layer, standard->name));
+    const char *op = onnx_op_of(node);
+    put_named(self, &message, op, px_onnx_new_name(self, node->layer, op));
 }

@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 
-#include "train/onnx/standard.h"
 #include "train/runtime/state.h"
 
-static bool is_supported(const char *op) {
-    if (px_onnx_lists("Constant ConstantOfShape Dropout Scatter Upsample", op)) return true;
-    return px_onnx_op_find(op) != NULL;
+static bool is_supported(const char *name) {
+    if (px_onnx_lists("Constant ConstantOfShape Dropout Scatter Upsample", name)) return true;
+    const px_op *op = px_op_find(name);
+    return op && px_op_is_onnx(op);
 }
 
 static px_status check_ops(const px_onnx *model, px_error *err) {
@@ -115,6 +115,17 @@ static px_value declare(px_graph *graph, const px_onnx_slot *slot) {
                                                                    shape->dims, (px_fill){0});
 }
 
+/* Our op would take an attribute of its own, or a default, where ONNX has neither. */
+static void check_attrs(const px_onnx_step *step) {
+    const px_op *op = px_op_find(step->op);
+    for (const px_attr_spec *spec = op ? op->attrs : NULL; spec && spec->name; spec++) {
+        bool given = px_onnx_attr_of(step->node, spec->name);
+        if (given && spec->not_onnx) px_onnx_refuse_attr(step, spec->name);
+        if (!given && spec->onnx_requires)
+            px_onnx_refuse(step, "the attribute %s is missing", spec->name);
+    }
+}
+
 static void import_node(const px_onnx_import *import, const px_onnx_node *node) {
     px_graph *graph = import->graph;
     px_graph_name_layer(graph, node->name);
@@ -124,6 +135,7 @@ static void import_node(const px_onnx_import *import, const px_onnx_node *node) 
     if (!step.in || !step.out) return;
     for (size_t i = 0; i < node->in_count; i++) step.in[i] = import->values[node->in[i]];
     for (size_t i = 0; i < node->attr_count; i++) step.attrs[i] = node->attrs[i].plain;
+    check_attrs(&step);
     px_onnx_upgrade(&step);
     if (!step.out[0]) px_onnx_apply(&step);
     for (size_t i = 0; i < node->out_count; i++) {

@@ -41,6 +41,8 @@ typedef struct px_onnx_step {
 #define px_onnx_refuse(step, format, ...)                                                          \
     px_graph_fail((step)->graph, PX_EUNSUPPORTED, "layer '%s': %s: " format, (step)->node->name,   \
                   (step)->node->op, __VA_ARGS__)
+#define px_onnx_refuse_attr(step, name)                                                            \
+    px_onnx_refuse(step, "the attribute %s is not supported", name)
 
 void px_onnx_upgrade(px_onnx_step *step);
 

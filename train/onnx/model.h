@@ -33,7 +33,7 @@ typedef struct px_onnx_attr {
 } px_onnx_attr;
 
 typedef struct px_onnx_node {
-    const char *op;   /* after its domain and a dot, unless that is ONNX's own */
+    const char *op;   /* as DOMAIN.OP if that is not ONNX's own, and OP:OVERLOAD if it has one */
     const char *name; /* its own, or its first output's */
     size_t *in, *out; /* slots; 0 where one is absent */
     px_onnx_attr *attrs;
@@ -67,8 +67,8 @@ typedef struct px_onnx_data_file {
 
 struct px_onnx {
     const char *path;
-    px_bytes bytes;
-    px_mapping file; /* that holds them, if it is ours */
+    px_bytes bytes, graph; /* the ModelProto and its GraphProto */
+    px_mapping file;       /* that holds the first, if it is ours */
     int64_t opset;
     px_onnx_node *nodes; /* each after those that make its inputs */
     size_t node_count;
@@ -96,8 +96,12 @@ px_status px_onnx_add_slot(px_onnx *model, px_onnx_slot slot, size_t *index, px_
 /* Finds what the outputs need, and which initialisers are weights. */
 px_status px_onnx_assign_roles(px_onnx *model, px_error *err);
 
-static inline bool px_onnx_is(const px_onnx_node *node, const char *op) {
-    return node && strcmp(node->op, op) == 0;
+/* Whether `word` is among those of `list`, which has spaces between them. */
+bool px_onnx_lists(const char *list, const char *word);
+
+/* Whether the node, which may be NULL, has one of these ops. */
+static inline bool px_onnx_is(const px_onnx_node *node, const char *ops) {
+    return node && px_onnx_lists(ops, node->op);
 }
 
 static inline size_t px_onnx_in(const px_onnx_node *node, size_t index) {

@@ -1,4 +1,5 @@
 /* Reading a ModelProto. Graphs within attributes are never entered, so nothing here recurses. */
+#include "lib/core/text.h"
 #include "train/formats/lookalike.h"
 #include "train/onnx/model.h"
 
@@ -17,6 +18,23 @@ static px_status read_name(px_onnx *model, px_bytes message, uint64_t tag, const
                            px_error *err) {
     if (!px_is_message(message)) return DAMAGED(err);
     return px_onnx_read_text(model, px_find_field(message, tag).bytes, PX_ONNX_MAX_NAME, out, err);
+}
+
+/* A message that comes in several fields is, by protobuf's rule, all of them in a row. */
+static px_status read_message(px_onnx *model, px_bytes parent, uint64_t tag, px_bytes *out,
+                              px_error *err) {
+    size_t count = 0;
+    px_field part;
+    for (px_bytes rest = parent; px_take_tagged(&rest, tag, &part); count++)
+        if (!px_is_message(part.bytes)) return DAMAGED(err);
+    *out = px_find_field(parent, tag).bytes;
+    if (count < 2) return PX_OK;
+    px_buffer joined = {0};
+    px_buffer_extend(&joined, 0);
+    while (px_take_tagged(&parent, tag, &part))
+        px_buffer_append(&joined, part.bytes.data, part.bytes.size);
+    *out = px_buffer_bytes(&joined);
+    return px_keep(&model->memory, joined.data) && !joined.failed ? PX_OK : px_fail_memory(err);
 }
 
 /* Zeroed items, one for each field that has the tag, and one more. */
@@ -40,7 +58,8 @@ px_status px_onnx_add_slot(px_onnx *model, px_onnx_slot slot, size_t *index, px_
     if (!px_grow(&model->slots, &model->slot_capacity, model->slot_count + 1, sizeof slot))
         return px_fail_memory(err);
     PX_TRY(px_name_table_add(&model->names, name, model->slot_count, err));
-    model->slots[ *index = model->slot_count++] = slot;
+    *index = model->slot_count++;
+    model->slots[*index] = slot;
     return PX_OK;
 }
 
@@ -80,7 +99,10 @@ static px_status read_strings(px_onnx *model, px_bytes message, uint64_t tag, px
     px_buffer joined = {0};
     const char *text = NULL, *comma = "";
     for (px_field item; px_take_tagged(&message, tag, &item); comma = ",") {
-        px_buffer_append(&joined, comma, strlen(comma));
+        if (tag == PX_ONNX_ATTR_STRING) /* which is no list, so the last counts */
+            px_buffer_clear(&joined);
+        else
+            px_buffer_append(&joined, comma, strlen(comma));
         px_buffer_append(&joined, item.bytes.data, item.bytes.size);
     }
     px_status status = px_buffer_check(&joined, err);
@@ -93,6 +115,9 @@ static px_status read_strings(px_onnx *model, px_bytes message, uint64_t tag, px
 static px_status read_attr(px_onnx *model, px_bytes message, px_onnx_attr *out, px_error *err) {
     px_attr *plain = &out->plain;
     PX_TRY(read_name(model, message, PX_ONNX_ATTR_NAME, &plain->name, err));
+    if (px_find_field(message, PX_ONNX_ATTR_REFERENCE).bytes.size)
+        return PX_OK; /* it has no value */
+    px_bytes tensor;
     switch (px_find_field(message, PX_ONNX_ATTR_TYPE).value) {
     case PX_ONNX_IS_FLOAT:
         return read_numbers(model, message, PX_ONNX_ATTR_FLOAT, true, plain, err);
@@ -103,10 +128,16 @@ static px_status read_attr(px_onnx *model, px_bytes message, px_onnx_attr *out, 
     case PX_ONNX_IS_STRING: return read_strings(model, message, PX_ONNX_ATTR_STRING, plain, err);
     case PX_ONNX_IS_STRINGS: return read_strings(model, message, PX_ONNX_ATTR_STRINGS, plain, err);
     case PX_ONNX_IS_TENSOR:
-        return keep_tensor(model, px_find_field(message, PX_ONNX_ATTR_TENSOR).bytes, &out->tensor,
-                           err);
+        PX_TRY(read_message(model, message, PX_ONNX_ATTR_TENSOR, &tensor, err));
+        return keep_tensor(model, tensor, &out->tensor, err);
     default: return PX_OK;
     }
+}
+
+bool px_onnx_lists(const char *list, const char *word) {
+    for (px_bytes rest = px_bytes_of_text(list); rest.size;)
+        if (px_bytes_equal(px_take_until(&rest, ' '), px_bytes_of_text(word))) return true;
+    return false;
 }
 
 const px_onnx_attr *px_onnx_attr_of(const px_onnx_node *node, const char *name) {
@@ -132,14 +163,20 @@ static bool is_own_domain(px_bytes domain) {
     return !domain.size || px_bytes_equal(domain, px_bytes_of_text("ai.onnx"));
 }
 
-static px_status read_node(px_onnx *model, px_bytes message, px_onnx_node *node, px_error *err) {
-    const char *domain;
-    PX_TRY(read_name(model, message, PX_ONNX_NODE_NAME, &node->name, err));
-    PX_TRY(read_name(model, message, PX_ONNX_NODE_OP, &node->op, err));
+static px_status read_op(px_onnx *model, px_bytes message, const char **op, px_error *err) {
+    const char *domain, *overload;
+    PX_TRY(read_name(model, message, PX_ONNX_NODE_OP, op, err));
     PX_TRY(read_name(model, message, PX_ONNX_NODE_DOMAIN, &domain, err));
-    if (!is_own_domain(px_bytes_of_text(domain)) &&
-        !(node->op = px_keep(&model->memory, px_format("%s.%s", domain, node->op))))
-        return px_fail_memory(err);
+    PX_TRY(read_name(model, message, PX_ONNX_NODE_OVERLOAD, &overload, err));
+    if (!is_own_domain(px_bytes_of_text(domain)))
+        *op = px_keep(&model->memory, px_format("%s.%s", domain, *op));
+    if (*op && *overload) *op = px_keep(&model->memory, px_format("%s:%s", *op, overload));
+    return *op ? PX_OK : px_fail_memory(err);
+}
+
+static px_status read_node(px_onnx *model, px_bytes message, px_onnx_node *node, px_error *err) {
+    PX_TRY(read_name(model, message, PX_ONNX_NODE_NAME, &node->name, err));
+    PX_TRY(read_op(model, message, &node->op, err));
     PX_TRY(make_list(model, message, PX_ONNX_NODE_INPUT, sizeof *node->in, &node->in, err));
     PX_TRY(make_list(model, message, PX_ONNX_NODE_OUTPUT, sizeof *node->out, &node->out, err));
     px_field field;
@@ -158,10 +195,10 @@ static px_status read_node(px_onnx *model, px_bytes message, px_onnx_node *node,
 
 static px_status read_port_type(px_onnx *model, px_bytes message, px_onnx_ports *ports,
                                 px_error *err) {
-    px_bytes any = px_find_field(message, PX_ONNX_PORT_TYPE).bytes;
-    px_bytes type = px_find_field(any, PX_ONNX_TYPE_TENSOR).bytes;
-    px_bytes shape = px_find_field(type, PX_ONNX_TYPE_SHAPE).bytes;
-    if (!px_is_message(any) || !px_is_message(type) || !px_is_message(shape)) return DAMAGED(err);
+    px_bytes any, type, shape;
+    PX_TRY(read_message(model, message, PX_ONNX_PORT_TYPE, &any, err));
+    PX_TRY(read_message(model, any, PX_ONNX_TYPE_TENSOR, &type, err));
+    PX_TRY(read_message(model, type, PX_ONNX_TYPE_SHAPE, &shape, err));
     px_onnx_tensor *port = &ports->declared[ports->count];
     ports->types[ports->count] = (int64_t)px_find_field(type, PX_ONNX_TYPE_ELEMENT).value;
     port->dtype = px_dtype_numbered(ports->types[ports->count]);
@@ -252,18 +289,30 @@ bool px_starts_like_onnx(px_bytes head) {
            first.value < 128;
 }
 
-static px_status read_model(px_onnx *model, px_error *err) {
-    px_bytes rest = model->bytes, graph = px_find_field(rest, PX_ONNX_MODEL_GRAPH).bytes;
-    PX_TRY(px_refuse_lookalike(rest, err));
-    if (!px_starts_like_onnx(rest)) return px_fail(err, PX_ECORRUPT, "it is not an ONNX model");
-    if (!px_is_message(rest) || !graph.data || !px_is_message(graph) ||
-        !px_count_fields(rest, PX_ONNX_MODEL_OPSET))
-        return px_fail(err, PX_ECORRUPT, "it is cut off, damaged or not an ONNX model");
-    for (px_field opset; px_take_tagged(&rest, PX_ONNX_MODEL_OPSET, &opset);)
+/* If ONNX's own is imported more than once, the highest counts. */
+static int64_t find_opset(px_bytes model) {
+    int64_t highest = 0;
+    for (px_field opset; px_take_tagged(&model, PX_ONNX_MODEL_OPSET, &opset);) {
+        int64_t version = (int64_t)px_find_field(opset.bytes, PX_ONNX_OPSET_VERSION).value;
         if (is_own_domain(px_find_field(opset.bytes, PX_ONNX_OPSET_DOMAIN).bytes))
-            model->opset = (int64_t)px_find_field(opset.bytes, PX_ONNX_OPSET_VERSION).value;
+            highest = PX_MAX(highest, version);
+    }
+    return highest;
+}
+
+static px_status read_model(px_onnx *model, px_error *err) {
+    const px_bytes file = model->bytes;
+    PX_TRY(px_refuse_lookalike(file, err));
+    bool whole = px_is_message(file) && px_count_fields(file, PX_ONNX_MODEL_IR_VERSION) &&
+                 px_count_fields(file, PX_ONNX_MODEL_GRAPH) &&
+                 px_count_fields(file, PX_ONNX_MODEL_OPSET);
+    if (!whole)
+        return px_fail(err, PX_ECORRUPT, "it is %snot an ONNX model",
+                       px_starts_like_onnx(file) ? "cut off, damaged or " : "");
+    model->opset = find_opset(file);
     PX_TRY(read_metadata(model, err));
-    PX_TRY(read_graph(model, graph, err));
+    PX_TRY(read_message(model, file, PX_ONNX_MODEL_GRAPH, &model->graph, err));
+    PX_TRY(read_graph(model, model->graph, err));
     return px_onnx_assign_roles(model, err);
 }
 

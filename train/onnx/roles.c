@@ -4,21 +4,19 @@
 /* Exporters store equal tensors once. TorchScript's gives the others their names by Identity. */
 static void restore_aliases(px_onnx *model) {
     for (const px_onnx_node *node = model->nodes; node < model->nodes + model->node_count; node++) {
-        if (!px_onnx_is(node, "Identity") || node->in_count != 1 || !node->out[0]) continue;
+        if (!px_onnx_is(node, "Identity") || node->in_count != 1 || node->attr_count ||
+            !node->out[0])
+            continue;
         px_onnx_slot *alias = &model->slots[node->out[0]];
         if ((alias->data = model->slots[node->in[0]].data)) alias->maker = NULL;
     }
 }
 
-static bool has_bias(const px_onnx_node *node) {
-    return px_onnx_is(node, "Conv") || px_onnx_is(node, "ConvTranspose") ||
-           px_onnx_is(node, "Gemm");
-}
-
 /* Whether a tensor that two nodes read is one because its values happened to be equal. */
 static bool is_shared_by_chance(const px_onnx_node *node, size_t input, const px_onnx_node *first) {
     if (px_onnx_is(node, "BatchNormalization")) return input > 0;
-    return has_bias(node) && input == 2 && node->in[1] != px_onnx_in(first, 1);
+    return px_onnx_is(node, "Conv ConvTranspose Gemm") && input == 2 &&
+           node->in[1] != px_onnx_in(first, 1);
 }
 
 static px_status take_copy(px_onnx *model, px_onnx_node *node, size_t input, px_error *err) {
@@ -47,10 +45,9 @@ static px_status separate_layers(px_onnx *model, px_error *err) {
 }
 
 static bool needs_constant(const px_onnx_node *node, const px_op *op, size_t input) {
-    if (px_onnx_is(node, "Upsample") || px_onnx_is(node, "Resize") || px_onnx_is(node, "Dropout"))
-        return input > 0;
+    if (px_onnx_is(node, "Dropout Resize Upsample")) return input > 0;
     if (px_onnx_is(node, "ConstantOfShape")) return true;
-    return op && *op->inputs && px_input_letter(op, input) == 'k';
+    return op && px_input_letter(op, input) == 'k';
 }
 
 static bool reads_values(const px_onnx_node *node, const px_op *op, size_t input) {
@@ -61,20 +58,15 @@ static bool reads_values(const px_onnx_node *node, const px_op *op, size_t input
 /* Statistics, the states that recurrences start from, and what standardises or limits values. */
 static bool is_fixed_input(const px_onnx_node *node, size_t input) {
     static const struct {
-        const char *op;
-        unsigned inputs;
+        const char *ops;
+        size_t first, last;
     } fixed[] = {
-        {"BatchNormalization", 3 << 3},
-        {"RNN", 1 << 5},
-        {"GRU", 1 << 5},
-        {"LSTM", 3 << 5},
-        {"Sub", 1 << 1},
-        {"Div", 1 << 1},
-        {"Pow", 1 << 1},
-        {"Clip", 3 << 1},
+        {"BatchNormalization", 3, 4}, {"GRU RNN", 5, 5}, {"LSTM", 5, 6},
+        {"Div Pow Sub", 1, 1},        {"Clip", 1, 2},
     };
-    for (size_t i = 0; i < PX_COUNT(fixed) && input < 8; i++)
-        if (px_onnx_is(node, fixed[i].op)) return fixed[i].inputs >> input & 1;
+    for (size_t i = 0; i < PX_COUNT(fixed); i++)
+        if (px_onnx_is(node, fixed[i].ops))
+            return input >= fixed[i].first && input <= fixed[i].last;
     return false;
 }
 

@@ -1,5 +1,6 @@
 /* Editing one node, and appending it. */
 #include "train/onnx/import.h"
+#include "train/ops/parts.h"
 
 px_attr px_onnx_take_attr(px_onnx_step *step, const char *name) {
     px_attr *attr = step->attrs;
@@ -47,31 +48,34 @@ px_value px_onnx_constant(px_graph *graph, const char *name, const px_onnx_data 
     return px_graph_constant(graph, data->dtype, data->shape.rank, data->shape.dims, data->values);
 }
 
-static px_value cast(px_graph *graph, px_value value, px_dtype dtype) {
-    return PX_OP(graph, "Cast", PX_ATTRS(PX_INTS("to", dtype)), value);
-}
-
-/* An op that has only f32 serves the 16-bit types too. Returns the one that was widened, or 0. */
-static px_dtype widen_inputs(px_onnx_step *step) {
+/* An op that has only f32 serves the 16-bit types too. False if no input needed that. */
+static bool widen_inputs(px_onnx_step *step) {
     const px_op *op = px_op_find(step->op);
-    px_dtype narrow = 0;
-    for (size_t i = 0; op && *op->inputs && i < step->in_count; i++) {
+    bool widened = false;
+    for (size_t i = 0; op && i < step->in_count; i++) {
         px_dtype dtype = px_onnx_input(step, i)->dtype;
         if (px_input_letter(op, i) != 'f' || !dtype || dtype == PX_F32) continue;
         if (dtype != PX_F16 && dtype != PX_BF16)
             px_onnx_refuse(step, "the type %s is not supported", px_onnx_type_name(dtype));
-        if (!i) narrow = dtype;
-        step->in[i] = cast(step->graph, step->in[i], PX_F32);
+        step->in[i] = px_cast(step->graph, step->in[i], PX_F32);
+        widened = true;
     }
-    return narrow;
+    return widened;
+}
+
+/* Of the real results after the first. A norm's statistics need not have its input's. */
+static px_dtype later_type(const px_onnx_step *step) {
+    if (px_onnx_is(step->node, "LayerNormalization")) return PX_F32;
+    return px_onnx_input(step, px_onnx_is(step->node, "BatchNormalization") ? 3 : 0)->dtype;
 }
 
 void px_onnx_apply(px_onnx_step *step) {
     px_graph *graph = step->graph;
     for (const px_attr *attr = step->attrs; attr->name; attr++)
-        if (!attr->kind) px_onnx_refuse(step, "the attribute %s is not supported", attr->name);
+        if (!attr->kind) px_onnx_refuse_attr(step, attr->name);
     while (step->in_count && !step->in[step->in_count - 1]) step->in_count--;
-    px_dtype narrow = widen_inputs(step);
+    const px_dtype types[] = {px_onnx_input(step, 0)->dtype, later_type(step)};
+    bool widened = widen_inputs(step);
     px_value first = px_graph_op(graph, step->op, step->attrs, step->in, step->in_count);
     for (size_t i = 0; first && i < step->node->out_count; i++) {
         if (i && !px_onnx_needs_output(step, i)) continue;
@@ -81,7 +85,7 @@ void px_onnx_apply(px_onnx_step *step) {
             graph->error.status = PX_OK; /* to say it in the file's terms */
             px_onnx_refuse(step, "output %zu is not supported", i + 1);
         }
-        bool was_widened = narrow && px_graph_dtype(graph, result) == PX_F32;
-        step->out[i] = was_widened ? cast(graph, result, narrow) : result;
+        bool narrows = widened && px_graph_dtype(graph, result) == PX_F32;
+        step->out[i] = narrows ? px_cast(graph, result, types[i > 0]) : result;
     }
 }

@@ -3,11 +3,11 @@
 
 #include "train/graph/element.h"
 #include "train/onnx/import.h"
-#include "train/onnx/standard.h"
+#include "train/ops/parts.h"
 
 static px_value constant_of(px_onnx_step *step, px_attr attr, int rank) {
     if (attr.kind != PX_ATTR_INTS && attr.kind != PX_ATTR_REALS)
-        px_onnx_refuse(step, "the attribute %s is not supported", attr.name);
+        px_onnx_refuse_attr(step, attr.name);
     else if (!rank && attr.count != 1)
         px_onnx_refuse(step, "%s must be one number", attr.name);
     px_dtype dtype = attr.kind == PX_ATTR_INTS ? PX_I64 : PX_F32;
@@ -65,12 +65,15 @@ static void constant(px_onnx_step *step) {
     const px_onnx_attr *attr = step->node->attrs;
     if (step->node->attr_count != 1)
         px_onnx_refuse(step, "it has %zu values, not one", step->node->attr_count);
+    else if (!px_onnx_lists(attr->tensor ? "value"
+                                         : "value_float value_floats value_int value_ints",
+                            attr->plain.name))
+        px_onnx_refuse_attr(step, attr->plain.name);
     else if (attr->tensor)
         step->out[0] = px_onnx_constant(step->graph, step->node->name, attr->tensor);
     else
         step->out[0] = constant_of(step, attr->plain,
-                                   strcmp(attr->plain.name, "value_ints") == 0 ||
-                                       strcmp(attr->plain.name, "value_floats") == 0);
+                                   px_onnx_lists("value_floats value_ints", attr->plain.name));
 }
 
 /* Our attributes hold no tensors. */
@@ -101,6 +104,11 @@ static void drop_default_mode(px_onnx_step *step) {
     px_attr mode = px_onnx_take_attr(step, "mode");
     if (mode.name && (mode.kind != PX_ATTR_TEXT || strcmp(mode.data, "DCR") != 0))
         px_onnx_refuse(step, "%s", "only the mode DCR is supported");
+}
+
+/* It said whether the first output might be left out. */
+static void drop_output_sequence(px_onnx_step *step) {
+    px_onnx_take_attr(step, "output_sequence");
 }
 
 static void drop_broadcast(px_onnx_step *step) {
@@ -140,6 +148,38 @@ static void flatten_around(px_onnx_step *step) {
     px_onnx_apply(step);
     step->out[0] = PX_OP(graph, "Reshape", PX_ATTRS(PX_INTS("allowzero", 1)), step->out[0],
                          PX_OP(graph, "Shape", NULL, x));
+}
+
+/* With a beta of 0, not even a NaN in C reaches the result. */
+static void drop_unused_addend(px_onnx_step *step) {
+    const px_onnx_attr *beta = px_onnx_attr_of(step->node, "beta");
+    if (beta && beta->plain.kind == PX_ATTR_REALS && beta->plain.count == 1 &&
+        *(const double *)beta->plain.data == 0)
+        step->in[2] = PX_NO_VALUE;
+}
+
+static px_value as_rows(px_graph *graph, px_value value) {
+    return PX_OP(graph, "Flatten", PX_ATTRS(PX_INTS("axis", -1)), value);
+}
+
+/* From opset 29 on, A may have any rank. Its leading axes become the rows of one matrix. */
+static void multiply_rows(px_onnx_step *step) {
+    px_graph *graph = step->graph;
+    int rank = px_onnx_input(step, 0)->shape.rank;
+    if (step->import->model->opset < 29 || rank == 0 || rank == 2) return;
+    if (px_onnx_take_number(step, "transA", 0) != 0 && rank > 1) {
+        int64_t order[PX_MAX_RANK] = {0};
+        for (int i = 0; i < rank; i++) order[i] = i < rank - 2 ? i : 2 * rank - 3 - i;
+        step->in[0] = px_transpose(graph, step->in[0], order);
+    }
+    px_shape shape = px_onnx_input(step, 0)->shape;
+    shape.dims[rank - 1] = 1;
+    step->in[0] = as_rows(graph, step->in[0]);
+    if (px_onnx_input(step, 2)->shape.rank > 1)
+        step->in[2] = as_rows(graph, px_expand(graph, step->in[2], &shape));
+    px_onnx_apply(step);
+    shape.dims[rank - 1] = px_shape_of(graph, step->out[0])->dims[1];
+    step->out[0] = px_reshape(graph, step->out[0], &shape);
 }
 
 /* A negative index chose nothing, where now it counts from the end. */
@@ -234,7 +274,9 @@ static void batch_norm(px_onnx_step *step) {
         px_onnx_refuse(step, "%s", "spatial=0 is not supported");
     if (px_onnx_needs_output(step, 3) || px_onnx_needs_output(step, 4))
         px_onnx_refuse(step, "%s", "saved_mean and saved_var are not supported");
-    bool written = px_onnx_take_number(step, "training_mode", 0) != 0 || step->node->out[1];
+    bool written = step->import->model->opset < 14 /* when it went by the outputs */
+                       ? step->node->out[1] != 0
+                       : px_onnx_take_number(step, "training_mode", 0) != 0;
     written = is_written_in_training(step, written);
     bool as_written =
         step->import->as_written || px_onnx_needs_output(step, 1) || px_onnx_needs_output(step, 2);
@@ -263,6 +305,8 @@ static void dropout(px_onnx_step *step) {
     px_value x = step->in[0];
     double ratio = known_number(step, 1, px_onnx_take_number(step, "ratio", 0.5));
     bool written = is_written_in_training(step, known_number(step, 2, 0) != 0);
+    px_onnx_take_attr(step, "seed"); /* in training, the graph's key takes its place */
+    if (step->attrs->name) px_onnx_refuse_attr(step, step->attrs->name);
     bool drops = ratio != 0 && (step->import->as_written ? written : graph->training_key != 0);
     if (drops && (step->import->as_written || px_onnx_needs_output(step, 1)))
         px_onnx_refuse(step, "%s", "a random mask is supported only within training");
@@ -294,7 +338,10 @@ static const struct upgrade {
     {"Constant", ALWAYS, constant},
     {"ConstantOfShape", ALWAYS, constant_of_shape},
     {"Dropout", ALWAYS, dropout},
+    {"GRU LSTM RNN", 7, drop_output_sequence},
     {"Gemm", 7, drop_broadcast},
+    {"Gemm", ALWAYS, drop_unused_addend},
+    {"Gemm", ALWAYS, multiply_rows},
     {"Hardmax LogSoftmax Softmax", 13, flatten_around},
     {"MaxPool", ALWAYS, ask_for_indices},
     {"OneHot", 11, one_hot_without_wrapping},
@@ -319,6 +366,6 @@ static const struct upgrade {
 void px_onnx_upgrade(px_onnx_step *step) {
     for (const struct upgrade *row = upgrades; row < upgrades + PX_COUNT(upgrades); row++)
         if (step->import->model->opset < row->before && !step->graph->error.status &&
-            px_onnx_lists(row->ops, step->node->op))
+            px_onnx_is(step->node, row->ops))
             row->apply(step);
 }

@@ -50,8 +50,8 @@ static void copy_fields_except(px_bytes message, uint64_t tag, px_buffer *out) {
         if (field.tag != tag) px_buffer_append(out, before.data, before.size - message.size);
 }
 
-static px_status gather_initializers(const px_onnx *model, px_bytes graph, px_buffer *out,
-                                     px_error *err) {
+static px_status gather_initializers(const px_onnx *model, px_buffer *out, px_error *err) {
+    px_bytes graph = model->graph;
     const px_onnx_slot *slot = model->slots + 1; /* the initialisers come first, in order */
     for (px_field field; px_take_tagged(&graph, PX_ONNX_GRAPH_INITIALIZER, &field); slot++) {
         const px_onnx_data *data = slot->data;
@@ -83,11 +83,10 @@ static px_status check_whole(px_bytes file, const char *path, px_error *err) {
 
 px_status px_onnx_copy(const px_onnx *model, const char *path, px_error *err) {
     if (!model->data_file_count) return px_replace_file(path, model->bytes, err);
-    px_bytes graph = px_find_field(model->bytes, PX_ONNX_MODEL_GRAPH).bytes;
     px_buffer file = {0}, other_fields = {0};
     copy_fields_except(model->bytes, PX_ONNX_MODEL_GRAPH, &other_fields);
-    copy_fields_except(graph, PX_ONNX_GRAPH_INITIALIZER, &file);
-    px_status status = gather_initializers(model, graph, &file, err);
+    copy_fields_except(model->graph, PX_ONNX_GRAPH_INITIALIZER, &file);
+    px_status status = gather_initializers(model, &file, err);
     if (!status) status = px_onnx_wrap_graph(&file, &other_fields, err);
     if (!status) status = check_whole(px_buffer_bytes(&file), path, err);
     if (status) px_error_prefix(err, "%s", model->path);

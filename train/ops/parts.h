@@ -13,10 +13,6 @@
 /* A type, by its number in ONNX. */
 #define PX_SPEC_TYPE(name, initial) PX_SPEC_INT(name, initial, 0, 255)
 
-/* clang-format off */
-#define PX_THESE_CASES(...) .cases = (const px_op_case[]){__VA_ARGS__}, .case_count = PX_LIST_(px_op_case, __VA_ARGS__)
-/* clang-format on */
-
 /* The type that an attribute names; 0 there means `otherwise`. */
 px_status px_attr_dtype(const px_call *call, const char *name, px_dtype otherwise, px_dtype *out,
                         px_error *err);

@@ -4,20 +4,13 @@
 #include "lib/core/buffer.h"
 #include "train/runtime/program.h"
 
-static void print_attr(px_buffer *text, const px_attr *attr, const px_attr_spec *spec) {
-    if (attr->kind == PX_ATTR_TEXT) {
-        if (strcmp(attr->data, spec->choices ? *spec->choices : "") != 0)
-            px_buffer_printf(text, " %s=%s", attr->name, (const char *)attr->data);
-        return;
-    }
-    for (size_t i = 0; i < attr->count; i++) {
-        double value = attr->kind == PX_ATTR_INTS ? (double)((const int64_t *)attr->data)[i]
-                                                  : ((const double *)attr->data)[i];
-        if (i)
-            px_buffer_printf(text, ",%.9g", value);
-        else if (spec->list || value != spec->initial)
-            px_buffer_printf(text, " %s=%.9g", attr->name, value);
-    }
+static void print_attr(px_buffer *text, const px_attr *attr) {
+    px_buffer_printf(text, " %s=%s", attr->name,
+                     attr->kind == PX_ATTR_TEXT ? (const char *)attr->data : "");
+    for (size_t i = 0; attr->kind != PX_ATTR_TEXT && i < attr->count; i++)
+        px_buffer_printf(text, i ? ",%.9g" : "%.9g",
+                         attr->kind == PX_ATTR_INTS ? (double)((const int64_t *)attr->data)[i]
+                                                    : ((const double *)attr->data)[i]);
 }
 
 static void print_step(px_buffer *text, const px_program *program, const px_node *node) {
@@ -38,7 +31,8 @@ static void print_step(px_buffer *text, const px_program *program, const px_node
     }
     px_buffer_printf(text, ")");
     for (size_t i = 0; call->attrs[i].name; i++)
-        print_attr(text, &call->attrs[i], &call->op->attrs[i]);
+        if (!px_attr_is_default(&call->attrs[i], &call->op->attrs[i]))
+            print_attr(text, &call->attrs[i]);
 }
 
 px_status px_program_step(px_program *program, size_t index, px_step *step, px_error *err) {

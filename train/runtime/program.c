@@ -41,14 +41,20 @@ static px_status run_passes(px_program *program, const px_graph *source, px_erro
     return px_graph_status(graph, err);
 }
 
-static px_status choose_kernels(px_program *program, px_error *err) {
+static px_status prepare(const px_program *program, px_instruction *step, px_error *err) {
     const px_device *device = program->state->device;
+    const px_call *call = &step->node->call;
+    if (call->op->flags & PX_OP_CPU_ONLY && !device->backend->host_memory)
+        return px_fail(err, PX_EUNSUPPORTED, "it runs only on the CPU");
+    return device->backend->prepare(device->context, &program->options, call, &step->kernel, err);
+}
+
+static px_status choose_kernels(px_program *program, px_error *err) {
     while (program->step_count < program->graph->node_count) {
         px_instruction *step = &program->steps[program->step_count];
         step->node = program->graph->nodes[program->step_count++];
         if (!px_has_kernel(step) || step->node->call.op->flags & PX_OP_HOSTED) continue;
-        px_status status = device->backend->prepare(device->context, &program->options,
-                                                    &step->node->call, &step->kernel, err);
+        px_status status = prepare(program, step, err);
         if (status) return px_fail_at_node(step->node, status, err);
     }
     return PX_OK;

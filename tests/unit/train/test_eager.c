@@ -221,6 +221,8 @@ TEST(a_custom_op_runs_and_is_differentiated) {
     assert_fails(px_op_register(&op, err), PX_EINVAL, "is taken");
     op.name = "no spaces";
     assert_fails(px_op_register(&op, err), PX_EINVAL, "letters");
+    op.name = "Power";
+    assert_fails(px_op_register(&op, err), PX_EINVAL, "needs a dot");
 
     px_state *state;
     px_graph *g;

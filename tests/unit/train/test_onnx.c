@@ -7,7 +7,6 @@
 #include "train/formats/weights.h"
 #include "train/onnx/architecture.h"
 #include "train/onnx/model.h"
-#include "train/onnx/standard.h"
 #include "train/runtime/state.h"
 
 #define FILE_OF(name) "tests/data/onnx/" name "/model.onnx"
@@ -278,11 +277,6 @@ TEST(an_eager_graph_takes_a_model_too) {
     px_onnx_close(model);
 }
 
-TEST(every_op_that_is_listed_as_onnxs_exists) {
-    for (const px_onnx_op *op = px_onnx_ops; op->name; op++)
-        require(px_op_find(op->name) && !px_op_is_internal(px_op_find(op->name)));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_gives_scores_at_any_batch_size),
@@ -295,7 +289,6 @@ int main(void) {
         cmocka_unit_test(exporting_keeps_names_values_and_properties),
         cmocka_unit_test(a_graph_that_is_tied_to_its_batch_is_exported_only_as_such),
         cmocka_unit_test(an_eager_graph_takes_a_model_too),
-        cmocka_unit_test(every_op_that_is_listed_as_onnxs_exists),
     };
     if (px_device_open("cpu", 1, &device, NULL) ||
         px_weights_open("tests/data/onnx/answers.safetensors", &answers, NULL))

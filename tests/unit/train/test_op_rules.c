@@ -35,6 +35,8 @@ TEST(shape_mistakes_name_their_cause) {
     REFUSED(PX_EUNSUPPORTED, "must be a constant", "Reshape", NULL, X(2), TYPED(PX_I64, 1));
     REFUSED(PX_EMISMATCH, "extent 2, not 1", "Squeeze", NULL, X(2, 1), K(0));
     REFUSED(PX_EINVAL, "axis 1 is given twice", "Transpose", INTS("perm", 1, -1), X(2, 3));
+    REFUSED(PX_EINVAL, "perm has no data", "Transpose", PX_ATTRS({"perm", PX_ATTR_INTS, 2, NULL}),
+            X(2, 3));
     REFUSED(PX_EMISMATCH, "only along axis 0", "Concat", NULL, X(2, 3), X(2, 4));
     REFUSED(PX_EMISMATCH, "add up to 5", "Split", NULL, X(5), K(INT64_MAX, INT64_MAX, 7));
     REFUSED(PX_EINVAL, "step cannot be 0", "Slice", NULL, X(5), K(0), K(5), K(0), K(0));
@@ -64,11 +66,15 @@ TEST(a_composite_op_is_named_with_the_part_that_failed) {
                  "layer 'head': Dot of [2], [3]: MatMul of [2], [3]: the inner extents differ");
 }
 
-TEST(users_cannot_append_internal_ops) {
+TEST(users_cannot_append_internal_ops_or_give_internal_attributes) {
     start();
     px_value x = X(2);
     px_graph_op(g, "ReluGrad", NULL, (px_value[]){x, x}, 2);
     assert_fails(px_graph_status(g, err), PX_EUNSUPPORTED, "there is no op 'ReluGrad'");
+    start();
+    px_graph_op(g, "SoftmaxCrossEntropyLoss", INTS("normalized", 1), (px_value[]){X(1, 2), K(0)},
+                2);
+    assert_fails(px_graph_status(g, err), PX_EUNSUPPORTED, "there is no attribute 'normalized'");
 }
 
 /* Runs the graph with two i64 in `input`, and reads `output`, which is f32. */
@@ -160,7 +166,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shape_mistakes_name_their_cause),
         cmocka_unit_test(a_composite_op_is_named_with_the_part_that_failed),
-        cmocka_unit_test(users_cannot_append_internal_ops),
+        cmocka_unit_test(users_cannot_append_internal_ops_or_give_internal_attributes),
         cmocka_unit_test(indices_out_of_range_are_errors),
         cmocka_unit_test(random_fills_have_their_distributions),
         cmocka_unit_test(a_draw_is_a_function_of_seed_step_node_and_index),

@@ -67,6 +67,7 @@ const px_op px_op_scale = {
     .summary = "`alpha * x`.",
     .inputs = "r",
     .attrs = PX_SPECS(PX_SPEC_FACTOR("alpha", 1)),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_axpy,
     PX_THESE_CASES({PX_ATTRS(PX_REAL("alpha", -2.5)), {PX_DATA(2, 3)}}),
 };
@@ -77,6 +78,7 @@ const px_op px_op_axpy = {
     .summary = "`alpha * x + y`.",
     .inputs = "rr",
     .attrs = PX_SPECS(PX_SPEC_FACTOR("alpha", 1)),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_axpy,
     PX_THESE_CASES({PX_ATTRS(PX_REAL("alpha", -2.5)), {PX_DATA(2, 3), PX_DATA(2, 3)}}),
 };

@@ -8,6 +8,7 @@ typedef double real;
 typedef int64_t integer;
 typedef uint64_t natural;
 
+/* clang-format off */
 static PX_WHOLE_POWER
 
 #define EVALUATE(name, type, formula)                                                              \
@@ -20,11 +21,12 @@ static PX_WHOLE_POWER
     EVALUATE(id##_real, real, of_reals) EVALUATE(id##_integer, integer, of_integers)
 #include "train/ops/elementwise/formulas.def"
 
-    const px_formula px_formulas[PX_FORMULA_COUNT] = {
+const px_formula px_formulas[PX_FORMULA_COUNT] = {
 #define PX_FORMULA(id, of_reals, of_integers, ...)                                                 \
     {PX_FORMULA_##id, PX_TEXT_OF(of_reals), PX_TEXT_OF(of_integers), id##_real, id##_integer},
 #include "train/ops/elementwise/formulas.def"
 };
+/* clang-format on */
 
 static double parameter(const px_call *call, size_t index) {
     const px_attr *attr = &call->attrs[index];

@@ -40,8 +40,8 @@ static px_value draw_shares(const px_expansion *parts, const fill *what, int str
         OF("RandomBits", state, px_graph_scalar(graph, PX_I64, (double)(2 * seed + stream)), zero);
 
     /* The indices come as rows plus columns, which keeps the constants small. */
-    int64_t count = (int64_t)px_shape_count(&what->shape),
-            columns = (int64_t)sqrt((double)count) + 1;
+    int64_t count = (int64_t)px_shape_count(&what->shape);
+    int64_t columns = (int64_t)sqrt((double)count) + 1;
     while (count % columns) columns--;
     px_value rows = OF("Mul", px_counting(graph, count / columns, 1),
                        px_graph_scalar(graph, PX_I64, (double)columns));
@@ -105,6 +105,7 @@ const px_op px_op_random_uniform = {
     .summary = "Numbers drawn evenly between `low` and `high`.",
     .inputs = "i",
     .attrs = PX_SPECS(PX_SPEC_SHAPE, UNIFORM),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_uniform,
     PX_CASES(shaped),
 };
@@ -115,6 +116,7 @@ const px_op px_op_random_uniform_like = {
     .summary = "RandomUniform, in the shape and type of `x`.",
     .inputs = "*i",
     .attrs = PX_SPECS(UNIFORM),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_uniform,
     PX_CASES(alike),
 };
@@ -125,6 +127,7 @@ const px_op px_op_random_normal = {
     .summary = "Gaussian numbers, with the deviation `scale`.",
     .inputs = "i",
     .attrs = PX_SPECS(PX_SPEC_SHAPE, NORMAL),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_normal,
     PX_CASES(shaped),
 };
@@ -135,6 +138,7 @@ const px_op px_op_random_normal_like = {
     .summary = "RandomNormal, in the shape and type of `x`.",
     .inputs = "*i",
     .attrs = PX_SPECS(NORMAL),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_normal,
     PX_CASES(alike),
 };
@@ -145,6 +149,7 @@ const px_op px_op_bernoulli = {
     .summary = "1 with each of the chances, and otherwise 0.",
     .inputs = "ri",
     .attrs = PX_SPECS(COMMON),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_bernoulli,
     PX_CASES(alike),
 };

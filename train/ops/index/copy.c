@@ -158,7 +158,7 @@ const px_op px_op_concat = {
     .input_names = "x",
     .summary = "Joins the inputs along `axis`.",
     .inputs = "t+",
-    .attrs = PX_SPECS(PX_SPEC_AXIS("axis", 0)),
+    .attrs = PX_SPECS(PX_SPEC_REQUIRED_INT("axis", 0, -PX_MAX_RANK, PX_MAX_RANK)),
     .infer = infer_concat,
     .gradient = concat_gradient,
     PX_COPIES(plan_concat),

@@ -25,9 +25,8 @@ static inline bool px_copy_of(const px_call *call, size_t index, px_copy *out) {
 
 px_status px_run_copies(const px_call *call, px_error *err);
 
-#define PX_COPIES(rule)                                                                            \
-    .reference = px_run_copies, .family = PX_FAMILY_COPY, .detail = &(const px_copy_rule) {        \
-        rule                                                                                       \
-    }
+/* clang-format off */
+#define PX_COPIES(rule) .reference = px_run_copies, .family = PX_FAMILY_COPY, .detail = &(const px_copy_rule){rule}
+/* clang-format on */
 
 #endif

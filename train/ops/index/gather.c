@@ -225,6 +225,7 @@ const px_op px_op_scatter_update = {
         "Assigns the updates to the slices that Gather would read, or combines them, in order.",
     .attrs =
         PX_SPECS(PX_SPEC_AXIS("axis", 0), PX_SPEC_TEXT("reduction", ONNX_REDUCTIONS, "sub", "div")),
+    .flags = PX_OP_NOT_ONNX,
     SCATTER(by_slices),
     PX_THESE_CASES({NULL, {ROWS}}, {BY("add"), {ROWS}}, {BY("sub"), {ROWS}}, {BY("mul"), {ROWS}},
                    {BY("div"), {ROWS}},
@@ -268,6 +269,7 @@ const px_op px_op_choose_row_element = {
     .input_names = "matrix, indices",
     .summary = "`matrix[i, indices[i]]` for each row `i`.",
     .inputs = "tx",
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_choice,
     PX_THESE_CASES({NULL, {PX_DATA(5, 3), PX_INDICES(5)}}),
 };

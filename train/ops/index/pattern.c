@@ -28,6 +28,7 @@ const px_op px_op_constant_of_shape = {
         "A tensor full of one value, or else of f32 zeros. In ONNX the value is an attribute.",
     .inputs = "kt",
     .optional_inputs = 1,
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_constant_of_shape,
     PX_THESE_CASES({NULL, {PX_GIVEN(PX_I64, 2, 3), PX_DATA(1)}}, {NULL, {PX_GIVEN(PX_I64, 2)}}),
 };

@@ -93,6 +93,7 @@ const px_op px_op_repeat = {
         "NumPy's `repeat`: each slice along `axis` in turn, all equally often or each as listed.",
     .inputs = "tk",
     .attrs = PX_SPECS(PX_SPEC_AXIS("axis", 0)),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_repeat,
     PX_THESE_CASES({NULL, {PX_DATA(2, 3), PX_GIVEN_SCALAR(PX_I64, 3)}},
                    {PX_ATTRS(PX_INTS("axis", -1)), {PX_DATA(2, 3), PX_GIVEN(PX_I64, 2, 0, 3)}}),
@@ -125,7 +126,7 @@ static px_status expand_depth_to_space(const px_expansion *parts, px_error *err)
     return PX_OK;
 }
 
-#define BLOCK_SPEC PX_SPEC_INT("blocksize", 1, 1, 1 << 10)
+#define BLOCK_SPEC PX_SPEC_REQUIRED_INT("blocksize", 1, 1, 1 << 10)
 
 const px_op px_op_depth_to_space = {
     .name = "DepthToSpace",

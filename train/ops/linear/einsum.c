@@ -253,7 +253,7 @@ const px_op px_op_einsum = {
     .input_names = "x",
     .summary = "NumPy's `einsum`, multiplying from left to right.",
     .inputs = "n+",
-    .attrs = PX_SPECS(PX_SPEC_ANY_TEXT("equation")),
+    .attrs = PX_SPECS({.name = "equation", .kind = PX_ATTR_TEXT, .onnx_requires = true}),
     .expand = expand_einsum,
     PX_THESE_CASES(
         {EQUATION("bij, bkj, l -> kbi"), {PX_DATA(2, 3, 4), PX_DATA(2, 5, 4), PX_DATA(2)}},
@@ -304,6 +304,7 @@ const px_op px_op_tensordot = {
     .inputs = "nn",
     .attrs = PX_SPECS(PX_SPEC_INT("axes", 2, 0, PX_MAX_RANK), PX_SPEC_AXES("axes_a"),
                       PX_SPEC_AXES("axes_b")),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_tensordot,
     PX_THESE_CASES({PX_ATTRS(PX_INTS("axes_a", 1, 0), PX_INTS("axes_b", 0, -1)),
                     {PX_DATA(2, 3, 4), PX_DATA(3, 5, 2)}}),

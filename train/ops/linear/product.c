@@ -99,14 +99,14 @@ static bool is_small_integer(double value) {
 }
 
 static px_status infer_gemm(const px_call *call, px_error *err) {
-    px_shape *y = &call->out[0].shape, both;
+    px_shape *y = &call->out[0].shape;
     if (call->in[0].shape.rank != 2 || call->in[1].shape.rank != 2)
         return px_fail(err, PX_EMISMATCH, "it takes two matrices");
     if (!px_is_real(call->in[0].dtype) && !(is_small_integer(px_attr_real(call, "alpha")) &&
                                             is_small_integer(px_attr_real(call, "beta"))))
         return px_fail(err, PX_EUNSUPPORTED, "for integers, alpha and beta must be integers too");
     PX_TRY(measure(call, &(px_product){0}, y, err));
-    if (px_shape_broadcast(&call->in[2].shape, y, &both) && px_shape_equal(&both, y)) return PX_OK;
+    if (px_broadcasts_to(&call->in[2].shape, y)) return PX_OK;
     return px_fail(err, PX_EMISMATCH, "the bias does not broadcast to %s", PX_SHAPE_TEXT(y));
 }
 

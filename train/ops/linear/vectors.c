@@ -14,6 +14,7 @@ const px_op px_op_dot = {
     .input_names = "a, b",
     .summary = "The inner product of two vectors.",
     .inputs = "nn",
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_dot,
     PX_THESE_CASES({NULL, {PX_DATA(7), PX_DATA(7)}}),
 };
@@ -43,6 +44,7 @@ const px_op px_op_gemv = {
     .optional_inputs = 1,
     .attrs =
         PX_SPECS(PX_SPEC_FLAG("transA"), PX_SPEC_FACTOR("alpha", 1), PX_SPEC_FACTOR("beta", 1)),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_gemv,
     PX_THESE_CASES({PX_ATTRS(PX_INTS("transA", 1), PX_REAL("beta", 2)),
                     {PX_DATA(3, 5), PX_DATA(3), PX_DATA(5)}}),
@@ -80,6 +82,7 @@ const px_op px_op_cosine_similarity = {
         "The cosines between the vectors along `axis`, whose lengths count as `epsilon` at least.",
     .inputs = "rr",
     .attrs = PX_SPECS(PX_SPEC_AXIS("axis", -1), PX_SPEC_REAL("epsilon", 1e-8, 0, FLT_MAX)),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_cosine,
     PX_THESE_CASES({NULL, {PX_DATA(3, 5), PX_DATA(5)}}),
 };

@@ -109,7 +109,11 @@ static const px_op_case cases[] = {
 };
 
 static const px_attr_spec specs[] = {
-    PX_REDUCTION_SPEC, PX_IGNORE_INDEX_SPEC, PX_SMOOTHING_SPEC, PX_SPEC_FLAG("normalized"), {0}};
+    PX_REDUCTION_SPEC,
+    PX_IGNORE_INDEX_SPEC,
+    PX_SMOOTHING_SPEC,
+    {.name = "normalized", .kind = PX_ATTR_INTS, .max = 1, .not_onnx = true, .internal = true},
+    {0}};
 
 const px_op px_op_cross_entropy = {
     .name = "SoftmaxCrossEntropyLoss",

@@ -6,7 +6,9 @@
 
 #define PX_REDUCTION_SPEC PX_SPEC_TEXT("reduction", "mean", "sum", "none")
 #define PX_IGNORE_INDEX_SPEC PX_SPEC_INT("ignore_index", -100, -0x1p53, 0x1p53)
-#define PX_SMOOTHING_SPEC PX_SPEC_REAL("label_smoothing", 0, 0, 1)
+/* clang-format off */
+#define PX_SMOOTHING_SPEC {.name = "label_smoothing", .kind = PX_ATTR_REALS, .max = 1, .not_onnx = true}
+/* clang-format on */
 
 /* The shape of `scores` without their classes, which lie along axis 1. */
 px_status px_labels_shape(const px_shape *scores, px_shape *out, px_error *err);

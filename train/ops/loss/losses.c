@@ -64,6 +64,7 @@ const px_op px_op_soft_label_loss = {
     .inputs = "fff",
     .optional_inputs = 1,
     .attrs = PX_SPECS(PX_REDUCTION_SPEC, PX_SMOOTHING_SPEC),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_soft_labels,
     PX_THESE_CASES({NULL, {PX_DATA(5, 4), SHARES(5, 4)}},
                    {PX_ATTRS(NO_REDUCTION, PX_REAL("label_smoothing", 0.1)),
@@ -89,6 +90,7 @@ const px_op px_op_probability_loss = {
     .inputs = "f*f",
     .optional_inputs = 1,
     .attrs = PX_SPECS(PX_REDUCTION_SPEC, PX_SMOOTHING_SPEC),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_probabilities,
     PX_THESE_CASES({NULL, {SHARES(5, 4), SHARES(5, 4)}}, {NULL, {SHARES(5, 4), PX_INDICES(5)}}),
 };
@@ -117,6 +119,7 @@ const px_op px_op_sigmoid_loss = {
     .inputs = "fff",
     .optional_inputs = 1,
     .attrs = PX_SPECS(PX_REDUCTION_SPEC, PX_SMOOTHING_SPEC),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_sigmoid,
     PX_THESE_CASES({PX_ATTRS(NO_REDUCTION), {PX_DATA(5, 4), SHARES(5, 4), PX_CONSTANT(4)}}),
 };
@@ -134,6 +137,7 @@ const px_op px_op_binary_loss = {
     .inputs = "fff",
     .optional_inputs = 1,
     .attrs = PX_SPECS(PX_REDUCTION_SPEC, PX_SMOOTHING_SPEC),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_binary,
     PX_THESE_CASES({NULL, {SHARES(5, 4), SHARES(5, 4)}}),
 };
@@ -152,6 +156,7 @@ const px_op px_op_squared_error_loss = {
     .name = "MSELoss",
     .summary = "The squared error.",
     .attrs = PX_SPECS(PX_REDUCTION_SPEC),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_distance,
     .detail = "Square",
     OF_ERRORS,
@@ -161,6 +166,7 @@ const px_op px_op_absolute_error_loss = {
     .name = "L1Loss",
     .summary = "The absolute error.",
     .attrs = PX_SPECS(PX_REDUCTION_SPEC),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_distance,
     .detail = "Abs",
     OF_ERRORS,
@@ -177,6 +183,7 @@ const px_op px_op_huber_loss = {
     .name = "HuberLoss",
     .summary = "Half the squared error up to `delta`, and a straight line from there.",
     .attrs = PX_SPECS(PX_REDUCTION_SPEC, PX_SPEC_REAL("delta", 1, FLT_MIN, FLT_MAX)),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_huber,
     OF_ERRORS,
 };
@@ -197,6 +204,7 @@ const px_op px_op_ranking_loss = {
     .inputs = "rrr",
     .optional_inputs = 1,
     .attrs = PX_SPECS(PX_REDUCTION_SPEC, PX_SPEC_FACTOR("margin", 0)),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_ranking,
     PX_THESE_CASES({PX_ATTRS(PX_REAL("margin", 0.4)),
                     {PX_DATA(4), PX_DATA(4), PX_GIVEN(PX_F32, 1, -1, -1, 1)}},
@@ -231,6 +239,7 @@ const px_op px_op_top_k_accuracy = {
                "equal scores the first is higher.",
     .inputs = "fx",
     .attrs = PX_SPECS(PX_REDUCTION_SPEC, PX_SPEC_INT("k", 1, 1, 1 << 24)),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_accuracy,
     PX_THESE_CASES({PX_ATTRS(PX_INTS("k", 2), NO_REDUCTION), {PX_CONSTANT(9, 5), PX_INDICES(9)}}),
 };

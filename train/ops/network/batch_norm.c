@@ -74,8 +74,7 @@ static px_status infer(const px_call *call, px_error *err) {
 }
 
 /* One value a channel has no unbiased variance, and would be normalised to 0. PyTorch refuses it.
- * Here it goes by the running statistics and leaves them, so that a last batch of one does no harm.
- */
+ * Here it goes by the running statistics and leaves them, so a last batch of one does no harm. */
 static px_status expand(const px_expansion *parts, px_error *err) {
     const px_call *call = parts->call;
     if (!px_attr_int(call, "training_mode") || !px_attr_int(call, "unbiased")) return PX_OK;
@@ -146,9 +145,8 @@ static const px_op_case cases[] = {
     {PX_ATTRS(PX_REAL("epsilon", 0.1)), {PX_DATA(2, 3, 19), VECTORS(3)}},
 };
 
-/* With `unbiased`, the running variance follows PyTorch, which divides by n - 1. */
 static const px_attr_spec specs[] = {
-    SHARED_SPECS, PX_SPEC_REAL("momentum", 0.9, 0, 1), PX_SPEC_FLAG("unbiased"), {0}};
+    SHARED_SPECS, PX_SPEC_REAL("momentum", 0.9, 0, 1), PX_SPEC_OWN_FLAG("unbiased"), {0}};
 
 #define FORWARD_MEMBERS                                                                            \
     .attrs = specs, .overwrites = PX_OVERWRITES(0, 0) | PX_OVERWRITES(1, 3) | PX_OVERWRITES(2, 4), \
@@ -157,8 +155,9 @@ static const px_attr_spec specs[] = {
 const px_op px_op_batch_norm = {
     .name = "BatchNormalization",
     .input_names = "x, scale, bias, mean, variance",
-    .summary = "Normalises each channel. In training mode it uses the batch's statistics, and "
-               "also gives the next running mean and variance.",
+    .summary = "Normalises each channel. In training mode it uses the batch's mean and variance, "
+               "and gives the next running ones and then those. With `unbiased` the running "
+               "variance divides by n - 1, as PyTorch's does.",
     .inputs = "fffff",
     .flags = PX_OP_UPDATES,
     .expand = expand,

@@ -40,6 +40,7 @@ const px_op px_op_dropout = {
     .summary = "Zeroes a share `ratio` of x and scales up the rest. The key is a seed and a step.",
     .inputs = "fi",
     .attrs = PX_SPECS(PX_SPEC_REAL("ratio", 0.5, 0, 1), PX_SPEC_INT("seed", 0, 0, UINT32_MAX)),
+    .flags = PX_OP_NOT_ONNX,
     .overwrites = PX_OVERWRITES(0, 0),
     .infer = infer,
     .reference = reference,

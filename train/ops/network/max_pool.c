@@ -102,7 +102,7 @@ const px_op px_op_max_pool = {
     .summary = "The maximum of each window, over 1 to 3 axes. NaN wins. With `indices`, for "
                "windows of up to 256 elements, it also gives where in x each lies.",
     .inputs = "f",
-    .attrs = PX_SPECS(PX_POOL_SPECS, PX_SPEC_FLAG("indices"), PX_SPEC_FLAG("storage_order")),
+    .attrs = PX_SPECS(PX_POOL_SPECS, PX_SPEC_OWN_FLAG("indices"), PX_SPEC_FLAG("storage_order")),
     .flags = PX_OP_PER_SAMPLE,
     .count_results = count_results,
     .expand = expand,

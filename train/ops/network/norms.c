@@ -1,5 +1,4 @@
 /* The normalisations that are made of other ops. */
-#include "train/ops/broadcast.h"
 #include "train/ops/network/window.h"
 #include "train/ops/parts.h"
 
@@ -104,8 +103,9 @@ const px_op px_op_local_response_norm = {
     .summary = "`x / (bias + alpha * m) ^ beta`, where m is the mean square of `size` neighbouring "
                "channels.",
     .inputs = "f",
-    .attrs = PX_SPECS(PX_SPEC_INT("size", 5, 1, PX_WINDOW_LIMIT), PX_SPEC_FACTOR("alpha", 1e-4),
-                      PX_SPEC_FACTOR("beta", 0.75), PX_SPEC_FACTOR("bias", 1)),
+    .attrs =
+        PX_SPECS(PX_SPEC_REQUIRED_INT("size", 5, 1, PX_WINDOW_LIMIT), PX_SPEC_FACTOR("alpha", 1e-4),
+                 PX_SPEC_FACTOR("beta", 0.75), PX_SPEC_FACTOR("bias", 1)),
     .expand = expand_local_response,
     PX_THESE_CASES({PX_ATTRS(PX_INTS("size", 4), PX_REAL("alpha", 0.5)), {PX_DATA(2, 6, 3, 2)}}),
 };

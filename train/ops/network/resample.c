@@ -14,8 +14,8 @@ px_value px_resample(px_graph *graph, px_value x, int axis, int64_t extent, int6
     if (graph->error.status) return PX_NO_VALUE;
 
     /* The taps come first, so that summing them adds whole rows. */
-    px_shape table = taps > 1 ? (px_shape){2, {taps, extent}} : (px_shape){1, {extent}},
-             column = table;
+    px_shape table = taps > 1 ? (px_shape){2, {taps, extent}} : (px_shape){1, {extent}};
+    px_shape column = table;
     for (int after = axis + 1; after < rank; after++) column.dims[column.rank++] = 1;
     px_value sources, weights;
     int64_t *all_sources = px_new_constant(graph, PX_I64, &table, &sources);

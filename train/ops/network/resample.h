@@ -5,8 +5,7 @@
 #include "train/ops/parts.h"
 
 /* Sets the sources and the weights of all taps for one position. The weights start at 0. A tap
- * that it does not need should repeat a source, so that no infinity spreads further than it must.
- */
+ * that it does not need should repeat a source, lest an infinity spread further than it must. */
 typedef void px_tap_rule(const void *context, int64_t position, int64_t *sources, double *weights);
 
 /* With one tap there is nothing to weigh, and `x` may have any type. */

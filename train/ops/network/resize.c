@@ -18,18 +18,20 @@ static bool maps_by(const ruler *r, const char *mode) {
     return px_attr_is(r->call, "coordinate_transformation_mode", mode);
 }
 
-/* Where in the input a position of the output lies. */
+/* Where in the input a position of the output lies. The modes that pin both ends go by the whole
+ * extent of the output, and the others by the scale. */
 static double source_of(const ruler *r, int64_t position) {
     double x = (double)position, in = (double)r->in, centre = (x + 0.5) * in / r->length;
+    double last = (double)(r->out - 1);
     if (maps_by(r, "asymmetric")) return x * in / r->length;
-    if (maps_by(r, "align_corners")) return r->out > 1 ? x * (in - 1) / (r->length - 1) : 0;
+    if (maps_by(r, "align_corners")) return r->out > 1 ? x * (in - 1) / last : 0;
     if (maps_by(r, "tf_half_pixel_for_nn")) return centre;
     if (maps_by(r, "pytorch_half_pixel") && r->out == 1) return 0;
     if (maps_by(r, "half_pixel_symmetric"))
         return centre - 0.5 + in / 2 * (1 - (double)r->out / r->length);
     if (!maps_by(r, "tf_crop_and_resize")) return centre - 0.5;
     if (r->out == 1) return (r->start + r->end) * (in - 1) / 2;
-    return r->start * (in - 1) + x * (r->end - r->start) * (in - 1) / (r->length - 1);
+    return r->start * (in - 1) + x * (r->end - r->start) * (in - 1) / last;
 }
 
 static int64_t nearest_inside(const ruler *r, double index) {
@@ -55,8 +57,8 @@ static double cubic(double a, double distance) {
 
 static void interpolate(const void *context, int64_t position, int64_t *sources, double *weights) {
     const ruler *r = context;
-    bool linear = px_attr_is(r->call, "mode", "linear"),
-         inside_only = px_attr_int(r->call, "exclude_outside");
+    bool linear = px_attr_is(r->call, "mode", "linear");
+    bool inside_only = px_attr_int(r->call, "exclude_outside");
     double a = px_attr_real(r->call, "cubic_coeff_a"), x = source_of(r, position), total = 0;
     double first = floor(x) + 1 - (double)r->taps / 2;
     for (int64_t tap = 0; tap < r->taps; tap++) {
@@ -140,8 +142,8 @@ static px_status expand(const px_expansion *parts, px_error *err) {
     PX_TRY(px_settle_axes(&axes, call->in[0].shape.rank, NULL, err));
     if (!axes.count)
         for (; axes.count < call->in[0].shape.rank; axes.count++) axes.at[axes.count] = axes.count;
-    size_t count = (size_t)axes.count, scales = count_of(&call->in[2]),
-           sizes = count_of(&call->in[3]);
+    size_t count = (size_t)axes.count, scales = count_of(&call->in[2]);
+    size_t sizes = count_of(&call->in[3]);
     if ((scales && sizes) || scales + sizes != count)
         return px_fail(err, PX_EMISMATCH, "it needs either scales or sizes for %zu axes", count);
     if (!px_tensor_count(call->in)) return px_fail(err, PX_EMISMATCH, "the input is empty");

@@ -94,6 +94,7 @@ const px_op px_op_adaptive_average_pool = {
     .summary = "Averages over PyTorch's bins, to make the last 1 to 3 axes `output_size`.",
     .inputs = "f",
     .attrs = PX_SPECS(PX_SPEC_INTS("output_size", 1, PX_WINDOW_LIMIT)),
+    .flags = PX_OP_NOT_ONNX,
     .expand = expand_adaptive,
     PX_THESE_CASES({PX_ATTRS(PX_INTS("output_size", 3, 4)), {PX_DATA(2, 3, 7, 6)}},
                    {PX_ATTRS(PX_INTS("output_size", 3, 5)), {PX_DATA(2, 2, 1, 2)}}),

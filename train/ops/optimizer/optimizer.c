@@ -3,7 +3,6 @@
 #include <pixmill/optimizer.h>
 
 #include <float.h>
-#include <fnmatch.h>
 
 #include "lib/core/api.h"
 #include "lib/core/file.h"
@@ -39,8 +38,7 @@ static bool is_trained(const px_value_info *info) {
 }
 
 static bool in_group(const px_parameter_group *group, const px_value_info *info) {
-    return info->role == PX_ROLE_PARAMETER &&
-           (strcmp(group->pattern, info->name) == 0 || fnmatch(group->pattern, info->name, 0) == 0);
+    return info->role == PX_ROLE_PARAMETER && px_name_matches(group->pattern, info->name);
 }
 
 static px_status check_amount(const char *name, double value, px_error *err) {

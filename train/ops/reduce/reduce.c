@@ -22,8 +22,7 @@ static px_status one_axis(const px_call *call, unsigned *axes, px_error *err) {
 
 static px_status broadcast_axes(const px_call *call, unsigned *axes, px_error *err) {
     const px_shape *x = &call->in[0].shape, *y = &call->out[0].shape;
-    px_shape both;
-    if (!px_shape_broadcast(x, y, &both) || !px_shape_equal(&both, x))
+    if (!px_broadcasts_to(y, x))
         return px_fail(err, PX_EMISMATCH, "it is no broadcast of %s", PX_SHAPE_TEXT(y));
     *axes = 0;
     for (int i = 0, own = y->rank - x->rank; i < x->rank; i++, own++)
@@ -120,9 +119,17 @@ static px_status expand_sum_of(const px_expansion *parts, px_error *err) {
     return PX_OK;
 }
 
+/* In at least f32, since a sum may overflow f16 where its logarithm does not. */
+static px_value widened_input(const px_expansion *parts) {
+    return px_cast(parts->graph, parts->in[0],
+                   parts->call->in[0].dtype == PX_F64 ? PX_F64 : PX_F32);
+}
+
 static px_status expand_log_sum(const px_expansion *parts, px_error *err) {
     (void)err;
-    parts->out[0] = PX_OP(parts->graph, "Log", NULL, sum_of(parts, parts->in[0]));
+    px_graph *graph = parts->graph;
+    px_value y = OF("Log", sum_of(parts, widened_input(parts)));
+    parts->out[0] = px_cast(graph, y, parts->call->in[0].dtype);
     return PX_OK;
 }
 
@@ -130,10 +137,11 @@ static px_status expand_log_sum_exp(const px_expansion *parts, px_error *err) {
     (void)err;
     px_graph *graph = parts->graph;
     const px_attr *keeping = PX_ATTRS(*px_attr_of(parts->call, "noop_with_empty_axes"));
-    px_value x = parts->in[0], top = PX_OP(graph, "ReduceMax", keeping, x, parts->in[1]);
+    px_value x = widened_input(parts), top = PX_OP(graph, "ReduceMax", keeping, x, parts->in[1]);
     top = OF("Where", OF("IsInf", top), px_number(graph, x, 0), top);
     px_value rest = OF("Log", sum_of(parts, OF("Exp", OF("Sub", x, top))));
-    parts->out[0] = OF("Add", rest, px_reshape(graph, top, px_shape_of(graph, rest)));
+    px_value y = OF("Add", rest, px_reshape(graph, top, px_shape_of(graph, rest)));
+    parts->out[0] = px_cast(graph, y, parts->call->in[0].dtype);
     return PX_OK;
 }
 
