@@ -165,6 +165,19 @@ PX_API px_status px_device_open(const char *name, int threads, px_device **out, 
 /* Free its states first. */
 PX_API void px_device_close(px_device *device);
 
+/* Valid during a callback. Later releases may add members. */
+typedef struct px_device_entry {
+    const char *name;        /* for px_device_open() */
+    const px_error *error;   /* why it cannot be opened; if that is NULL, the rest is set */
+    const char *description; /* one line for people */
+    uint64_t memory;         /* in bytes */
+} px_device_entry;
+
+/* Opens each device in turn, with `threads` as above, and shows it to `visit`. A kind of device
+ * whose module or driver is missing comes once, with its error. */
+PX_API void px_device_list(int threads, void (*visit)(void *user, const px_device_entry *device),
+                           void *user);
+
 /* In bytes. States and programs take their memory from a pool that the device keeps. */
 typedef struct px_memory_usage {
     size_t size;

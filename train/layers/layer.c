@@ -1,36 +1,7 @@
-/* Finding and appending a layer, and what layers' functions share. */
+/* Appending a layer, and what layers' functions share. */
 #include "train/layers/layer.h"
 
 #include "lib/core/file.h"
-#include "lib/core/text.h"
-
-const px_layer *const px_layer_lists[] = {
-    px_weighted_layers,
-    px_pooling_layers,
-    px_normalizing_layers,
-    px_recurrent_layers,
-    px_activation_layers,
-    px_joining_layers,
-    NULL,
-};
-
-px_status px_layer_scan(px_scanner *scanner, const px_layer **out, px_error *err) {
-    const px_scanner start = *scanner;
-    px_nearest nearest = {.typed = px_scan_word(scanner)};
-    if (!nearest.typed.size) return px_scan_expected(scanner, err, "a layer");
-    for (const px_layer *const *list = px_layer_lists; *list; list++) {
-        for (*out = *list; (*out)->name; ++*out) {
-            if (px_word_is(nearest.typed, (*out)->name)) return PX_OK;
-            px_nearest_offer(&nearest, (*out)->name);
-        }
-    }
-    if (nearest.name)
-        return px_scan_fail(&start, err, "there is no layer '%.*s'; did you mean %s?",
-                            PX_WORD(nearest.typed), nearest.name);
-    return px_scan_fail(&start, err,
-                        "there is no layer '%.*s'; `pixmill models --layers` lists them",
-                        PX_WORD(nearest.typed));
-}
 
 const px_param *px_layer_params(const px_layer *layer) {
     static const px_param none[] = {{0}};

@@ -30,8 +30,6 @@ typedef struct px_layer {
 } px_layer;
 
 /* Each list ends with a NULL name, and the list of lists with NULL. */
-extern const px_layer px_weighted_layers[], px_pooling_layers[], px_normalizing_layers[],
-    px_recurrent_layers[], px_activation_layers[], px_joining_layers[];
 extern const px_layer *const px_layer_lists[];
 
 /* Takes a layer's name. */

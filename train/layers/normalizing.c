@@ -19,10 +19,10 @@ static px_value append_batch_norm(const px_layer_use *use) {
         return px_layer_fail(use, "%s", "the input must be batch x channels x any more axes");
     const px_shape shape = {1, {use->shape->dims[1]}};
     const px_fill zero = {0}, one = {.low = 1, .high = 1};
-    px_value scale = px_layer_parameter(use, "weight", shape, one),
-             bias = px_layer_parameter(use, "bias", shape, zero);
-    px_value mean = px_layer_buffer(use, "running_mean", shape, zero),
-             variance = px_layer_buffer(use, "running_var", shape, one);
+    px_value scale = px_layer_parameter(use, "weight", shape, one);
+    px_value bias = px_layer_parameter(use, "bias", shape, zero);
+    px_value mean = px_layer_buffer(use, "running_mean", shape, zero);
+    px_value variance = px_layer_buffer(use, "running_var", shape, one);
     bool training = graph->training_key && !graph->values[scale]->frozen;
     const double kept = 1 - px_arg_real(&use->args[1], 0);
     const px_attr *attrs =

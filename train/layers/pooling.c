@@ -3,16 +3,14 @@
 
 static px_value append_pool(const px_layer_use *use) {
     const px_arg *args = use->args;
-    px_axes kernel = px_layer_axes(use, &args[0]),
-            stride = px_layer_axes(use, args[1].count ? &args[1] : &args[0]);
+    px_axes kernel = px_layer_axes(use, &args[0]);
+    px_axes stride = px_layer_axes(use, args[1].count ? &args[1] : &args[0]);
     px_axes pads = px_both_ends(px_layer_axes(use, &args[2]));
-    px_attr attrs[6] = {px_axes_attr("kernel_shape", &kernel), px_axes_attr("strides", &stride),
-                        px_axes_attr("pads", &pads)};
-    size_t count = 3;
-    static const int64_t yes = 1;
-    if (px_arg_int(&args[3], 0)) attrs[count++] = (px_attr){"ceil_mode", PX_ATTR_INTS, 1, &yes};
-    if (strcmp(use->layer->op, "AveragePool") == 0)
-        attrs[count] = (px_attr){"count_include_pad", PX_ATTR_INTS, 1, &yes};
+    bool averages = strcmp(use->layer->op, "AveragePool") == 0;
+    const px_attr *attrs =
+        PX_ATTRS(px_axes_attr("kernel_shape", &kernel), px_axes_attr("strides", &stride),
+                 px_axes_attr("pads", &pads), PX_INTS("ceil_mode", px_arg_int(&args[3], 0)),
+                 averages ? (px_attr)PX_INTS("count_include_pad", 1) : (px_attr){0});
     return PX_OP(use->graph, use->layer->op, attrs, use->in[0]);
 }
 
@@ -46,7 +44,7 @@ static const px_param pool_params[] = {
     PX_AXES_PARAM("kernel", "the window", 1, "2"),
     PX_AXES_PARAM("stride", "its step; by default the window", 1, "none"),
     PX_AXES_PARAM("padding", "at each end", 0, "0"),
-    PX_FLAG_PARAM("ceil", "keeps a last window that sticks out", "false"),
+    PX_FLAG_PARAM("ceil_mode", "keeps a last window that sticks out", "false"),
     {0},
 };
 

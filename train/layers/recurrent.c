@@ -49,8 +49,8 @@ static px_value append_level(const stack *self, int level, px_value x, int64_t f
     px_graph *graph = self->use->graph;
     px_value weights = gather_member(self, "weight_ih", level, features);
     px_value recurrence = gather_member(self, "weight_hh", level, self->hidden);
-    px_value input_bias = gather_member(self, "bias_ih", level, 0),
-             hidden_bias = gather_member(self, "bias_hh", level, 0);
+    px_value input_bias = gather_member(self, "bias_ih", level, 0);
+    px_value hidden_bias = gather_member(self, "bias_hh", level, 0);
     px_value bias = PX_OP(graph, "Concat", PX_ATTRS(PX_INTS("axis", 1)), input_bias, hidden_bias);
     const px_attr *attrs =
         PX_ATTRS(PX_INTS("hidden_size", self->hidden),

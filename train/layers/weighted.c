@@ -8,16 +8,17 @@ static const struct {
     const char *name;
     px_fill fill;
 } inits[] = {
-    {"default", {.low = 0}},
-    {"he", {.kind = PX_FILL_HE_NORMAL, .fan = PX_FAN_OUT}},
-    {"he_uniform", {.kind = PX_FILL_HE_UNIFORM, .fan = PX_FAN_OUT}},
-    {"glorot", {.kind = PX_FILL_GLOROT_NORMAL}},
+    {"default", {.low = 0}}, /* which follows from the shape */
+    {"he_normal", {.kind = PX_FILL_HE_NORMAL}},
+    {"he_uniform", {.kind = PX_FILL_HE_UNIFORM}},
+    {"he_normal_fan_out", {.kind = PX_FILL_HE_NORMAL, .fan = PX_FAN_OUT}},
+    {"glorot_normal", {.kind = PX_FILL_GLOROT_NORMAL}},
     {"glorot_uniform", {.kind = PX_FILL_GLOROT_UNIFORM}},
-    {"lecun", {.kind = PX_FILL_LECUN_NORMAL}},
+    {"lecun_normal", {.kind = PX_FILL_LECUN_NORMAL}},
     {"lecun_uniform", {.kind = PX_FILL_LECUN_UNIFORM}},
     {"orthogonal", {.kind = PX_FILL_ORTHOGONAL}},
     {"identity", {.kind = PX_FILL_IDENTITY}},
-    {"small", {.kind = PX_FILL_NORMAL, .deviation = 0.01}},
+    {"small_normal", {.kind = PX_FILL_NORMAL, .deviation = 0.01}},
     {"zeros", {.low = 0}},
     {0},
 };
@@ -38,8 +39,8 @@ static px_fill bias_fill(const px_arg *init, const px_shape *shape) {
 /* `args` are the layer's `bias` and `init`. */
 static px_value weigh(const px_layer_use *use, const char *op, const px_attr *attrs, px_value x,
                       px_shape shape, int64_t outputs, const px_arg args[2]) {
-    px_value weight = px_layer_parameter(use, "weight", shape, weight_fill(&args[1], &shape)),
-             bias = PX_NO_VALUE;
+    px_value weight = px_layer_parameter(use, "weight", shape, weight_fill(&args[1], &shape));
+    px_value bias = PX_NO_VALUE;
     if (px_arg_int(&args[0], 0))
         bias =
             px_layer_parameter(use, "bias", (px_shape){1, {outputs}}, bias_fill(&args[1], &shape));
@@ -50,8 +51,8 @@ static px_value append_dense(const px_layer_use *use) {
     const px_shape *shape = use->shape;
     if (shape->rank < 2)
         return px_layer_fail(use, "%s", "the input must be batch x one or more axes");
-    int64_t outputs = px_layer_width(use, &use->args[0]),
-            inputs = (int64_t)px_shape_product(shape, 1, shape->rank);
+    int64_t outputs = px_layer_width(use, &use->args[0]);
+    int64_t inputs = (int64_t)px_shape_product(shape, 1, shape->rank);
     px_value x = shape->rank == 2 ? use->in[0] : PX_OP(use->graph, "Flatten", NULL, use->in[0]);
     return weigh(use, "Gemm", PX_ATTRS(PX_INTS("transB", 1)), x, (px_shape){2, {outputs, inputs}},
                  outputs, &use->args[1]);
@@ -85,10 +86,10 @@ static bool groups_fit(const px_layer_use *use, int64_t groups, int64_t filters)
 
 static px_value convolve(const px_layer_use *use, int64_t filters, int64_t groups,
                          const px_arg weighing[2]) {
-    px_axes kernel = px_layer_axes(use, &use->args[KERNEL]),
-            stride = px_layer_axes(use, &use->args[STRIDE]);
-    px_axes dilation = px_layer_axes(use, &use->args[DILATION]),
-            pads = padding_of(use, &kernel, &dilation);
+    px_axes kernel = px_layer_axes(use, &use->args[KERNEL]);
+    px_axes stride = px_layer_axes(use, &use->args[STRIDE]);
+    px_axes dilation = px_layer_axes(use, &use->args[DILATION]);
+    px_axes pads = padding_of(use, &kernel, &dilation);
     if (!groups_fit(use, groups, filters)) return PX_NO_VALUE;
     const px_attr *attrs = PX_ATTRS(px_axes_attr("strides", &stride), px_axes_attr("pads", &pads),
                                     px_axes_attr("dilations", &dilation), PX_INTS("group", groups));
@@ -105,17 +106,19 @@ static px_layer_use part_of(const px_layer_use *use, const char *part) {
     px_layer_use inner = *use;
     size_t size = strlen(use->name) + strlen(part) + 2;
     char *name = px_graph_alloc(use->graph, size, 1);
-    if (name) snprintf(name, size, "%s.%s", use->name, part);
-    if (name) inner.name = name;
+    if (!name) return inner;
+    snprintf(name, size, "%s.%s", use->name, part);
+    inner.name = name;
     return inner;
 }
 
 static px_value append_separable(const px_layer_use *use) {
     const px_arg *weighing = &use->args[GROUPS]; /* it has no groups, so these come one earlier */
-    int64_t channels = PX_MAX(use->shape->dims[1], 1),
-            filters = px_layer_width(use, &use->args[FILTERS]);
+    int64_t channels = PX_MAX(use->shape->dims[1], 1);
+    int64_t filters = px_layer_width(use, &use->args[FILTERS]);
     px_layer_use depthwise = part_of(use, "depthwise"), pointwise = part_of(use, "pointwise");
-    px_value x = convolve(&depthwise, channels, channels, (px_arg[]){{.count = 1}, weighing[1]});
+    const px_arg without_bias[] = {{.count = 1}, weighing[1]};
+    px_value x = convolve(&depthwise, channels, channels, without_bias);
     if (!x) return PX_NO_VALUE;
     px_axes ones = {(size_t)use->shape->rank - 2, {1, 1, 1}};
     return weigh(&pointwise, "Conv", NULL, x, filter_shape(filters, channels, &ones), filters,
@@ -123,12 +126,12 @@ static px_value append_separable(const px_layer_use *use) {
 }
 
 static px_value append_conv_transpose(const px_layer_use *use) {
-    int64_t filters = px_layer_width(use, &use->args[FILTERS]),
-            groups = px_arg_int(&use->args[GROUPS], 0);
-    px_axes kernel = px_layer_axes(use, &use->args[KERNEL]),
-            stride = px_layer_axes(use, &use->args[STRIDE]);
-    px_axes pads = px_both_ends(px_layer_axes(use, &use->args[PADDING])),
-            more = px_layer_axes(use, &use->args[OUTPUT_PADDING]);
+    int64_t filters = px_layer_width(use, &use->args[FILTERS]);
+    int64_t groups = px_arg_int(&use->args[GROUPS], 0);
+    px_axes kernel = px_layer_axes(use, &use->args[KERNEL]);
+    px_axes stride = px_layer_axes(use, &use->args[STRIDE]);
+    px_axes pads = px_both_ends(px_layer_axes(use, &use->args[PADDING]));
+    px_axes more = px_layer_axes(use, &use->args[OUTPUT_PADDING]);
     if (!groups_fit(use, groups, filters)) return PX_NO_VALUE;
     const px_attr *attrs =
         PX_ATTRS(px_axes_attr("strides", &stride), px_axes_attr("pads", &pads),

@@ -6,6 +6,7 @@
  *               | "repeat(" count ")" "{" {statement} "}"
  *
  * Repeats are unrolled as they are read. */
+#include <ctype.h>
 #include <stdio.h>
 
 #include "lib/core/text.h"
@@ -87,10 +88,12 @@ static px_status name_layer(const model_file *file, statement *own, const char *
     if (!own->layer) return PX_OK;
     size_t number = 1;
     for (size_t i = 0; i < file->count; i++) number += file->statements[i].layer == own->layer;
+    const char *kind = own->layer->name;
+    const char *gap = isdigit((unsigned char)kind[strlen(kind) - 1]) ? "_" : ""; /* relu6_1 */
     if (own->written.size)
         snprintf(own->name, sizeof own->name, "%.*s%s", PX_WORD(own->written), rounds);
     else
-        snprintf(own->name, sizeof own->name, "%s%zu", own->layer->name, number);
+        snprintf(own->name, sizeof own->name, "%s%s%zu", kind, gap, number);
     for (size_t i = 0; i < file->count; i++)
         if (strcmp(file->statements[i].name, own->name) == 0)
             return px_scan_fail(&own->place, err, "two layers have the name '%s'", own->name);
@@ -187,8 +190,8 @@ static px_value as_scores(const model_file *file, px_graph *graph, px_value imag
                           int64_t outputs) {
     const px_value_info *info = px_graph_value(graph, result);
     if (!info) return PX_NO_VALUE;
-    const px_shape *shape = &info->type.shape,
-                   scores = {2, {graph->values[images]->type.shape.dims[0], outputs}};
+    const px_shape *shape = &info->type.shape;
+    const px_shape scores = {2, {graph->values[images]->type.shape.dims[0], outputs}};
     if (px_shape_equal(shape, &scores)) return result;
     if (shape->rank > 2 && shape->dims[0] == scores.dims[0] &&
         px_shape_count(shape) == px_shape_count(&scores))

@@ -4,12 +4,14 @@
 #include "train/graph/graph.h"
 #include "train/models/model.h"
 
-extern const px_architecture px_mlp, px_cnn, px_alexnet, px_vgg16, px_resnet9, px_resnet18,
-    px_resnet50, px_xception, px_mobilenet_v2;
+#define MODEL(name) extern const px_architecture px_##name;
+#include "train/models/list.def"
+#undef MODEL
 
 const px_architecture *const px_architectures[] = {
-    &px_mlp,      &px_cnn,      &px_alexnet,  &px_vgg16,        &px_resnet9,
-    &px_resnet18, &px_resnet50, &px_xception, &px_mobilenet_v2, NULL,
+#define MODEL(name) &px_##name,
+#include "train/models/list.def"
+    NULL,
 };
 
 px_status px_architecture_find(const char *name, const px_architecture **out, px_error *err) {

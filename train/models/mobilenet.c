@@ -3,8 +3,9 @@
 
 static px_value activated(px_graph *graph, px_value x, const char *name, int filters, int kernel,
                           int stride, int groups) {
-    x = px_net(graph, x, PX_NAME("%s.0", name), "conv(%d, %d, %d, groups=%d, bias=false, init=he)",
-               filters, kernel, stride, groups);
+    x = px_net(graph, x, PX_NAME("%s.0", name),
+               "conv(%d, %d, %d, groups=%d, bias=false, init=he_normal_fan_out)", filters, kernel,
+               stride, groups);
     return px_net(graph, px_net(graph, x, PX_NAME("%s.1", name), "batch_norm"), name, "relu6");
 }
 
@@ -16,7 +17,7 @@ static px_value inverted_residual(px_graph *graph, px_value x, int number, int e
         y = activated(graph, y, PX_NAME("features.%d.conv.%d", number, place++), wide, 1, 1, 1);
     y = activated(graph, y, PX_NAME("features.%d.conv.%d", number, place++), wide, 3, stride, wide);
     y = px_net(graph, y, PX_NAME("features.%d.conv.%d", number, place++),
-               "conv(%d, 1, bias=false, init=he)", filters);
+               "conv(%d, 1, bias=false, init=he_normal_fan_out)", filters);
     y = px_net(graph, y, PX_NAME("features.%d.conv.%d", number, place), "batch_norm");
     return stride == 1 && channels == filters
                ? PX_LAYER(graph, PX_NAME("features.%d", number), "add", x, y)
@@ -37,7 +38,7 @@ static px_value build(const px_architecture *self, px_graph *graph, px_value x, 
     x = px_net(graph, activated(graph, x, "features.18", 1280, 1, 1, 1), NULL,
                "global_average_pool");
     x = px_net(graph, px_net(graph, x, NULL, "flatten"), NULL, "dropout(0.2)");
-    return px_net_dense(graph, x, self->head, outputs, "small");
+    return px_net_dense(graph, x, self->head, outputs, "small_normal");
 }
 
 const px_architecture px_mobilenet_v2 = {

@@ -33,8 +33,8 @@ px_value px_net_relu(px_graph *graph, px_value x) {
 }
 
 px_value px_net_halve(px_graph *graph, px_value x) {
-    int64_t down = PX_MIN(2, px_net_extent(graph, x, 2)),
-            across = PX_MIN(2, px_net_extent(graph, x, 3));
+    int64_t down = PX_MIN(2, px_net_extent(graph, x, 2));
+    int64_t across = PX_MIN(2, px_net_extent(graph, x, 3));
     return PX_OP(graph, "MaxPool",
                  PX_ATTRS(PX_INTS("kernel_shape", down, across), PX_INTS("strides", down, across)),
                  x);

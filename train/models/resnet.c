@@ -7,8 +7,8 @@ typedef struct unit {
 
 static px_value normalised(px_graph *graph, px_value x, const char *conv, const char *norm,
                            unit shape) {
-    x = px_net(graph, x, conv, "conv(%d, %d, %d, bias=false, init=he)", shape.filters, shape.kernel,
-               shape.stride);
+    x = px_net(graph, x, conv, "conv(%d, %d, %d, bias=false, init=he_normal_fan_out)",
+               shape.filters, shape.kernel, shape.stride);
     return px_net(graph, x, norm, "batch_norm");
 }
 

@@ -9,15 +9,15 @@ static px_value build(const px_architecture *self, px_graph *graph, px_value x, 
     for (size_t s = 0; s < PX_COUNT(stages); s++, place++) {
         for (int i = 0; i < stages[s].convolutions; i++, place += 2)
             x = px_net_relu(graph, px_net(graph, x, PX_NAME("features.%d", place),
-                                          "conv(%d, init=he)", stages[s].filters));
+                                          "conv(%d, init=he_normal_fan_out)", stages[s].filters));
         x = px_net_halve(graph, x);
     }
     x = px_net(graph, x, "avgpool", "adaptive_average_pool(7)");
     for (place = 0; place <= 3; place += 3) {
-        x = px_net_dense(graph, x, PX_NAME("classifier.%d", place), 4096, "small");
+        x = px_net_dense(graph, x, PX_NAME("classifier.%d", place), 4096, "small_normal");
         x = px_net(graph, px_net_relu(graph, x), NULL, "dropout");
     }
-    return px_net_dense(graph, x, self->head, outputs, "small");
+    return px_net_dense(graph, x, self->head, outputs, "small_normal");
 }
 
 const px_architecture px_vgg16 = {

@@ -4,10 +4,10 @@
 static px_value separable(px_graph *graph, px_value x, const char *name, const char *norm,
                           int filters) {
     int channels = (int)px_net_extent(graph, x, 1);
-    x = px_net(graph, x, PX_NAME("%s.conv1", name), "conv(%d, groups=%d, bias=false, init=he)",
-               channels, channels);
-    x = px_net(graph, x, PX_NAME("%s.pointwise", name), "conv(%d, 1, bias=false, init=he)",
-               filters);
+    x = px_net(graph, x, PX_NAME("%s.conv1", name),
+               "conv(%d, groups=%d, bias=false, init=he_normal_fan_out)", channels, channels);
+    x = px_net(graph, x, PX_NAME("%s.pointwise", name),
+               "conv(%d, 1, bias=false, init=he_normal_fan_out)", filters);
     return px_net(graph, x, norm, "batch_norm");
 }
 
@@ -21,17 +21,17 @@ static px_value block(px_graph *graph, px_value x, int number, int first_filters
     }
     if (halves) {
         y = px_net(graph, y, NULL, "max_pool(3, 2, padding=1)");
-        x = px_net(graph, x, PX_NAME("block%d.skip", number), "conv(%d, 1, 2, bias=false, init=he)",
-                   filters);
+        x = px_net(graph, x, PX_NAME("block%d.skip", number),
+                   "conv(%d, 1, 2, bias=false, init=he_normal_fan_out)", filters);
         x = px_net(graph, x, PX_NAME("block%d.skipbn", number), "batch_norm");
     }
     return PX_LAYER(graph, PX_NAME("block%d", number), "add", y, x);
 }
 
 static px_value build(const px_architecture *self, px_graph *graph, px_value x, int64_t outputs) {
-    x = px_net(graph, x, "conv1", "conv(32, 3, 2, padding=0, bias=false, init=he)");
+    x = px_net(graph, x, "conv1", "conv(32, 3, 2, padding=0, bias=false, init=he_normal_fan_out)");
     x = px_net_relu(graph, px_net(graph, x, "bn1", "batch_norm"));
-    x = px_net(graph, x, "conv2", "conv(64, 3, padding=0, bias=false, init=he)");
+    x = px_net(graph, x, "conv2", "conv(64, 3, padding=0, bias=false, init=he_normal_fan_out)");
     x = px_net_relu(graph, px_net(graph, x, "bn2", "batch_norm"));
     x = block(graph, block(graph, x, 1, 128, 128), 2, 256, 256);
     for (int number = 3; number <= 12; number++)

@@ -81,6 +81,40 @@ void px_device_close(px_device *device) {
     free(device);
 }
 
+static px_status visit_device(const char *name, int threads,
+                              void (*visit)(void *, const px_device_entry *), void *user) {
+    px_device *device;
+    px_error cause;
+    px_status status = px_device_open(name, threads, &device, &cause);
+    px_device_entry entry = {.name = name, .error = status ? &cause : NULL};
+    if (!status) {
+        entry.description = device->backend->describe(device->context);
+        entry.memory = device->usage.total;
+    }
+    if (status != PX_ENOTFOUND) visit(user, &entry);
+    px_device_close(device);
+    return status;
+}
+
+/* A kind has either several back ends, between which its plain name chooses, or numbered devices,
+ * of which the plain name is the first. */
+void px_device_list(int threads, void (*visit)(void *user, const px_device_entry *device),
+                    void *user) {
+    enum { MOST_OF_A_KIND = 64 };
+    char name[32];
+    for (const px_device_kind *kind = px_device_kinds; kind->name; kind++) {
+        if (visit_device(kind->name, threads, visit, user) == PX_EUNSUPPORTED) continue;
+        for (size_t i = 0; kind->modules[1] && i < PX_COUNT(kind->modules); i++) {
+            snprintf(name, sizeof name, "%s:%s", kind->name, kind->modules[i]);
+            visit_device(name, threads, visit, user);
+        }
+        for (int number = 1; !kind->modules[1] && number < MOST_OF_A_KIND; number++) {
+            snprintf(name, sizeof name, "%s:%d", kind->name, number);
+            if (visit_device(name, threads, visit, user) == PX_ENOTFOUND) break;
+        }
+    }
+}
+
 px_status px_device_finish(const px_device *device, px_error *err) {
     return device->backend->finish ? device->backend->finish(device->context, err) : PX_OK;
 }

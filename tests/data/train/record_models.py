@@ -94,7 +94,7 @@ cases = [
     layer(
         "conv_transpose(6, 3, 2, 1, 1, groups=2)", IMAGE, nn.ConvTranspose2d(4, 6, 3, 2, 1, 1, 2)
     ),
-    layer("max_pool(2, ceil=true)", IMAGE, nn.MaxPool2d(2, ceil_mode=True)),
+    layer("max_pool(2, ceil_mode=true)", IMAGE, nn.MaxPool2d(2, ceil_mode=True)),
     layer("average_pool(3, 2, 1)", CUBE, nn.AvgPool3d(3, 2, 1)),
     layer("adaptive_average_pool([3, 4])", IMAGE, nn.AdaptiveAvgPool2d((3, 4))),
     layer("global_max_pool", LINE, nn.AdaptiveMaxPool1d(1)),

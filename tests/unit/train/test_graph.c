@@ -107,6 +107,36 @@ TEST(mistakes_in_a_node_are_refused_by_name) {
     assert_fails(px_graph_status(g, err), PX_ELIMIT, "'huge'");
 }
 
+TEST(a_profiled_program_gives_each_steps_text_and_time) {
+    px_graph_name_layer(g, "gate");
+    px_value x = matrix("x", 2, 3);
+    px_graph_output(g, PX_OP(g, "HardSigmoid", PX_ATTRS(PX_REAL("beta", 0.25)), x));
+    px_program_options options = {sizeof options, .profile = true};
+    assert_ok(px_program_compile(g, weights, &options, &program, err));
+    assert_ok(px_program_write(program, x, (float[6]){0}, sizeof(float[6]), err));
+    for (int run = 0; run < 100; run++) assert_ok(px_program_run(program, err));
+    px_step step = PX_INIT(px_step);
+    assert_ok(px_program_step(program, 0, &step, err));
+    assert_string_equal(step.layer, "gate");
+    require(strstr(step.text, "%2 f32[2, 3] @") && step.seconds > 0);
+    assert_string_equal(strchr(step.text, '='), "= HardSigmoid(%1 x) beta=0.25");
+    assert_fails(px_program_step(program, 1, &step, err), PX_ERANGE, "has 1 steps");
+}
+
+static void note_device(void *names, const px_device_entry *entry) {
+    require(entry->error ? entry->error->status && strstr(entry->error->message, entry->name)
+                         : *entry->description && entry->memory > 0);
+    px_buffer_printf(names, "%s%s ", entry->name, entry->error ? "?" : "");
+}
+
+TEST(devices_are_listed_with_their_memory_or_their_error) {
+    px_buffer names = {0};
+    px_device_list(1, note_device, &names);
+    require(strncmp(px_buffer_text(&names), "cpu cpu:onednn", 14) == 0);
+    require(strstr(px_buffer_text(&names), " cpu:openblas "));
+    px_buffer_free(&names);
+}
+
 TEST(inputs_and_outputs_are_checked) {
     px_value x = matrix("scores", 1, 2),
              labels = px_graph_input(g, "labels", PX_I64, 1, (int64_t[]){1});
@@ -251,6 +281,8 @@ int main(void) {
         WITH_GRAPH(a_shape_mistake_names_the_layer_and_both_shapes_and_is_the_error_that_stays),
         WITH_GRAPH(mistakes_in_a_node_are_refused_by_name),
         WITH_GRAPH(inputs_and_outputs_are_checked),
+        WITH_GRAPH(a_profiled_program_gives_each_steps_text_and_time),
+        WITH_GRAPH(devices_are_listed_with_their_memory_or_their_error),
         WITH_GRAPH(an_update_waits_for_all_readers_and_other_programs_see_it),
         WITH_GRAPH(reading_what_an_update_has_replaced_is_refused),
         WITH_GRAPH(a_chain_runs_in_place_and_spares_what_is_still_needed),

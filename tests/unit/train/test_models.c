@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "lib/core/text.h"
+#include "train/graph/fill.h"
 #include "train/loop/pretrained.h"
 #include "train/models/model.h"
 #include "train/runtime/state.h"
@@ -169,6 +170,63 @@ TEST(mistakes_in_a_model_file_are_named_with_their_place) {
     }
 }
 
+TEST(numbered_layers_of_two_kinds_never_share_a_name) {
+    px_graph *g;
+    px_value scores;
+    assert_ok(build_file("relu6, repeat(61) { relu }, dense(classes)", &g, &scores, err));
+    px_graph_free(g);
+}
+
+TEST(an_embedding_is_looked_up_and_may_be_scaled_and_multiplied) {
+    px_graph *g;
+    assert_ok(px_graph_new(&g, err));
+    px_value x = px_graph_input(g, "x", PX_F32, 2, (int64_t[]){2, 3});
+    px_value rows = PX_LAYER(g, "e", "embedding(5, 3)", PX_I64S(g, 4, 1));
+    px_value y = PX_LAYER(g, NULL, "multiply", x, PX_LAYER(g, NULL, "scale(-2)", rows));
+    float got[6], *table = pattern("e.weight", &(px_shape){2, {5, 3}});
+    float *input = pattern("x", &(px_shape){2, {2, 3}});
+    assert_int_equal(evaluate(g, x, y, got, err), 1);
+    for (size_t i = 0; i < 6; i++) require(got[i] == input[i] * (-2 * table[i < 3 ? 12 + i : i]));
+    free(input);
+    free(table);
+    px_graph_free(g);
+}
+
+TEST(each_init_has_its_deviation) {
+    enum { IN = 400, OUT = 25 };
+    static const struct {
+        const char *layer;
+        double variance;
+    } cases[] = {
+        {"dense(25)", 1. / (3 * IN)},
+        {"dense(25, init=he_normal)", 2. / IN},
+        {"dense(25, init=he_uniform)", 2. / IN},
+        {"dense(25, init=he_normal_fan_out)", 2. / OUT},
+        {"dense(25, init=glorot_normal)", 2. / (IN + OUT)},
+        {"dense(25, init=glorot_uniform)", 2. / (IN + OUT)},
+        {"dense(25, init=lecun_normal)", 1. / IN},
+        {"dense(25, init=lecun_uniform)", 1. / IN},
+        {"dense(25, init=orthogonal)", 1. / IN},
+        {"dense(25, init=identity)", 1. / IN},
+        {"dense(25, init=small_normal)", 1e-4},
+        {"dense(25, init=zeros)", 0},
+    };
+    static float weights[OUT * IN];
+    for (size_t i = 0; i < PX_COUNT(cases); i++) {
+        px_graph *g;
+        assert_ok(px_graph_new(&g, err));
+        PX_LAYER(g, "a", cases[i].layer, px_graph_input(g, "x", PX_F32, 2, (int64_t[]){1, IN}));
+        assert_ok(px_graph_status(g, err));
+        const px_value_info *info = g->values[px_graph_find(g, "a.weight")];
+        assert_ok(px_fill_draw(&info->fill, &info->type.shape, 0, "a.weight", weights, err));
+        double variance = 0;
+        for (size_t k = 0; k < PX_COUNT(weights); k++) variance += pow(weights[k], 2) / (IN * OUT);
+        if (fabs(variance - cases[i].variance) > 0.04 * cases[i].variance)
+            fail_msg("%s has the variance %g", cases[i].layer, variance);
+        px_graph_free(g);
+    }
+}
+
 TEST(a_layer_with_tensors_needs_a_name) {
     px_graph *g;
     assert_ok(px_graph_new(&g, err));
@@ -215,6 +273,9 @@ int main(void) {
         cmocka_unit_test(layers_and_models_match_pytorch),
         cmocka_unit_test(a_model_file_builds_what_the_same_calls_build),
         cmocka_unit_test(mistakes_in_a_model_file_are_named_with_their_place),
+        cmocka_unit_test(numbered_layers_of_two_kinds_never_share_a_name),
+        cmocka_unit_test(an_embedding_is_looked_up_and_may_be_scaled_and_multiplied),
+        cmocka_unit_test(each_init_has_its_deviation),
         cmocka_unit_test(a_layer_with_tensors_needs_a_name),
         cmocka_unit_test(a_shared_batch_norm_moves_its_statistics_at_each_use),
         cmocka_unit_test(published_xceptions_expect_timms_normalize),

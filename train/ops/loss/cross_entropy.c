@@ -119,7 +119,7 @@ const px_op px_op_cross_entropy = {
     .name = "SoftmaxCrossEntropyLoss",
     .input_names = "scores, labels, weights",
     .summary = "The cross-entropy of the softmax along axis 1 with class numbers, and then the "
-               "log-probabilities.",
+               "log-probabilities. `label_smoothing` is PyTorch's.",
     .inputs = "fxf",
     .optional_inputs = 1,
     .attrs = specs,
