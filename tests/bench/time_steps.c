@@ -187,6 +187,6 @@ int main(int argc, char **argv) {
     px_graph_free(t.graph);
     px_state_free(t.state);
     px_device_close(t.device);
-    px_model_file_free(t.architecture);
+    px_architecture_close(t.architecture);
     return status == PX_EUNSUPPORTED ? 3 : status != PX_OK;
 }

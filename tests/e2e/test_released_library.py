@@ -16,7 +16,7 @@ STANDARD_TYPES = ("bool", "size_t", "uint8_t", "int32_t", "uint32_t", "int64_t",
 # The library allocates these, so they may grow although they carry no size.
 OWNED = {
     *("px_batch", "px_custom_call", "px_op_backward", "px_op_call", "px_prediction"),
-    "px_sample_info",
+    *("px_device_entry", "px_sample_info"),
 }
 WORD = 8
 

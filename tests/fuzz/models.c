@@ -49,7 +49,7 @@ static void target(fuzz_input *input) {
     if (!px_graph_status(graph, &err) && is_small(graph))
         run(graph, images, sizeof(float) * 2 * 2 * (size_t)(height * width));
     px_graph_free(graph);
-    px_model_file_free(model);
+    px_architecture_close(model);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

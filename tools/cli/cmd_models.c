@@ -104,7 +104,7 @@ static px_status describe_model(cli *run, const arguments *given, px_error *err)
     }
     if (!status) status = print_graph(run, graph, err);
     px_graph_free(graph);
-    px_model_file_free(model);
+    px_architecture_close(model);
     return status;
 }
 

@@ -1,7 +1,6 @@
 /* Fusion. Each rule looks at one node and, if its neighbours fit, puts a fused node in its place
  * that takes over their results. What is left without readers is pruned. */
 #include "train/compiler/passes.h"
-#include "train/ops/network/window.h"
 
 typedef struct fuser {
     px_graph *graph;
@@ -92,6 +91,20 @@ static void fuse_batch_norm_grad(const fuser *self, const px_node *grad) {
                (px_value[]){grad->out[0], grad->out[1], grad->out[2], gate->out[0]}, 4);
 }
 
+/* The attributes of `call` that `op` has too, and then `more`. */
+static const px_attr *shared_attrs(px_graph *graph, const px_call *call, const char *op,
+                                   px_attr more) {
+    const px_attr_spec *specs = px_op_find(op)->attrs;
+    size_t count = 0, kept = 0;
+    while (call->attrs[count].name) count++;
+    px_attr *attrs = px_graph_alloc(graph, count + 2, sizeof *attrs);
+    for (size_t i = 0; attrs && i < count; i++)
+        for (const px_attr_spec *spec = specs; spec->name; spec++)
+            if (strcmp(spec->name, call->attrs[i].name) == 0) attrs[kept++] = call->attrs[i];
+    if (attrs) attrs[kept] = more;
+    return attrs;
+}
+
 static bool same_attr(const px_attr *a, const px_attr *b) {
     if (a->kind == PX_ATTR_TEXT) return strcmp(a->data, b->data) == 0;
     return a->count == b->count && memcmp(a->data, b->data, a->count * sizeof(int64_t)) == 0;
@@ -115,16 +128,18 @@ static const px_node *find_pool(const px_graph *graph, const px_node *grad) {
 static void keep_taps(const fuser *self, const px_node *grad) {
     px_graph *graph = self->graph;
     const px_node *pool = find_pool(graph, grad);
-    px_window window;
-    if (!pool || px_pool_window_of(&pool->call, &pool->call.in[0].shape, &window, NULL) ||
-        window.taps > UINT8_MAX + 1)
-        return;
-    PX_OP(graph, "MaxPoolTaps", PX_ATTRS(PX_POOL_ATTRS(&pool->call)), pool->in[0]);
+    if (!pool) return;
+    const px_attr *kernel = px_attr_of(&pool->call, "kernel_shape");
+    int64_t taps = 1;
+    for (size_t i = 0; i < kernel->count; i++) taps *= ((const int64_t *)kernel->data)[i];
+    if (taps > UINT8_MAX + 1) return;
+    PX_OP(graph, "MaxPoolTaps", shared_attrs(graph, &pool->call, "MaxPoolTaps", (px_attr){0}),
+          pool->in[0]);
     const px_node *fused = substitute(graph, pool, pool->layer, pool->out, 1);
     if (!fused) return;
     px_attr shape = px_shape_attr(&pool->call.in[0].shape);
-    PX_OP(graph, "MaxPoolTapsGrad", PX_ATTRS(PX_POOL_ATTRS(&pool->call), shape), grad->in[0],
-          fused->out[1]);
+    PX_OP(graph, "MaxPoolTapsGrad", shared_attrs(graph, &pool->call, "MaxPoolTaps", shape),
+          grad->in[0], fused->out[1]);
     substitute(graph, grad, grad->layer, grad->out, 1);
 }
 

@@ -33,7 +33,7 @@ px_status px_definition_open(px_definition *self, const char *model, px_error *e
 }
 
 void px_definition_close(px_definition *self) {
-    if (self->parsed) px_model_file_free(self->parsed);
+    if (self->parsed) px_architecture_close(self->parsed);
     if (self->onnx) px_onnx_architecture_close(self->onnx);
     px_buffer_free(&self->text);
     *self = (px_definition){0};

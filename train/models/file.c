@@ -250,11 +250,11 @@ px_status px_model_file_parse(px_bytes text, const char *path, px_architecture *
         *out = &file->architecture;
         return PX_OK;
     }
-    px_model_file_free(&file->architecture);
+    px_architecture_close(&file->architecture);
     return px_fail_within(err, status, "%s", path);
 }
 
-void px_model_file_free(px_architecture *architecture) {
+void px_architecture_close(px_architecture *architecture) {
     model_file *file = (model_file *)architecture;
     if (!file || architecture->build != build) return;
     free(file->statements);

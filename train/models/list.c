@@ -49,6 +49,6 @@ px_value px_graph_add_model(px_graph *graph, const char *model, px_value images,
         return PX_NO_VALUE;
     }
     px_value scores = architecture->build(architecture, graph, images, classes);
-    px_model_file_free(architecture);
+    px_architecture_close(architecture);
     return scores;
 }

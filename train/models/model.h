@@ -30,7 +30,7 @@ px_status px_model_file_parse(px_bytes text, const char *path, px_architecture *
                               px_error *err);
 /* A built-in one by its name, or else a model file by its path. */
 px_status px_architecture_open(const char *model, px_architecture **out, px_error *err);
-/* Leaves any other architecture alone. */
-void px_model_file_free(px_architecture *architecture);
+/* For what either of those two gave. It leaves a built-in one alone. */
+void px_architecture_close(px_architecture *architecture);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "train/graph/element.h"
 #include "train/onnx/import.h"
-#include "train/ops/parts.h"
 
 static px_value constant_of(px_onnx_step *step, px_attr attr, int rank) {
     if (attr.kind != PX_ATTR_INTS && attr.kind != PX_ATTR_REALS)
@@ -158,6 +157,10 @@ static void drop_unused_addend(px_onnx_step *step) {
         step->in[2] = PX_NO_VALUE;
 }
 
+static px_value extents_of(px_graph *graph, const px_shape *shape) {
+    return px_graph_constant(graph, PX_I64, 1, &(int64_t){shape->rank}, shape->dims);
+}
+
 static px_value as_rows(px_graph *graph, px_value value) {
     return PX_OP(graph, "Flatten", PX_ATTRS(PX_INTS("axis", -1)), value);
 }
@@ -170,16 +173,19 @@ static void multiply_rows(px_onnx_step *step) {
     if (px_onnx_take_number(step, "transA", 0) != 0 && rank > 1) {
         int64_t order[PX_MAX_RANK] = {0};
         for (int i = 0; i < rank; i++) order[i] = i < rank - 2 ? i : 2 * rank - 3 - i;
-        step->in[0] = px_transpose(graph, step->in[0], order);
+        step->in[0] = PX_OP(graph, "Transpose",
+                            PX_ATTRS({"perm", PX_ATTR_INTS, (size_t)rank, order}), step->in[0]);
     }
     px_shape shape = px_onnx_input(step, 0)->shape;
     shape.dims[rank - 1] = 1;
     step->in[0] = as_rows(graph, step->in[0]);
     if (px_onnx_input(step, 2)->shape.rank > 1)
-        step->in[2] = as_rows(graph, px_expand(graph, step->in[2], &shape));
+        step->in[2] =
+            as_rows(graph, PX_OP(graph, "Expand", NULL, step->in[2], extents_of(graph, &shape)));
     px_onnx_apply(step);
-    shape.dims[rank - 1] = px_shape_of(graph, step->out[0])->dims[1];
-    step->out[0] = px_reshape(graph, step->out[0], &shape);
+    shape.dims[rank - 1] = graph->values[step->out[0]]->type.shape.dims[1];
+    step->out[0] = PX_OP(graph, "Reshape", PX_ATTRS(PX_INTS("allowzero", 1)), step->out[0],
+                         extents_of(graph, &shape));
 }
 
 /* A negative index chose nothing, where now it counts from the end. */
@@ -260,7 +266,7 @@ static void change_batch(px_onnx_step *step) {
     if (axis < 0 || __builtin_mul_overflow(target.dims[axis] / import->file_batch, import->batch,
                                            &target.dims[axis]))
         px_onnx_refuse(step, "%s", "it fixes the batch size; export with a dynamic batch axis");
-    step->in[1] = px_graph_constant(step->graph, PX_I64, 1, &(int64_t){target.rank}, target.dims);
+    step->in[1] = extents_of(step->graph, &target);
 }
 
 static bool is_written_in_training(px_onnx_step *step, bool otherwise) {

@@ -53,8 +53,8 @@ static px_status slide(const px_call *call, bool round_up, px_window_axis *axis,
     return PX_OK;
 }
 
-px_status px_window_of(const px_call *call, const px_shape *input, const int64_t *kernel,
-                       px_window *out, px_error *err) {
+static px_status window_of(const px_call *call, const px_shape *input, const int64_t *kernel,
+                           px_window *out, px_error *err) {
     px_window_attrs given;
     PX_TRY(px_window_attrs_of(call, input, kernel, &given, err));
     const px_window_axis unit = {1, 1, 1, 1, 1, 0, 0};
@@ -87,7 +87,7 @@ static bool always_meets_input(const px_window_axis *axis) {
 
 px_status px_pool_window_of(const px_call *call, const px_shape *input, px_window *out,
                             px_error *err) {
-    PX_TRY(px_window_of(call, input, NULL, out, err));
+    PX_TRY(window_of(call, input, NULL, out, err));
     if (always_meets_input(&out->z) && always_meets_input(&out->y) && always_meets_input(&out->x))
         return PX_OK;
     return px_fail(err, PX_EINVAL, "the padding is so wide that a window may hold nothing else");
@@ -135,7 +135,7 @@ px_status px_conv_of(const px_call *call, const px_shape *input, const px_shape 
                      px_conv *out, px_error *err) {
     if (weights->rank != input->rank || px_shape_count(weights) == 0)
         return px_fail(err, PX_EMISMATCH, "the weights must be filters x channels x the window");
-    PX_TRY(px_window_of(call, input, weights->dims + 2, &out->window, err));
+    PX_TRY(window_of(call, input, weights->dims + 2, &out->window, err));
     out->groups = (size_t)px_attr_int(call, "group");
     out->filters = (size_t)weights->dims[0];
     out->group_channels = (size_t)weights->dims[1];

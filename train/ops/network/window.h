@@ -42,10 +42,8 @@ px_status px_read_axis_list(const px_call *call, const char *name, int count, in
 /* `kernel` is the weights' window, or NULL for a pool. */
 px_status px_window_attrs_of(const px_call *call, const px_shape *input, const int64_t *kernel,
                              px_window_attrs *out, px_error *err);
-/* Resolves auto_pad and ceil_mode: kernels need nothing but the result. */
-px_status px_window_of(const px_call *call, const px_shape *input, const int64_t *kernel,
-                       px_window *out, px_error *err);
-/* Also refuses windows that could lie wholly in the padding. */
+/* Resolves auto_pad and ceil_mode, so that kernels need nothing but the result. Refuses windows
+ * that could lie wholly in the padding. */
 px_status px_pool_window_of(const px_call *call, const px_shape *input, px_window *out,
                             px_error *err);
 px_status px_infer_pool(const px_call *call, px_error *err);
