@@ -14,7 +14,7 @@ static size_t values_size(const px_planes *shape) {
     return (px_planes_count(shape) + px_triangle_size(px_planes_count(shape))) * sizeof(float);
 }
 
-px_status px_check_zca_size(int channels, int height, int width, px_error *err) {
+static px_status check_size(int channels, int height, int width, px_error *err) {
     PX_TRY(px_check_channels(channels, err));
     if (height > 0 && width > 0 && (int64_t)height * width <= PX_MAX_ZCA_VALUES / channels)
         return PX_OK;
@@ -24,7 +24,7 @@ px_status px_check_zca_size(int channels, int height, int width, px_error *err) 
 }
 
 px_status px_zca_new(int channels, int height, int width, px_zca **out, px_error *err) {
-    PX_TRY(px_check_zca_size(channels, height, width, err));
+    PX_TRY(check_size(channels, height, width, err));
     px_planes mean = {NULL, channels, height, width};
     *out = malloc(sizeof **out + values_size(&mean));
     if (!*out) return px_fail_memory(err);
@@ -45,7 +45,7 @@ px_status px_zca_parse(px_bytes file, px_zca **out, px_error *err) {
         return px_fail(err, PX_ECORRUPT, "it is damaged or cut off: its checksum does not match");
     px_planes shape = {NULL, (int)px_load_le32(file.data + 12), (int)px_load_le32(file.data + 16),
                        (int)px_load_le32(file.data + 20)};
-    PX_TRY(px_check_zca_size(shape.channels, shape.height, shape.width, err));
+    PX_TRY(check_size(shape.channels, shape.height, shape.width, err));
     if (size != HEADER_SIZE + values_size(&shape))
         return px_fail(err, PX_ECORRUPT, "its length does not suit its header");
     PX_TRY(px_zca_new(shape.channels, shape.height, shape.width, out, err));

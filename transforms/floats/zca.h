@@ -21,10 +21,8 @@ static inline size_t px_triangle_size(size_t rows) {
     return rows * (rows + 1) / 2;
 }
 
-/* PX_ELIMIT above PX_MAX_ZCA_VALUES. */
-px_status px_check_zca_size(int channels, int height, int width, px_error *err);
-
-/* Each gives one block for free(). The values of a new one are not set. */
+/* Each gives one block for free(), or PX_ELIMIT above PX_MAX_ZCA_VALUES. The values of a new one
+ * are not set. */
 px_status px_zca_new(int channels, int height, int width, px_zca **out, px_error *err);
 px_status px_zca_parse(px_bytes file, px_zca **out, px_error *err);
 
