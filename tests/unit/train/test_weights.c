@@ -63,7 +63,9 @@ TEST(a_state_survives_saving_and_cloning) {
     assert_string_equal(px_weights_metadata(weights, "note"), "größe");
     px_weights_close(weights);
 
-    assert_ok(px_state_clone(state, device, &copy, err));
+    px_device *other;
+    assert_ok(px_device_open("cpu", 1, &other, err));
+    assert_ok(px_state_clone(state, other, &copy, err));
     assert_ok(px_state_write(state, "bn.mean", &(float){NAN}, sizeof(float), err));
     expect_small_state(copy, true, err);
     assert_fails(px_state_save(state, scratch_path("saved0.bin"), NULL, err), PX_ENUMERIC,
@@ -71,6 +73,7 @@ TEST(a_state_survives_saving_and_cloning) {
     assert_ok(px_state_load(state, scratch_path("saved0.bin"), NULL, err));
     expect_small_state(state, true, err);
     px_state_free(copy);
+    px_device_close(other);
     px_state_free(state);
 }
 
