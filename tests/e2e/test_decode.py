@@ -128,6 +128,7 @@ def test_a_ycbcr_tiff_is_turned_once(pixmill, tmp_path):
         np.testing.assert_array_equal(Image.open(tmp_path / f"out/{turn}.tif.png"), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compression", ["tiff_lzw", "jpeg"])
 def test_libtiff_does_not_crash_when_memory_runs_out(tmp_path, compression):
     write(tmp_path / "a.tif", encode(small(), "TIFF", compression=compression, dpi=(72, 72)))

@@ -255,6 +255,29 @@ TEST(erasing_fills_the_same_rectangle_in_levels_and_in_floats) {
     free(in.values);
 }
 
+TEST(enhance_keeps_its_order_and_draws_uniform_factors) {
+    enum { BINS = 4, EXPECTED = DRAWS / 2 / BINS };
+    const px_stage_kind *order[] = {&px_stage_saturation, &px_stage_contrast, &px_stage_levels,
+                                    &px_stage_sharpness};
+    int bins[PX_COUNT(order)][BINS] = {0};
+    for (uint64_t seed = 0; seed < DRAWS; seed++) {
+        planned(seed ? NULL : "enhance(0.4)", seed, err);
+        const px_stage *stage = plan.stages, *end = stage + plan.count;
+        for (size_t i = 0; i < PX_COUNT(order) && stage != end; i++) {
+            if (stage->kind != order[i]) continue;
+            const px_colour_settings *drawn = &stage++->colour;
+            const double factor =
+                order[i] == &px_stage_levels ? drawn->levels.factor : drawn->factor;
+            require(factor > 0.599 && factor < 1.401);
+            bins[i][PX_MIN((int)((factor - 0.6) / 0.8 * BINS), BINS - 1)]++;
+        }
+        require(stage == end);
+    }
+    for (size_t i = 0; i < PX_COUNT(order); i++)
+        for (size_t bin = 0; bin < BINS; bin++)
+            assert_in_range(bins[i][bin], EXPECTED - 90, EXPECTED + 90);
+}
+
 TEST(grayscale_gives_one_channel_or_three_equal_ones) {
     for (int channels = 1; channels <= 4; channels += channels == 1 ? 2 : 1) {
         picture in = noise_image(37, 9, channels);
@@ -307,6 +330,7 @@ int main(void) {
         cmocka_unit_test(a_cast_leaves_half_of_the_colours_alone),
         cmocka_unit_test(noise_is_normal_and_independent),
         cmocka_unit_test(erasing_fills_the_same_rectangle_in_levels_and_in_floats),
+        cmocka_unit_test(enhance_keeps_its_order_and_draws_uniform_factors),
         cmocka_unit_test(grayscale_gives_one_channel_or_three_equal_ones),
         cmocka_unit_test(evaluation_keeps_only_what_is_certain),
         cmocka_unit_test(steps_in_the_wrong_place_are_refused_whatever_the_draw),
