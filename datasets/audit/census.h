@@ -37,7 +37,7 @@ typedef struct px_census {
     px_sketch *sketches; /* NULL unless near duplicates are wanted */
 } px_census;
 
-/* An empty census. PX_ELIMIT above 2^31 records. Whatever the outcome, call px_census_free(). */
+/* An empty census. PX_ELIMIT from 2^31 records on. Whatever the outcome, call px_census_free(). */
 px_status px_census_begin(px_census *census, uint64_t count, bool near, px_error *err);
 void px_census_free(px_census *census);
 

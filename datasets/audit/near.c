@@ -1,6 +1,5 @@
 /* Candidates come from locality-sensitive hashing: a sketch is folded onto its mirror image,
- * projected on random directions, and rounded to a grid. Each candidate is then compared in full.
- */
+ * projected on random directions, and rounded to a grid. Each is then compared in full. */
 #include "datasets/audit/near.h"
 
 #include <math.h>
@@ -12,8 +11,7 @@
 enum { SIDE = PX_SKETCH_SIDE, FEATURES = SIDE / 2 * (SIDE / 4), DIRECTIONS = 16 };
 enum { TABLES = 8, CANDIDATES_PER_TABLE = 12, TINT_TOLERANCE = 4 };
 
-/* In grey levels. Fine grids tell crowds of similar images apart; coarse ones catch rough copies.
- */
+/* In grey levels. Fine grids part crowds of similar images; coarse ones catch rough copies. */
 static const float grid_steps[TABLES] = {8, 12, 16, 24, 24, 32, 48, 64};
 
 /* Below this deviation of its sketch an image has too little in it to recognise. */
@@ -156,8 +154,8 @@ static int compare_keys(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* The largest come first, since two rough copies are nearer to their original than to each other.
- */
+/* The largest come first: two rough copies are nearer to their original than to each other. A key
+ * has the inverted area above the record's number. */
 static px_status match_all(matcher *m, uint64_t *order, uint32_t *leaders,
                            const px_observer *observer, px_error *err) {
     enum { REPORT_EVERY = 4096 };

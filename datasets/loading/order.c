@@ -42,16 +42,15 @@ static px_rng epoch_key(const px_load_job *job, const px_load_step *step) {
 px_pick px_step_pick(const px_load_job *job, const px_load_step *step, int place, int attempt) {
     const px_sampler *sampler = &job->sampler;
     const uint64_t position = position_of(job, step, place);
+    const px_rng key = epoch_key(job, step);
+    if (!attempt && position < sampler->length) return sampler->def->at(sampler, key, position);
     uint64_t source = position;
     if (attempt) {
         px_rng rng = px_rng_at(PX_RNG_REPLACE, job->options.seed, step->start.epoch, position);
         source = px_rng_fork(rng, (uint64_t)attempt).state;
     }
-    if (!attempt && source < sampler->length)
-        return sampler->def->at(sampler, epoch_key(job, step), source);
-    return (px_pick){
-        sampler->def->at(sampler, epoch_key(job, step), source % sampler->length).index,
-        sampler->length + 1 + position};
+    const uint64_t index = sampler->def->at(sampler, key, source % sampler->length).index;
+    return (px_pick){index, sampler->length + 1 + position};
 }
 
 void px_step_read_ahead(const px_load_job *job, const px_load_step *step, int place) {

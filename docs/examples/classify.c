@@ -1,7 +1,7 @@
 /* The whole way: packs a folder of class folders, loads a batch, trains a classifier and scores it.
  *
  *     cc classify.c $(pkg-config --cflags --libs pixmill) -o classify
- *     ./classify photos photos.lmdb run */
+ *     ./classify photos/train train.lmdb run */
 #include <stdio.h>
 
 #include <pixmill/loader.h>

@@ -1,7 +1,7 @@
 /* Packs a folder of class folders, then loads one epoch of augmented batches.
  *
  *     cc docs/examples/load.c -Iinclude -Lbuild -lpixmill -Wl,-rpath,build -o load
- *     ./load photos photos.lmdb */
+ *     ./load photos/train train.lmdb */
 #include <stdio.h>
 
 #include <pixmill/loader.h>

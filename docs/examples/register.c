@@ -1,7 +1,7 @@
 /* Registers a transform that dims random rows, and loads a batch through it.
  *
  *     cc docs/examples/register.c -Iinclude -Lbuild -lpixmill -Wl,-rpath,build -o register
- *     ./register photos 'center_crop(32), scanlines(0.25, gain=0.5, p=0.9)' */
+ *     ./register photos/train 'center_crop(32), scanlines(0.25, gain=0.5, p=0.9)' */
 #include <stdio.h>
 
 #include <pixmill/loader.h>

@@ -174,6 +174,13 @@ def test_split_refuses_before_writing(pixmill, photos, tmp_path, parts, status, 
     assert files_under(tmp_path) == before
 
 
+def test_format_names_what_an_ending_does_not(pixmill, photos):
+    pixmill("dedupe", photos, "--out=clean", "--format=binfile")
+    pixmill("split", "clean", "parts/a:0.5", "parts/b:0.5", "--format=lmdb")
+    formats = [pixmill.json("info", name)["format"] for name in ("clean", "parts/a", "parts/b")]
+    assert formats == ["binfile", "lmdb", "lmdb"]
+
+
 @pytest.mark.parametrize(("channels", "mode"), [(1, "L"), (3, "RGB"), (4, "RGBA")])
 def test_mean_and_std_equal_numpy(pixmill, tmp_path, channels, mode):
     images = [picture(i, 20 + 9 * i, 31, mode) for i in range(6)]

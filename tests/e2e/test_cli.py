@@ -14,7 +14,9 @@ def test_every_command_has_help_with_an_example(pixmill):
     commands = [line.split()[0] for line in overview.splitlines()]
     assert {"pack", "info", "ls", "unpack", "bench"} <= set(commands)
     for command in commands:
-        assert f"Example:\n  pixmill {command}" in pixmill(command, "--help").stdout
+        text, example = pixmill(command, "--help").stdout.split("Example:\n")
+        assert example.startswith(f"  pixmill {command}")
+        assert max(map(len, text.splitlines()[1:])) <= 80
 
 
 @pytest.mark.parametrize(
@@ -31,6 +33,9 @@ def test_every_command_has_help_with_an_example(pixmill):
         ("bench photos --seed -1", "0 or more"),
         ("bench photos --channels 2", "1, 3 or 4"),
         ("bench photos -t resise(8)", "resize"),
+        ("dedupe photos --format lmdb", "--format needs --out"),
+        ("models cnn --layers", "not both"),
+        ("models --side 32", "need a MODEL"),
         ("bench photos", "a batch needs one size"),
     ],
 )

@@ -3,6 +3,7 @@
 
 #include "tools/cli/json.h"
 #include "tools/cli/model.h"
+#include "train/loop/paths.h"
 
 enum { DEFAULT_TOP = 5, MOST_ROWS = 30, MOST_COLUMNS = 20, MOST_CONFUSIONS = 10 };
 
@@ -220,13 +221,14 @@ static px_status print_report(const report *self, px_error *err) {
 
 static px_status run_eval(cli *run, const void *arguments, px_error *err) {
     const cli_model_arguments *given = arguments;
+    const char *source = run->operands[1];
     px_model *model;
     px_dataset *dataset = NULL;
     PX_TRY(cli_open_model(run, given, &model, err));
     const size_t classes = px_model_class_count(model),
                  top = given->top ? (size_t)given->top : DEFAULT_TOP;
     report self = {model, classes, PX_MIN(top, classes), PX_INIT(px_evaluation)};
-    px_status status = cli_open_for_model(run, model, run->operands[1], &dataset, err);
+    px_status status = px_open_for_model(model, &source, 1, cli_source_options(run), &dataset, err);
     if (!status) status = px_model_evaluate(model, dataset, &self.marks, err);
     if (!status)
         status =

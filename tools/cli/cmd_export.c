@@ -1,15 +1,12 @@
-#include "lib/core/staging.h"
 #include "tools/cli/json.h"
 #include "tools/cli/model.h"
-#include "train/loop/run.h"
+#include "train/loop/paths.h"
 
 static const cli_option options[] = {CLI_DESCRIPTION_OPTIONS, {0}};
 
 static px_status run_export(cli *run, const void *arguments, px_error *err) {
     const char *source = run->operands[0], *path = run->operands[1];
-    if (px_lies_within(path, source) &&
-        (!px_is_folder(source) || px_is_file_of_run(px_base_name(path))))
-        return px_fail(err, PX_EINVAL, "writing %s would destroy the model itself", path);
+    PX_TRY(px_check_export_path(source, path, err));
     px_model *model;
     PX_TRY(cli_open_model(run, arguments, &model, err));
     const px_model_export_options export = {sizeof export, .replace = run->force};

@@ -4,6 +4,7 @@
 #include "lib/core/text.h"
 #include "tools/cli/json.h"
 #include "tools/cli/model.h"
+#include "train/loop/paths.h"
 
 static const cli_option options[] = {CLI_MODEL_OPTIONS("give the K likeliest classes of each"),
                                      {0}};
@@ -133,7 +134,8 @@ static px_status predict_source(listing *list, px_error *err) {
     cli *run = list->run;
     px_dataset *dataset;
     uint64_t bad_before = run->bad_count;
-    px_status status = cli_open_for_model(run, list->model, list->source, &dataset, err);
+    px_status status =
+        px_open_for_model(list->model, &list->source, 1, cli_source_options(run), &dataset, err);
     if (px_is_bad_record(status) && run->operand_count > 2 && run->on_error == PX_ON_ERROR_SKIP) {
         run->observer.bad_record(run, list->source, err);
         return PX_OK;

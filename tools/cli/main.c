@@ -164,9 +164,10 @@ static int run_command(const cli_command *command, int argc, char **argv) {
     const int exit_status = exit_status_for(&run, status);
     const bool speaks = cli_speaks_for_ranks(&run);
     if (speaks && status) cli_say("pixmill %s: %s", command->name, err.message);
+    /* One fault, such as a file that is cut off, may stand for many records. */
     if (speaks && exit_status == EXIT_BAD_RECORDS && !run.only_checks)
-        cli_say("pixmill %s: done, but %" PRIu64 " bad %s left out", command->name, run.bad_count,
-                run.bad_count == 1 ? "record was" : "records were");
+        cli_say("pixmill %s: done, but with records left out; see the %" PRIu64 " fault%s above",
+                command->name, run.bad_count, cli_plural(run.bad_count));
     cli_leave_ranks(&run, exit_status);
     if (status == PX_ECANCELED && caught_signal) raise(caught_signal);
     return exit_status;

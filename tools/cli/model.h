@@ -35,8 +35,5 @@ typedef struct cli_model_arguments {
 /* Opens what the first operand names. */
 px_status cli_open_model(cli *run, const cli_model_arguments *arguments, px_model **out,
                          px_error *err);
-/* Opens a source. Unless the user says otherwise, a table is read as the model's own was. */
-px_status cli_open_for_model(cli *run, const px_model *model, const char *path, px_dataset **out,
-                             px_error *err);
 
 #endif
