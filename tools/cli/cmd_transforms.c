@@ -47,11 +47,12 @@ static px_status report_pipeline(cli *run, const px_pipeline *pipeline,
     const int outputs = px_pipeline_variants(pipeline);
     if (run->json) {
         /* clang-format off */
-        return cli_print_json(run, json_pack("{so si so so ss so}",
+        return cli_print_json(run, json_pack("{so si so so si ss so}",
             "transform", cli_json_text(text),
             "outputs_per_input", outputs,
             "width", cli_json_integer_if(spec.width, spec.width),
             "height", cli_json_integer_if(spec.width, spec.height),
+            "channels", spec.channels,
             "dtype", type,
             "val_transform", cli_json_text(px_pipeline_text(evaluation))), err);
         /* clang-format on */
@@ -62,6 +63,7 @@ static px_status report_pipeline(cli *run, const px_pipeline *pipeline,
         cli_print("output             %dx%d, %s", spec.width, spec.height, type);
     else
         cli_print("output             no fixed size, %s", type);
+    cli_print("channels           %d", spec.channels);
     cli_print("in evaluation      %s", px_pipeline_text(evaluation));
     return PX_OK;
 }

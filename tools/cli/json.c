@@ -1,6 +1,5 @@
 #include "tools/cli/json.h"
 
-#include "lib/core/json.h"
 #include "lib/core/text.h"
 
 json_t *cli_json_text(const char *text) {

@@ -6,7 +6,13 @@
 #include "lib/core/log.h"
 #include "lib/core/module.h"
 
-const px_device_kind px_device_kinds[] = {
+typedef struct device_kind {
+    const char *name;
+    const char *modules[2]; /* in the files pixmill-MODULE.so, the preferred one first */
+} device_kind;
+
+/* Ends with a NULL name. */
+static const device_kind device_kinds[] = {
     {"cpu", {"onednn", "openblas"}},
     {"cuda", {"cuda"}},
     {"opencl", {"opencl"}},
@@ -23,7 +29,7 @@ static px_status open_module(px_device *device, const char *module, int index, i
 }
 
 /* `detail` is what follows the colon: a number, or the name of a module. */
-static px_status open_kind(px_device *device, const px_device_kind *kind, const char *detail,
+static px_status open_kind(px_device *device, const device_kind *kind, const char *detail,
                            int threads, px_error *err) {
     size_t digits = strspn(detail, "0123456789");
     bool numbered = digits < 5 && !detail[digits];
@@ -48,7 +54,7 @@ static px_status open_named(px_device *device, const char *name, int threads, px
         return PX_OK;
     }
     size_t length = strcspn(name, ":");
-    for (const px_device_kind *kind = px_device_kinds; kind->name; kind++)
+    for (const device_kind *kind = device_kinds; kind->name; kind++)
         if (px_bytes_equal(px_bytes_of(name, length), px_bytes_of_text(kind->name)))
             return open_kind(device, kind, name + length + (name[length] == ':'), threads, err);
     return px_fail(err, PX_EINVAL, "there is no such kind; `pixmill devices` lists them");
@@ -56,7 +62,7 @@ static px_status open_named(px_device *device, const char *name, int threads, px
 
 px_status px_device_open(const char *name, int threads, px_device **out, px_error *err) {
     *out = NULL;
-    if (!name) name = px_device_kinds->name;
+    if (!name) name = device_kinds->name;
     PX_TRY(px_resolve_threads(&threads, err));
     px_device *device = calloc(1, sizeof *device);
     if (!device) return px_fail_memory(err);
@@ -102,7 +108,7 @@ void px_device_list(int threads, void (*visit)(void *user, const px_device_entry
                     void *user) {
     enum { MOST_OF_A_KIND = 64 };
     char name[32];
-    for (const px_device_kind *kind = px_device_kinds; kind->name; kind++) {
+    for (const device_kind *kind = device_kinds; kind->name; kind++) {
         if (visit_device(kind->name, threads, visit, user) == PX_EUNSUPPORTED) continue;
         for (size_t i = 0; kind->modules[1] && i < PX_COUNT(kind->modules); i++) {
             snprintf(name, sizeof name, "%s:%s", kind->name, kind->modules[i]);

@@ -19,14 +19,6 @@ struct px_device {
     px_memory_usage usage;
 };
 
-typedef struct px_device_kind {
-    const char *name;
-    const char *modules[2]; /* in the files pixmill-MODULE.so, the preferred one first */
-} px_device_kind;
-
-/* Ends with a NULL name. */
-extern const px_device_kind px_device_kinds[];
-
 /* Memory through the device's pool. Releasing accepts NULL. */
 px_status px_device_alloc(px_device *device, size_t size, void **block, px_error *err);
 void px_device_release(px_device *device, void *block);
