@@ -199,6 +199,7 @@ def archives(run):
         plain,
         body + end64 + plain[-22:],
         zip_of(tree, zipfile.ZIP_DEFLATED),
+        zip_of(tree, zipfile.ZIP_BZIP2, Pipe),
         zip_of(tree, file_type=Pipe)[:-30],
         zip_of(tree, file_type=Pipe, wide=True).replace("\xe9".encode(), b"\x82\x82"),
         tar_of(tree),
@@ -266,6 +267,8 @@ def pipelines(run):
         yield seed(f"{i % 3}", f"{call}, {calls[i * 7 % len(calls)]}".encode())
         yield seed("0", call.encode())
     yield seed("0", b"one_of([hflip(p=0.5), pad(2)], invert, weights=[1, 2]) # note\nresize(5)")
+    pasted = b"Compose([Resize(4, interpolation=InterpolationMode.BICUBIC, antialias=True),"
+    yield seed("0", pasted + b" RandomRotation(9, fill=None), Grayscale(), ToTensor()])")
     small_sources(run)
     run("pack", "in", "d.bin", "--resize=2x2", "--channels=3", "--encode=raw")
     run("stats", "d.bin", "--zca=z", "--mean-image=m.binaryproto")
@@ -291,6 +294,12 @@ def models(run):
 def notes(run):
     for kind in ("000", "001", "0001", "100", "200", "201"):
         yield seed(kind, bytes(400))
+
+
+def lmdb_appends(run):
+    for choice in "01":
+        yield seed(choice, b"")
+        yield from (seed(choice, struct.pack("<HB", place, 1)) for place in range(0, 2000, 200))
 
 
 def runs(run):

@@ -2,17 +2,18 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fuzz_seeds import dictionary, write_seeds
 
-LONGEST = {"pipelines": 1024, "models": 512, "notes": 512, "records": 1024, "tables": 1024}
+LONGEST = {"lmdb_appends": 64, "models": 512, "notes": 512}
+LONGEST |= {"pipelines": 1024, "records": 1024, "tables": 1024}
 
 
 def cpu_seconds(process):
@@ -45,14 +46,14 @@ def fuzz(build, name, seconds, scratch):
 
 
 def main(build, seconds, *names):
-    passed = True
-    for name in names:
-        scratch = Path(tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None))
-        try:
-            passed &= fuzz(Path(build).resolve(), name, float(seconds), scratch)
-        finally:
-            shutil.rmtree(scratch)
-    return 0 if passed else 1
+    def run(name):
+        place = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+        with tempfile.TemporaryDirectory(dir=place) as scratch:
+            return fuzz(Path(build).resolve(), name, float(seconds), Path(scratch))
+
+    jobs = int(os.environ.get("FUZZ_JOBS") or len(os.sched_getaffinity(0)))
+    with ThreadPoolExecutor(jobs) as pool:
+        return 0 if all(list(pool.map(run, names))) else 1
 
 
 if __name__ == "__main__":

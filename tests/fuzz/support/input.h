@@ -6,7 +6,7 @@
  *     -- d.idx --
  *     CONTENTS
  *
- * Any bytes are a valid input. seeds.py makes the first ones. */
+ * Any bytes are a valid input. fuzz_seeds.py makes the first ones. */
 #ifndef PX_TESTS_FUZZ_INPUT_H
 #define PX_TESTS_FUZZ_INPUT_H
 
