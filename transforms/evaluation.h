@@ -13,10 +13,6 @@ px_status px_pipeline_derive(px_buffer *text, px_pipeline **out, px_error *err);
 /* Rehearses the steps on single images, so that a mistake in them is found with its column. */
 px_status px_pipeline_check_each(const px_pipeline *pipeline, int channels, px_error *err);
 
-/* A pipeline without randomness whose output has the size and type of `training`'s:
- * random_resized_crop(224) becomes resize(256), center_crop(224), hflip goes, and so on. */
-px_status px_pipeline_for_evaluation(const px_pipeline *training, px_pipeline **out, px_error *err);
-
 /* If the pipeline's last step is a normalize and no other step leaves 8 bits, `*out` is the rest,
  * which makes the same draws, and each channel is then level * scale + bias. If not, it is NULL. */
 px_status px_pipeline_split_normalize(const px_pipeline *whole, int channels, px_pipeline **out,

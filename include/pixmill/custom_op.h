@@ -39,7 +39,7 @@ typedef struct px_op_backward {
 
 typedef struct px_custom_op {
     size_t size;
-    /* Up to 63 letters, digits, '_' and '.'. Built-in ops will never have a dot. */
+    /* Up to 63 letters, digits, '_' and '.', with at least one dot, which built-in ops lack. */
     const char *name;
     int input_count, output_count; /* each from 1 to PX_MAX_OPERANDS */
     int int_count, real_count;     /* of the arguments that a node must give */

@@ -108,7 +108,7 @@ PX_API px_value px_graph_op(px_graph *graph, const char *op, const px_attr *attr
 /* Result number `index` of the node for which px_graph_op() returned `value`. */
 PX_API px_value px_graph_result(px_graph *graph, px_value value, size_t index);
 
-/* For C: PX_OP(g, "Conv", PX_ATTRS(PX_INTS("strides", 2, 2)), images, weights) */
+/* For C, not C++: PX_OP(g, "Conv", PX_ATTRS(PX_INTS("strides", 2, 2)), images, weights) */
 /* clang-format off */
 #define PX_LIST_(type, ...) (sizeof((type[]){__VA_ARGS__}) / sizeof(type))
 #define PX_INTS(name, ...) {name, PX_ATTR_INTS, PX_LIST_(int64_t, __VA_ARGS__), (const int64_t[]){__VA_ARGS__}}
@@ -276,7 +276,8 @@ PX_API px_status px_program_run(px_program *program, px_error *err);
 PX_API px_status px_program_read(const px_program *program, px_value output, void *data,
                                  size_t size, px_error *err);
 
-/* One step of a program. The texts are valid until the program is freed. */
+/* One step of a program. The texts are valid until the program is freed. Ops that the manual does
+ * not list are the library's own, and like `text` may change between releases. */
 typedef struct px_step {
     size_t size;
     const char *op, *layer;

@@ -17,6 +17,7 @@ PX_BEGIN_DECLS
 PX_API px_value px_graph_add_layer(px_graph *graph, const char *name, const char *layer,
                                    const px_value *inputs, size_t input_count);
 
+/* For C, not C++. */
 /* clang-format off */
 #define PX_LAYER(graph, name, layer, ...) px_graph_add_layer(graph, name, layer, (const px_value[]){__VA_ARGS__}, PX_LIST_(px_value, __VA_ARGS__))
 /* clang-format on */

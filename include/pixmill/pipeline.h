@@ -18,6 +18,11 @@ PX_API void px_pipeline_free(px_pipeline *pipeline);
 /* The pipeline as one line that parses to the same steps. Valid until the pipeline is freed. */
 PX_API const char *px_pipeline_text(const px_pipeline *pipeline);
 
+/* A new pipeline without randomness, whose output has the size and type of `training`'s:
+ * random_resized_crop(224) becomes resize(256), center_crop(224), hflip goes, and so on. */
+PX_API px_status px_pipeline_for_evaluation(const px_pipeline *training, px_pipeline **out,
+                                            px_error *err);
+
 /* These decide the random choices: a loader with this seed makes the same ones for the sample at
  * `index` in this epoch. */
 typedef struct px_apply_options {
