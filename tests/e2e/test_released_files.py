@@ -14,7 +14,7 @@ def test_no_golden_file_is_rewritten(data):
         "files",
         (
             f"{folder}/{name} {hashlib.sha256(contents).hexdigest()[:16]}"
-            for folder in ("golden", "train/run-v1")
+            for folder in ("golden", "python", "train/run-v1")
             for name, contents in files_under(data / folder).items()
         ),
     )
@@ -92,7 +92,8 @@ def test_exported_models_of_version_1_stay_usable(pixmill, data, golden, swatche
     original = pixmill.json("predict", golden, swatches)["predictions"]
     assert len(original) == 27
     for ours, theirs in zip(exported, original, strict=True):
-        assert ours == pytest.approx(theirs, abs=1e-5)
+        assert (ours["name"], ours["class"]) == (theirs["name"], theirs["class"])
+        assert ours["probability"] == pytest.approx(theirs["probability"], abs=1e-5)
 
     weights = data / "golden/v1-model.safetensors"
     start = ("--model", golden / "model.txt", "--init", weights)
@@ -111,4 +112,4 @@ def test_a_run_of_version_1_on_a_table_still_predicts(pixmill, data, tmp_path):
     x = (np.array([[1, 8], [7, 5]]) - [4.5, 6.625]) / [2.2912879, 1.6535946]
     x = np.maximum(0, x @ w["hidden.weight"].T + w["hidden.bias"])
     expected = (x @ w["fc.weight"].T + w["fc.bias"]) * 14.9200993 + 29.625
-    np.testing.assert_allclose([row["values"] for row in listed], expected, rtol=1e-5)
+    np.testing.assert_allclose([row["targets"] for row in listed], expected, rtol=1e-5)
