@@ -7,7 +7,7 @@
 # make frameworks install PyTorch and JAX for the tests that skip without them (6 GB)
 # make python     the Python package, in build/python; `make wheel` one that carries its libraries
 # make lint       formatting, static analysis and the layer rule; `make format` rewrites
-# make docs       regenerate the reference pages of transforms and ops
+# make docs       regenerate the reference pages of transforms and ops, and the README's chart
 # make record     add new functions, flags, keys and names to those that the tests hold for ever
 # make bench PHOTOS=dir    Pixmill beside PyTorch and DALI
 # make gpu-check  test and time a GPU; `make gpu-bundle` packs that for a machine without a compiler
@@ -57,6 +57,7 @@ bench: all $(TIMERS)
 docs: $(BUILD)/pixmill $(BUILD)/op_reference $(VENV)/ready
 	@$(VENV)/bin/python tests/docs/reference.py $<
 	@$(BUILD)/op_reference >$(BUILD)/ops.md && cp $(BUILD)/ops.md docs/ops.md
+	@$(VENV)/bin/python tests/docs/chart.py >$(BUILD)/speed.svg && cp $(BUILD)/speed.svg docs/
 
 record:
 	@PIXMILL_RECORD=1 $(MAKE) e2e PYTEST_ARGS='-q -k released'
