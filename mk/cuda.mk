@@ -66,6 +66,11 @@ GPU_BUNDLE := $(BUILD)/gpu-bundle
 GPU_PROGRAMS := $(addprefix $(BUILD)/,pixmill gpu_ops onnx_cases time_steps tests/opencl)
 GPU_MODULES := $(patsubst %,$(BUILD)/pixmill-%.so,openblas $(firstword $(subst :, ,$(DEVICE))))
 
+ifeq ($(CUDA_FOUND),)
+$(BUILD)/pixmill-cuda.so:
+	@echo 'The headers of CUDA and cuDNN 9 were not found. Set CUDA_HOME, or give DEVICE=opencl.' >&2; exit 1
+endif
+
 .PHONY: gpu-bundle gpu-check
 gpu-bundle: $(GPU_PROGRAMS) $(GPU_MODULES) $(NCCL_MODULE) \
     $(if $(RANK_TESTS),$(BUILD)/pixmill-mpi.so $(BUILD)/ranks-exchange)
