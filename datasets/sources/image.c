@@ -1,5 +1,5 @@
-/* One image file, as a dataset of one unlabelled sample. */
-#include "datasets/source.h"
+#include "datasets/sources/image.h"
+
 #include "lib/codec/formats.h"
 #include "lib/core/base.h"
 #include "lib/core/file.h"

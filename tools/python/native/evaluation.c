@@ -1,6 +1,7 @@
 /* What the commands eval, predict and export do with a trained model. Each call opens its own. */
 #include "tools/python/native/binding.h"
 
+#include "datasets/sources/image.h"
 #include "lib/core/buffer.h"
 #include "train/loop/paths.h"
 
@@ -20,6 +21,7 @@ typedef struct exam {
     px_model *model;
     const px_dataset *dataset;
     px_dataset *opened; /* the same, if it was given as paths */
+    size_t path_count;
 } exam;
 
 /* Takes (the model's path, options, a dataset or a tuple of paths, progress). */
@@ -36,10 +38,9 @@ static bool open_exam(exam *self, PyObject *args, const char *label_type) {
         return self->dataset != NULL;
     }
     const px_dataset_options reading = {sizeof reading, options.observer, .label_type = label_type};
-    size_t count;
-    const char **paths = px_py_take_texts(source, &count);
-    const bool opened = paths && PX_PY_RUN(px_open_for_model(self->model, paths, count, reading,
-                                                             &self->opened, err));
+    const char **paths = px_py_take_texts(source, &self->path_count);
+    const bool opened = paths && PX_PY_RUN(px_open_for_model(self->model, paths, self->path_count,
+                                                             reading, &self->opened, err));
     PyMem_Free(paths);
     self->dataset = self->opened;
     return opened;
@@ -96,13 +97,28 @@ static PyObject *copy_column(const px_buffer *column) {
     return px_py_copy(column->data, column->size, 1);
 }
 
+/* For each path, its place among the samples if it is an image file, and else None. */
+static PyObject *places_of_images(const exam *self) {
+    PyObject *places = PyList_New((Py_ssize_t)self->path_count);
+    uint64_t place = 0;
+    for (size_t i = 0; places && i < self->path_count; i++) {
+        const px_dataset *part =
+            self->path_count == 1 ? self->opened : self->opened->facts.parts[i];
+        px_py_set_item(&places, (Py_ssize_t)i,
+                       px_is_lone_image(part) ? PyLong_FromUnsignedLongLong(place)
+                                              : Py_NewRef(Py_None));
+        place += px_dataset_count(part);
+    }
+    return places;
+}
+
 static PyObject *predict_all(const exam *self) {
     columns all = {.classes = px_model_class_count(self->model)};
     PyObject *result = NULL;
     if (PX_PY_RUN(px_model_predict(self->model, self->dataset, keep_prediction, &all, err)))
-        result = Py_BuildValue("NNNNN", class_names(self->model), copy_column(&all.names),
+        result = Py_BuildValue("NNNNNN", class_names(self->model), copy_column(&all.names),
                                copy_column(&all.indices), copy_column(&all.labels),
-                               copy_column(&all.values));
+                               copy_column(&all.values), places_of_images(self));
     px_buffer *const buffers[] = {&all.names, &all.indices, &all.labels, &all.values};
     for (size_t i = 0; i < PX_COUNT(buffers); i++) px_buffer_free(buffers[i]);
     return result;

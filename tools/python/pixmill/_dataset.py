@@ -41,15 +41,19 @@ def _to_pillow(image: NDArray[Any]) -> Any:
 _CONVERSIONS = {"numpy": None, "pil": _to_pillow}
 
 
-def paths_of(source: Sources) -> tuple[bytes, ...]:
+def paths_as_given(source: Sources) -> tuple[bytes, ...]:
     paths = [source] if isinstance(source, str | bytes | os.PathLike) else source
     try:
-        return tuple(map(absolute, paths))
+        return tuple(map(os.fsencode, paths))
     except TypeError:
         raise TypeError(
             f"a source is a path or a list of paths, not this {type(source).__name__}; "
             "for part of one, a Loader takes indices="
         ) from None
+
+
+def paths_of(source: Sources) -> tuple[bytes, ...]:
+    return tuple(map(absolute, paths_as_given(source)))
 
 
 def _outline_of(handle: "_native._Dataset") -> tuple[int, list[str]]:

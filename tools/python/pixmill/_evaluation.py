@@ -1,6 +1,7 @@
 """What the commands eval, predict and export do with a run or an ONNX file."""
 
 import math
+import os
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._dataset import NO_LABEL, Dataset, Sources, opened, paths_of
+from ._dataset import NO_LABEL, Dataset, Sources, opened, paths_as_given, paths_of
 from ._pipeline import Steps, pipeline_text
 from ._values import (
     FAIL_OR_SKIP,
@@ -43,7 +44,7 @@ class Predictions:
     """A row for each sample that could be read, in order, and a column for each of `classes`."""
 
     classes: list[str]
-    names: list[str]
+    names: list[str]  # that of an image file is its path, as it was given
     indices: NDArray[np.int64]  # places in the source
     labels: NDArray[np.int64] | None  # the likeliest classes
     probabilities: NDArray[np.float32] | None
@@ -123,16 +124,22 @@ def predict(
     """What a run's folder or an ONNX file says of each sample, as `pixmill predict` does."""
     options = _describing(checkpoint, transform, classes_from)
     options |= _running(batch_size, device, precision, threads, on_error)
-    class_names, names, indices, likeliest, numbers = _native.predict(
-        absolute(model), options, _samples(source), progress
+    paths = () if isinstance(source, Dataset) else paths_as_given(source)
+    class_names, texts, places, likeliest, numbers, places_of_files = _native.predict(
+        absolute(model),
+        options,
+        _samples(source if isinstance(source, Dataset) else paths),
+        progress,
     )
+    names, indices = decoded(bytes(texts)).split("\0")[:-1], np.frombuffer(places, np.int64)
+    files = dict(zip(places_of_files, map(os.fsdecode, paths), strict=True))
     labels = np.frombuffer(likeliest, np.int64)
     rows = np.frombuffer(numbers, np.float32).reshape(len(labels), -1)
     has_classes = labels[0] != NO_LABEL
     return Predictions(
         classes=list(map(decoded, class_names)),
-        names=decoded(bytes(names)).split("\0")[:-1],
-        indices=np.frombuffer(indices, np.int64),
+        names=[files.get(i, name) for i, name in zip(indices.tolist(), names, strict=True)],
+        indices=indices,
         labels=labels if has_classes else None,
         probabilities=rows if has_classes else None,
         values=None if has_classes else rows,

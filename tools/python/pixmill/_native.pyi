@@ -131,8 +131,9 @@ def predict(
     source: _Dataset | tuple[bytes, ...],
     progress: Progress | None,
     /,
-) -> tuple[list[bytes], bytearray, bytearray, bytearray, bytearray]:
-    """The classes; names that end in zeros; int64 indices and labels; and float32 rows."""
+) -> tuple[list[bytes], bytearray, bytearray, bytearray, bytearray, list[int | None]]:
+    """The classes; names that end in zeros; int64 indices and labels; float32 rows; and for each
+    path that is an image file, its index."""
 
 def export(model: bytes, options: _Options, destination: bytes, force: bool, /) -> None: ...
 def packer_open(
