@@ -172,6 +172,11 @@ static px_status read_classes(px_bytes floats, px_buffer *memory, px_record *out
     return px_buffer_check(memory, err);
 }
 
+static bool is_later_mark(uint64_t mark) {
+    return memcmp(&mark, PX_RECORDIO_MARK_PREFIX, strlen(PX_RECORDIO_MARK_PREFIX)) == 0 &&
+           mark != PX_RECORDIO_UNLABELLED && mark != PX_RECORDIO_CLASSES;
+}
+
 static px_status read_sample(const recordio_source *source, uint64_t index,
                              px_sample_memory *memory, px_record *out, px_error *err) {
     px_bytes record;
@@ -181,6 +186,8 @@ static px_status read_sample(const recordio_source *source, uint64_t index,
     if (record.size < sizeof header ||
         header.label_count > (record.size - sizeof header) / sizeof(float))
         return px_fail(err, PX_ECORRUPT, "damaged, or not an image record");
+    if (is_later_mark(header.mark))
+        return px_fail(err, PX_EUNSUPPORTED, "a later release of Pixmill wrote it");
     const listed_name *listed =
         source->name_count
             ? bsearch(&header.id, source->names, source->name_count, sizeof *listed, by_number)

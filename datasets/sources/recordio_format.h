@@ -21,5 +21,6 @@ typedef struct px_recordio_header {
 /* Our marks for what the format cannot say: "pixmil", a version and a letter, as text. */
 #define PX_RECORDIO_UNLABELLED UINT64_C(0x75316c696d786970)
 #define PX_RECORDIO_CLASSES UINT64_C(0x63316c696d786970) /* the floats are class ids */
+#define PX_RECORDIO_MARK_PREFIX "pixmil"
 
 #endif

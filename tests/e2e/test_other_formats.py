@@ -140,6 +140,12 @@ def test_our_recordio_is_im2recs(pixmill, data, tmp_path):
     assert (row["name"], row["label"]) == ("1/00000001.jpg", "1")
 
 
+def test_recordio_of_a_later_version_is_refused(pixmill, photos, tmp_path):
+    pixmill("pack", photos, "d.rec", "--label-type=none")
+    write(tmp_path / "d.rec", (tmp_path / "d.rec").read_bytes().replace(b"pixmil1u", b"pixmil2u"))
+    assert "a later release" in pixmill("pack", "d.rec", "d.bin", status=1).stderr
+
+
 def test_recordio_refuses_what_it_cannot_hold(pixmill, tmp_path):
     write(tmp_path / "in/a\tb.jpg", JPEG)
     assert "tab or line break" in pixmill("pack", "in", "d.rec", status=1).stderr
