@@ -73,6 +73,14 @@ def test_rows_of_numbers_of_version_1_stay_readable(pixmill, data, tmp_path, sto
     assert again["fingerprint"] == pixmill.json("info", data / "golden" / store)["fingerprint"]
 
 
+@pytest.mark.parametrize("name", ["v1.tar", "v1.rec", "v1.tfrecord"])
+def test_other_tools_formats_as_version_1_wrote_them_stay_readable(pixmill, data, name):
+    """Each is the golden shards, packed as PNG."""
+    packed = pixmill.json("pack", data / "golden/v1-other" / name, "a.bin", "--encode=raw")
+    expected = pixmill.json("pack", data / "golden/v1-shards.bin", "b.bin", "--encode=raw")
+    assert packed["fingerprint"] == expected["fingerprint"]
+
+
 def test_copies_of_version_1_still_know_their_original(pixmill, data):
     pixmill("split", data / "golden/v1-copies.bin", "a.bin:0.5", "b.bin:0.5")
     sides = sorted([row["name"] for row in pixmill.ls(side)] for side in ("a.bin", "b.bin"))

@@ -11,10 +11,16 @@ from released import hold
 pytestmark = pytest.mark.slow
 
 
+def counts(name, required):
+    """Without these, a new argument that has no default could be recorded."""
+    yield from (f"{name} takes {count}" for count in range(sum(required), len(required) + 1))
+
+
 def steps(kind, listed):
     for step in listed:
         name = f"{kind} {step['name']}"
         yield name
+        yield from counts(name, [each["default"] is None for each in step["parameters"]])
         for at, parameter in enumerate(step["parameters"]):
             yield f"{name}, {at}: {parameter['name']}"
             if parameter["default"] is not None:
@@ -29,6 +35,7 @@ def ops():
         1:
     ]:
         yield f"op {op}"
+        yield from counts(f"op {op}", [not mark for mark in re.findall(r"`(\[?)\w", inputs)])
         for at, name in enumerate(re.findall(r"`\[?(\w+)", inputs)):
             yield f"op {op}, {at}: {name}"
         for name, values in re.findall(r"`(\w+)` ?([^`]*?)(?:, (?=`)|$)", attributes.strip()):

@@ -27,8 +27,11 @@ def choices(annotation):
 def parameter_facts(name, function):
     yield f"{name} is callable"
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    variable = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    needed = [p for p in parameters if p.default is p.empty and p.kind not in variable]
+    yield f"{name} needs {len(needed)}"  # or a new one without a default could be recorded
     for position, p in enumerate(parameters):
-        if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
+        if p.kind in variable:
             continue
         kind = p.kind.description + ("" if p.kind == p.KEYWORD_ONLY else f" {position}")
         default = "required" if p.default is p.empty else f"default {p.default!r}"
