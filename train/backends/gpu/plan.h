@@ -58,11 +58,6 @@ static inline px_operand px_skip(px_operand operand, int64_t elements) {
     return operand;
 }
 
-static inline px_operand px_retyped(px_operand operand, px_dtype dtype) {
-    operand.dtype = dtype;
-    return operand;
-}
-
 /* The plan owns the state from now on, even if it has failed. */
 void px_plan_task(px_plan *plan, const px_task *task);
 
