@@ -20,7 +20,7 @@ mkdir -p "$root/bin" "$root/dev" "$root/proc" "$root/tmp" "$root/libraries" "$wo
 cp $programs "$(command -v busybox)" "$root/bin"
 strip --strip-debug "$root"/bin/*
 cp --parents /lib64/ld-linux-x86-64.so.2 "$root"
-ldd $programs | awk '$2 == "=>" { print $3 }' | sort -u | xargs cp -t "$root/libraries"
+ldd $programs | awk '$2 == "=>" && !seen[$1]++ { print $3 }' | xargs cp -t "$root/libraries"
 
 cat >"$root/init" <<EOF
 #!/bin/busybox sh
