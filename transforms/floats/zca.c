@@ -5,7 +5,7 @@
 #include "lib/core/base.h"
 #include "lib/core/file.h"
 
-static const char magic[8] = "PXZCA\r\n\x1a";
+static const char magic[] = {'P', 'X', 'Z', 'C', 'A', '\r', '\n', 0x1a};
 
 enum { VERSION = 1, HEADER_SIZE = 24, CHECKSUM_SIZE = 8 };
 
