@@ -69,7 +69,7 @@ static bool try_replacing(const char *path, const char *at, size_t size, const c
     px_buffer_printf(out, "%.*s%s%s", (int)(at - path), path, with, at + size);
     if (!px_ends_with(path, ".gz")) px_buffer_printf(out, ".gz");
     if (out->failed) return false;
-    char *rank = strstr(px_base_name(px_buffer_text(out)), "idx");
+    char *rank = (char *)strstr(px_base_name(px_buffer_text(out)), "idx");
     if (rank && (rank[3] == '3' || rank[3] == '4')) rank[3] = '1';
     if (access(px_buffer_text(out), F_OK) == 0) return true;
     out->size -= strlen(".gz");
