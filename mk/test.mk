@@ -47,8 +47,8 @@ $(BUILD)/op_reference: $(call objects,tests/docs/op_reference.c tests/support/op
 # These spend their time in other people's compilers, so they are not repeated under sanitizers.
 COMPILING_TESTS := gpu_kernels opencl
 # These check arithmetic at length, and start no thread that unit-cpu and unit-random_networks lack.
-ARITHMETIC_TESTS := compiler models network onnx op_answers op_rules ops optimizer training \
-    $(call unit_name,$(filter tests/unit/transforms/%,$(UNIT_SOURCES)))
+ARITHMETIC_TESTS := compiler cpu_shapes models network onnx op_answers op_rules ops optimizer \
+    training $(call unit_name,$(filter tests/unit/transforms/%,$(UNIT_SOURCES)))
 # unit-training spends its time in reference kernels that unit-ops runs too.
 LEFT_OUT_address := $(COMPILING_TESTS) training
 LEFT_OUT_thread := $(COMPILING_TESTS) $(ARITHMETIC_TESTS)

@@ -212,6 +212,9 @@ TEST(a_step_allocates_nothing) {
 
 /* Reference kernels are for small tensors only. */
 TEST(the_built_in_models_have_a_fast_kernel_for_all_that_is_large) {
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+    skip(); /* it runs no kernel, and spends its time filling weights */
+#endif
     for (const px_architecture *const *model = px_architectures; *model; model++) {
         trial t = compile(*model, 64, "cpu", usual, err);
         for (size_t i = 0; i < t.program->step_count; i++) {
