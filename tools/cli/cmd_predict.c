@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "datasets/dataset.h"
+#include "datasets/sources/image.h"
 #include "lib/core/text.h"
 #include "tools/cli/json.h"
 #include "tools/cli/model.h"
@@ -141,7 +141,7 @@ static px_status predict_source(listing *list, px_error *err) {
         return PX_OK;
     }
     if (status) return status;
-    list->is_image = strcmp(dataset->source->name, "image") == 0;
+    list->is_image = px_is_lone_image(dataset);
     status = px_model_predict(list->model, dataset, print_prediction, list, err);
     bool all_bad = run->bad_count - bad_before == px_dataset_count(dataset);
     px_dataset_close(dataset);
