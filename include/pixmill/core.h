@@ -2,8 +2,12 @@
  *
  * The library never prints, exits or aborts on bad input. A call that can fail returns a
  * px_status and, if `err` is not NULL, writes there a message that names the file, the record
- * and the cause. A call that fails leaves nothing for the caller to free. Every close or free
- * function accepts NULL. */
+ * and the cause. Messages are shared with the command, so their advice may name its flags: --force
+ * is the option `replace`, and most others are called alike.
+ *
+ * A call that fails leaves nothing for the caller to free. Every close or free function accepts
+ * NULL. Other pointer arguments may be NULL only where a comment says so, and a list only if its
+ * count is 0. Text need not outlive the call that takes it. */
 #ifndef PIXMILL_CORE_H
 #define PIXMILL_CORE_H
 
@@ -17,8 +21,9 @@
 
 /* Structs that start with `size` may gain members in later releases. Begin with
  *     px_pack_options options = PX_INIT(px_pack_options);
- * A member that is left zero takes its default. Other structs never change, unless they say that
- * the library owns them and may add members. */
+ * and likewise for one that the library fills. A member that is left zero takes its default. Other
+ * structs never change, unless they say that later releases may add members: only the library makes
+ * those. Enums may gain values, so take any status but PX_OK for a failure. */
 /* clang-format off */
 #ifdef __cplusplus
 #define PX_BEGIN_DECLS extern "C" {

@@ -1,5 +1,6 @@
 /* Logging, by level and by named channel. Nothing is written until a route asks for it.
- * The library's own channels are "device" and "compile". Any thread may call. */
+ * The library's own channels are "device", "compile", "cuda" and "exchange".
+ * Any thread may call. */
 #ifndef PIXMILL_LOG_H
 #define PIXMILL_LOG_H
 

@@ -66,7 +66,8 @@ typedef struct px_custom_param {
 
 enum { PX_MAX_CUSTOM_PARAMS = 8 };
 
-/* Start from PX_INIT(px_custom_transform). Names are 1 to 63 of a-z, 0-9 and _, and are copied. */
+/* Start from PX_INIT(px_custom_transform). Names are a letter and up to 62 of a-z, 0-9, '_' and
+ * '.'. The transform's own needs a dot, which built-in ones lack: "my.blur". */
 typedef struct px_custom_transform {
     size_t size;
     const char *name;
