@@ -67,10 +67,10 @@ static px_status plan_custom(const px_arg *args, px_plan *plan, px_rng *rng, px_
 
 static px_status copy_name(char out[NAME_SIZE], const char *name, px_error *err) {
     size_t size = name ? strlen(name) : 0;
-    if (size == 0 || size >= NAME_SIZE || isdigit((unsigned char)*name) ||
-        strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != size)
+    if (size == 0 || size >= NAME_SIZE || !islower((unsigned char)*name) ||
+        strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_.") != size)
         return px_fail(err, PX_EINVAL,
-                       "'%s' is no name: use 1 to %d of a-z, 0-9 and _, with no digit first",
+                       "'%s' is no name: use 1 to %d of a-z, 0-9, '_' and '.', with a letter first",
                        name ? name : "", NAME_SIZE - 1);
     memcpy(out, name, size + 1);
     return PX_OK;
@@ -100,6 +100,8 @@ static px_status add_custom(const px_custom_transform *wish, px_error *err) {
         return px_fail(err, PX_ELIMIT, "at most %d transforms can be registered", MAX_CUSTOM);
     custom *self = &registry[count];
     PX_TRY(copy_name(self->name, wish->name, err));
+    if (!strchr(self->name, '.')) /* or a later built-in transform might take the name */
+        return px_fail(err, PX_EINVAL, "a transform's name needs a dot, as in my.%s", self->name);
     for (size_t i = 0; px_transform_at(i); i++)
         if (strcmp(px_transform_at(i)->name, self->name) == 0)
             return px_fail(err, PX_EINVAL, "there already is a transform called %s", self->name);

@@ -1,7 +1,7 @@
 /* Registers a transform that dims random rows, and loads a batch through it.
  *
  *     cc docs/examples/register.c -Iinclude -Lbuild -lpixmill -Wl,-rpath,build -o register
- *     ./register photos/train 'center_crop(32), scanlines(0.25, gain=0.5, p=0.9)' */
+ *     ./register photos/train 'center_crop(32), my.scanlines(0.25, gain=0.5, p=0.9)' */
 #include <stdio.h>
 
 #include <pixmill/loader.h>
@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     px_custom_transform transform = PX_INIT(px_custom_transform);
-    transform.name = "scanlines";
+    transform.name = "my.scanlines";
     transform.params[SHARE] = (px_custom_param){"share", .max = 1, .fallback = 0.5};
     transform.params[GAIN] = (px_custom_param){"gain", .max = 1, .fallback = 0};
     transform.apply = scanlines;

@@ -36,7 +36,7 @@ def test_the_example_registers_a_transform(tmp_path):
     def column(pipeline):
         return output_of(BUILD / "examples/register", tmp_path / "set", pipeline).split()
 
-    dimmed = column("scanlines(0.25, gain=0.5)")
+    dimmed = column("my.scanlines(0.25, gain=0.5)")
     assert set(dimmed) == {"100", "200"} and 60 < dimmed.count("100") < 140
-    assert column("scanlines(0.25, gain=0.5), center_crop([10, 1])") == dimmed[195:205]
-    assert set(column("scanlines(1, p=0)")) == {"200"}
+    assert column("my.scanlines(0.25, gain=0.5), center_crop([10, 1])") == dimmed[195:205]
+    assert set(column("my.scanlines(1, p=0)")) == {"200"}

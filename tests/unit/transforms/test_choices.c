@@ -170,29 +170,29 @@ TEST(a_registered_transform_is_a_step_like_any_other) {
     assert_fails(px_transform_register(&custom, err), PX_EINVAL, "apply");
     custom.apply = add_level, custom.user = reason;
     assert_fails(px_transform_register(&custom, err), PX_EINVAL, "is no name");
-    custom.name = "hflip";
-    assert_fails(px_transform_register(&custom, err), PX_EINVAL, "already is");
-    custom.name = "add_level";
+    custom.name = "level";
+    assert_fails(px_transform_register(&custom, err), PX_EINVAL, "needs a dot");
+    custom.name = "my.level";
     custom.params[0] = (px_custom_param){"p", 0, 20, 1};
     assert_fails(px_transform_register(&custom, err), PX_EINVAL, "already has");
     custom.params[0] = (px_custom_param){"amount", 0, 20, 21};
     assert_fails(px_transform_register(&custom, err), PX_EINVAL, "not from 0 to 20");
     custom.params[0].fallback = 5;
     assert_ok(px_transform_register(&custom, err));
+    assert_fails(px_transform_register(&custom, err), PX_EINVAL, "already is");
 
     picture in = {{1, 1, 3, PX_U8}, (uint8_t[]){10, 20, 30}};
-    picture out = transformed("hflip(1), add_level, center_crop([1, 1])", &in, (px_rng){0}, err);
+    picture out = transformed("hflip(1), my.level, center_crop([1, 1])", &in, (px_rng){0}, err);
     assert_int_equal(*(uint8_t *)out.values, 20 + 5 + 1);
 
     px_pipeline *pipeline, *evaluation;
     px_output_spec spec;
     px_runner *runner;
-    assert_fails(px_pipeline_parse("add_level(21)", &pipeline, err), PX_EINVAL, "from 0 to 20");
-    assert_fails(output_of("normalize(0, 1), add_level", 0, 0, 1, &spec, err), PX_EINVAL, "8-bit");
-    pipeline = parsed("add_level(13), center_crop(1)", err);
+    assert_fails(px_pipeline_parse("my.level(21)", &pipeline, err), PX_EINVAL, "from 0 to 20");
+    assert_fails(output_of("normalize(0, 1), my.level", 0, 0, 1, &spec, err), PX_EINVAL, "8-bit");
+    pipeline = parsed("my.level(13), center_crop(1)", err);
     assert_ok(px_runner_new(pipeline, out.spec.channels, &out.spec, &runner, err));
-    assert_fails(run_on(runner, &in, (px_rng){0}, out.values, err), PX_EINVAL,
-                 "add_level: unlucky");
+    assert_fails(run_on(runner, &in, (px_rng){0}, out.values, err), PX_EINVAL, "my.level: unlucky");
     assert_ok(px_pipeline_for_evaluation(pipeline, &evaluation, err));
     assert_string_equal(px_pipeline_text(evaluation), "center_crop(1)");
     px_runner_free(runner);
