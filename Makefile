@@ -59,7 +59,8 @@ docs: $(BUILD)/pixmill $(BUILD)/op_reference $(VENV)/ready
 	@$(BUILD)/op_reference >$(BUILD)/ops.md && cp $(BUILD)/ops.md docs/ops.md
 	@$(VENV)/bin/python tests/docs/chart.py >$(BUILD)/speed.svg && cp $(BUILD)/speed.svg docs/
 
-record:
+# Ops are recorded from their page, so in `make docs record` that must be written first.
+record: | $(filter docs,$(MAKECMDGOALS))
 	@PIXMILL_RECORD=1 $(MAKE) e2e PYTEST_ARGS='-q -k released'
 
 clean:
