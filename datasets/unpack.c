@@ -49,6 +49,7 @@ px_status px_unpack(const px_dataset *source, const char *folder, const px_unpac
     unpacking job = {0};
     px_unpack_options *options = &job.options;
     PX_TRY(px_take_options(options, sizeof *options, given, err));
+    PX_TRY(px_check_on_error(options->on_error, err));
     PX_TRY(px_check_spares_dataset(folder, source, err));
     PX_TRY(px_check_outside_dataset(folder, source, err));
     if (options->as_png && !options->channels)

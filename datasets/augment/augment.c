@@ -273,6 +273,7 @@ px_status px_augment(const px_dataset *source, const px_pipeline *pipeline, cons
                      const px_augment_options *given, px_error *err) {
     augmenting job = {.pipeline = pipeline, .variants = px_pipeline_variants(pipeline)};
     PX_TRY(px_take_options(&job.options, sizeof job.options, given, err));
+    PX_TRY(px_check_on_error(job.options.on_error, err));
     PX_TRY(px_cluster_join(job.options.distributed && !job.options.one_shard, &job.cluster, err));
     if (!job.options.threads) job.options.threads = job.cluster->threads;
     px_dataset *visited = NULL;

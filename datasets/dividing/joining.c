@@ -215,6 +215,7 @@ px_status px_join_workshop(const px_joining *joining, px_error *err) {
 px_status px_join_shards(const char *destination, const px_pack_options *given, px_error *err) {
     px_pack_options options;
     PX_TRY(px_take_options(&options, sizeof options, given, err));
+    PX_TRY(px_check_on_error(options.on_error, err));
     px_staging staging;
     px_workshop shop = {0};
     px_status status = px_staging_lock(&staging, destination, options.replace, err);

@@ -45,9 +45,9 @@ static px_status settle_options(px_loader_options *options, px_error *err) {
     if (options->exactly_once && (options->drop_last || options->on_error == PX_ON_ERROR_REPLACE))
         return px_fail(err, PX_EINVAL, "samples cannot count exactly once if some are %s",
                        options->drop_last ? "dropped" : "replaced");
-    if ((unsigned)options->on_error > PX_ON_ERROR_REPLACE || (unsigned)options->layout > PX_NHWC)
-        return px_fail(err, PX_EINVAL, "on_error or layout has an unknown value");
-    return PX_OK;
+    if ((unsigned)options->layout > PX_NHWC)
+        return px_fail(err, PX_EINVAL, "layout cannot be %d", (int)options->layout);
+    return px_check_on_error(options->on_error, err);
 }
 
 static px_status settle_order(px_load_job *job, px_error *err) {

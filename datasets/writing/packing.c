@@ -13,6 +13,7 @@ px_status px_packing_start(px_packing *job, const char *destination, const px_pa
                            px_error *err) {
     px_pack_options *options = &job->options;
     PX_TRY(px_take_options(options, sizeof *options, given, err));
+    PX_TRY(px_check_on_error(options->on_error, err));
     const int sizes[] = {options->shorter_side, options->width, options->height, options->max_side};
     for (size_t i = 0; i < PX_COUNT(sizes); i++)
         if (sizes[i] < 0 || sizes[i] > MAX_SIDE)

@@ -9,12 +9,16 @@ static size_t size_member(const void *sized) {
     return *(const size_t *)sized;
 }
 
-px_status px_take_options(void *ours, size_t our_size, const void *given, px_error *err) {
+static bool is_initialised(const void *sized) {
     enum { IMPLAUSIBLE_SIZE = 4096 };
+    return size_member(sized) >= sizeof(size_t) && size_member(sized) < IMPLAUSIBLE_SIZE;
+}
+
+px_status px_take_options(void *ours, size_t our_size, const void *given, px_error *err) {
     memset(ours, 0, our_size);
     if (given) {
         size_t size = size_member(given);
-        if (size < sizeof size || size >= IMPLAUSIBLE_SIZE)
+        if (!is_initialised(given))
             return px_fail(err, PX_EINVAL, "the options were not initialised with PX_INIT");
         for (size_t i = our_size; i < size; i++)
             if (((const uint8_t *)given)[i])
@@ -26,11 +30,21 @@ px_status px_take_options(void *ours, size_t our_size, const void *given, px_err
     return PX_OK;
 }
 
+px_status px_check_result(const void *given, px_error *err) {
+    if (!given || is_initialised(given)) return PX_OK;
+    return px_fail(err, PX_EINVAL, "the result was not initialised with PX_INIT");
+}
+
 void px_give_result(void *given, const void *ours, size_t our_size) {
     if (!given) return;
     size_t size = PX_MIN(size_member(given), our_size);
     if (size > sizeof size)
         memcpy((char *)given + sizeof size, (const char *)ours + sizeof size, size - sizeof size);
+}
+
+px_status px_check_on_error(px_on_error on_error, px_error *err) {
+    if ((unsigned)on_error <= PX_ON_ERROR_REPLACE) return PX_OK;
+    return px_fail(err, PX_EINVAL, "on_error cannot be %d", (int)on_error);
 }
 
 px_status px_report_progress(const px_observer *observer, const char *stage, uint64_t done,

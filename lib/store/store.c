@@ -124,6 +124,8 @@ px_status px_store_writer_open(const char *path, const char *format_name, px_sto
                                px_store_writer **out, px_error *err) {
     const px_store_format *format;
     PX_TRY(px_store_format_for(path, format_name, &format, err));
+    if ((unsigned)mode > PX_STORE_APPEND)
+        return px_fail(err, PX_EINVAL, "%s: the mode cannot be %d", path, (int)mode);
     if (mode == PX_STORE_CREATE && access(path, F_OK) == 0)
         return px_fail(err, PX_EEXIST, "%s exists already", path);
 

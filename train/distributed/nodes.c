@@ -218,6 +218,7 @@ static px_status all_reduce(px_graph *graph, const char *text, px_rank_info *pla
                        "eager graph");
     px_exchange_mode mode;
     const px_cluster *cluster;
+    PX_TRY(px_check_result(place, err));
     PX_TRY(px_exchange_mode_parse(text, &mode, err));
     PX_TRY(px_cluster_join(true, &cluster, err));
     const px_rank_info own = {sizeof own, cluster->rank, cluster->size, cluster->local_rank,

@@ -104,6 +104,7 @@ px_status px_exam_run(px_exam *self, const char *stage, px_evaluation *out, px_e
 
 px_status px_model_evaluate(px_model *model, const px_dataset *dataset, px_evaluation *result,
                             px_error *err) {
+    PX_TRY(px_check_result(result, err));
     px_exam exam = {0};
     px_evaluation own;
     px_status status = px_exam_open(&exam, model, dataset, err);

@@ -26,7 +26,7 @@ px_status px_train_options_check(const px_train_options *options, px_error *err)
         if (value == 0 || (value >= option->min && value <= option->max) ||
             (value < 0 && option->type == PX_OPTION_REAL_OR_NONE))
             continue;
-        return px_fail(err, PX_EINVAL, "%s must be from %g to %g, not %g", option->name,
+        return px_fail(err, PX_EINVAL, "%s must be from %.10g to %.10g, not %.10g", option->name,
                        option->min, option->max, value);
     }
     return PX_OK;

@@ -224,6 +224,7 @@ px_status px_train(const px_dataset *dataset, const px_dataset *validation, cons
                    const px_train_options *options, px_train_result *result, px_error *err) {
     px_trainer self = {.dataset = dataset, .validation = validation};
     PX_TRY(px_take_options(&self.options, sizeof self.options, options, err));
+    PX_TRY(px_check_result(result, err));
     const px_status status = px_trainer_leave(&self, train(&self, run, err), err);
     if (!status) {
         const px_train_result own = result_so_far(&self);

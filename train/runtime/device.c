@@ -109,7 +109,8 @@ void px_device_list(int threads, void (*visit)(void *user, const px_device_entry
     enum { MOST_OF_A_KIND = 64 };
     char name[32];
     for (const device_kind *kind = device_kinds; kind->name; kind++) {
-        if (visit_device(kind->name, threads, visit, user) == PX_EUNSUPPORTED) continue;
+        const px_status first = visit_device(kind->name, threads, visit, user);
+        if (first == PX_EUNSUPPORTED || first == PX_EINVAL) continue; /* the rest would be too */
         for (size_t i = 0; kind->modules[1] && i < PX_COUNT(kind->modules); i++) {
             snprintf(name, sizeof name, "%s:%s", kind->name, kind->modules[i]);
             visit_device(name, threads, visit, user);

@@ -36,6 +36,7 @@ static void print_step(px_buffer *text, const px_program *program, const px_node
 }
 
 px_status px_program_step(px_program *program, size_t index, px_step *step, px_error *err) {
+    PX_TRY(px_check_result(step, err));
     if (index >= program->step_count)
         return px_fail(err, PX_ERANGE, "the program has %zu steps", program->step_count);
     px_instruction *own = &program->steps[index];

@@ -110,6 +110,7 @@ px_status px_state_read(const px_state *state, const char *name, void *data, siz
 }
 
 px_status px_state_list(const px_state *state, size_t index, px_state_entry *entry, px_error *err) {
+    PX_TRY(px_check_result(entry, err));
     if (index >= state->count)
         return px_fail(err, PX_ERANGE, "the state has only %zu tensors", state->count);
     const px_stored *stored = &state->entries[index];

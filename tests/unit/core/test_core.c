@@ -34,6 +34,17 @@ TEST(options_cross_between_releases) {
     assert_fails(px_take_options(&newer, sizeof newer, &older, err), PX_EINVAL, "PX_INIT");
 }
 
+TEST(results_cross_between_releases) {
+    size_t older[] = {2 * sizeof(size_t), 0, 99}, newer[] = {4 * sizeof(size_t), 0, 0, 0};
+    const size_t ours[3] = {sizeof ours, 1, 2};
+    assert_ok(px_check_result(older, err));
+    px_give_result(older, ours, sizeof ours);
+    px_give_result(newer, ours, sizeof ours);
+    assert_memory_equal(older, ((size_t[]){2 * sizeof(size_t), 1, 99}), sizeof older);
+    assert_memory_equal(newer, ((size_t[]){4 * sizeof(size_t), 1, 2, 0}), sizeof newer);
+    assert_fails(px_check_result(&(size_t){0}, err), PX_EINVAL, "PX_INIT");
+}
+
 TEST(permutations_visit_everything_once) {
     static const uint64_t counts[] = {1, 2, 3, 255, 256, 257, 1000, 65537};
     for (size_t c = 0; c < PX_COUNT(counts); c++) {
@@ -136,6 +147,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_message_keeps_its_cause),
         cmocka_unit_test(options_cross_between_releases),
+        cmocka_unit_test(results_cross_between_releases),
         cmocka_unit_test(permutations_visit_everything_once),
         cmocka_unit_test(all_orders_are_equally_likely),
         cmocka_unit_test(the_generator_is_splitmix64),

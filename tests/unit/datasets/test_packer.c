@@ -149,6 +149,9 @@ TEST(nothing_is_published_unless_it_is_finished) {
     px_packer_close(packer);
     require(access(path, F_OK) != 0 && access(scratch_path("unfinished.partial"), F_OK) != 0);
 
+    const px_pack_options unknown = {sizeof unknown, .on_error = PX_ON_ERROR_REPLACE + 1};
+    assert_fails(px_packer_open(path, NULL, 0, &unknown, &packer, err), PX_EINVAL, "on_error");
+    assert_fails(px_join_shards(path, &unknown, err), PX_EINVAL, "on_error");
     const px_pack_options sharded = {sizeof sharded, .shards = 2};
     assert_fails(px_packer_open(path, NULL, 0, &sharded, &packer, err), PX_EINVAL, "whole source");
     assert_fails(px_packer_open(path, (const char *[]){"a", "a"}, 2, NULL, &packer, err), PX_EINVAL,

@@ -65,6 +65,7 @@ TEST(each_format_is_written_appended_and_read) {
         write_records(path, PX_STORE_APPEND, NAMES, 3000, 7000, err);
         check_records(path, NAMES, 7000, err);
         px_store_writer *writer;
+        assert_fails(px_store_writer_open(path, NULL, 2, &writer, err), PX_EINVAL, "mode");
         assert_fails(px_store_writer_open(path, NULL, PX_STORE_CREATE, &writer, err), PX_EEXIST,
                      "exists");
     }

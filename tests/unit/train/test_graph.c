@@ -121,12 +121,17 @@ TEST(a_profiled_program_gives_each_steps_text_and_time) {
     require(strstr(step.text, "%2 f32[2, 3] @") && step.seconds > 0);
     assert_string_equal(strchr(step.text, '='), "= HardSigmoid(%1 x) beta=0.25");
     assert_fails(px_program_step(program, 1, &step, err), PX_ERANGE, "has 1 steps");
+    assert_fails(px_program_step(program, 0, &(px_step){0}, err), PX_EINVAL, "PX_INIT");
+}
+
+static void note_name(void *names, const px_device_entry *entry) {
+    px_buffer_printf(names, "%s%s ", entry->name, entry->error ? "?" : "");
 }
 
 static void note_device(void *names, const px_device_entry *entry) {
     require(entry->error ? entry->error->status && strstr(entry->error->message, entry->name)
                          : *entry->description && entry->memory > 0);
-    px_buffer_printf(names, "%s%s ", entry->name, entry->error ? "?" : "");
+    note_name(names, entry);
 }
 
 TEST(devices_are_listed_with_their_memory_or_their_error) {
@@ -134,6 +139,9 @@ TEST(devices_are_listed_with_their_memory_or_their_error) {
     px_device_list(1, note_device, &names);
     require(strncmp(px_buffer_text(&names), "cpu cpu:onednn", 14) == 0);
     require(strstr(px_buffer_text(&names), " cpu:openblas "));
+    px_buffer_clear(&names);
+    px_device_list(-1, note_name, &names);
+    assert_string_equal(px_buffer_text(&names), "cpu? cuda? opencl? ");
     px_buffer_free(&names);
 }
 
