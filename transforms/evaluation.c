@@ -78,7 +78,7 @@ px_status px_pipeline_split_normalize(const px_pipeline *whole, int channels, px
     px_plan plan = {0};
     px_plan_start(&plan, (px_size){0}, channels);
     px_status status = px_rehearse_pipeline(whole, &plan, err);
-    for (int c = 0; c < channels; c++)
+    for (int c = 0; c < plan.channels; c++)
         scale[c] = (float)plan.finish.scale[c], bias[c] = (float)plan.finish.bias[c];
     px_plan_free(&plan);
     PX_TRY(status);

@@ -28,6 +28,13 @@ px_status px_pipeline_output(const px_pipeline *pipeline, int width, int height,
     return status;
 }
 
+px_status px_pipeline_channels(const px_pipeline *pipeline, int channels, int *out, px_error *err) {
+    px_output_spec spec;
+    const px_status status = px_pipeline_output(pipeline, 0, 0, channels, &spec, err);
+    *out = status ? 0 : spec.channels;
+    return status == PX_ENOMEM ? status : PX_OK;
+}
+
 px_status px_pipeline_resizes(const px_pipeline *pipeline, int width, int height, int channels,
                               bool *out, px_error *err) {
     px_plan plan = {0};

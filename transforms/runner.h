@@ -31,6 +31,9 @@ const char *px_pipeline_needs_batches(const px_pipeline *pipeline);
 /* Draws how to mix one batch of `spec`, for a pipeline that needs batches. */
 px_mix px_pipeline_plan_mix(const px_pipeline *pipeline, const px_output_spec *spec, px_rng rng);
 
+/* The channels that it makes of images that have `channels`; 0 if it refuses those. */
+px_status px_pipeline_channels(const px_pipeline *pipeline, int channels, int *out, px_error *err);
+
 /* Whether it changes the scale of an image of this size, rather than only crop or pad it. */
 px_status px_pipeline_resizes(const px_pipeline *pipeline, int width, int height, int channels,
                               bool *out, px_error *err);

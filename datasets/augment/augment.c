@@ -220,8 +220,8 @@ static px_status settle_options(augmenting *job, const px_dataset *source, const
     px_status status = px_output_format_for(destination, options->format, &output, err);
     if (status && !adding) return status; /* an append takes the format that it finds */
     job->needs_files = output.sink != NULL;
-    if (!options->encode) options->encode = options->channels == 4 ? "png" : "jpeg";
-    PX_TRY(px_parse_encode_mode(options->encode, &output, options->channels, &job->mode, err));
+    if (!options->encode) options->encode = spec.channels == 4 ? "png" : "jpeg";
+    PX_TRY(px_parse_encode_mode(options->encode, &output, spec.channels, &job->mode, err));
     if (job->mode.keep)
         return px_fail(err, PX_EINVAL, "a copy has no bytes to keep; use jpeg, png, raw or zlib");
     return PX_OK;

@@ -8,6 +8,7 @@ from collections import Counter
 from itertools import permutations
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image, ImageEnhance, ImageOps
 from runs import description
@@ -187,3 +188,39 @@ def test_grayscale_sets_the_channels_of_batches_and_of_models(pixmill, swatches,
     pixmill(*train, "-t", "Grayscale()", "--out=run")
     assert description(tmp_path / "run")["input"]["channels"] == 1
     assert pixmill.json("eval", "run", swatches)["records"] == 27
+
+
+def test_steps_before_grayscale_see_colours_in_a_model_too(pixmill, swatches, tmp_path):
+    steps = "Pad(1, fill=(255, 0, 0)), hue(0.3), Grayscale()"
+    train = ("train", swatches, "--model=mlp", "--epochs=1", "--device=cpu:reference", "-t", steps)
+    pixmill(*train, "--out=run")
+    pixmill(*train, "--init=run", "--out=tuned")
+    run = description(tmp_path / "run")
+    assert (run["source_channels"], run["input"]["channels"]) == (3, 1)
+    assert description(tmp_path / "tuned")["transform"] == run["transform"]
+
+    pixmill("augment", swatches, "grey", "-t", steps, "--encode=png")
+    pixmill("export", "run", "ours.onnx")
+    model = onnx.load(tmp_path / "ours.onnx")
+    del model.metadata_props[:]
+    onnx.save(model, tmp_path / "foreign.onnx")
+    normalize = run["transform"][run["transform"].index("normalize") :]
+
+    def answers(*arguments):
+        return [each["probability"] for each in pixmill.json("predict", *arguments)["predictions"]]
+
+    expected = pytest.approx(
+        answers("foreign.onnx", "grey", "-t", f"resize([6, 8]), {normalize}"), abs=1e-5
+    )
+    assert answers("run", swatches) == expected
+    assert answers("ours.onnx", swatches) == expected
+    assert answers("foreign.onnx", swatches, "-t", run["transform"]) == expected
+    refusal = pixmill(
+        "predict", "foreign.onnx", swatches, "-t", "Grayscale(3), ToTensor()", status=2
+    )
+    assert "takes 1-channel images" in refusal.stderr
+
+
+def test_grey_copies_of_images_with_alpha_can_be_jpegs(pixmill, swatches):
+    pixmill("augment", swatches, "grey.bin", "-t", "grayscale", "--channels=4")
+    assert pixmill.json("info", "grey.bin")["encodings"] == ["jpeg"]

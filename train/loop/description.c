@@ -27,6 +27,8 @@ json_t *px_description_json(const px_description *self) {
                   self->input.height, "width", self->input.width, "transform", self->transform.text,
                   "transform_files", (int)self->transform.count, "kind",
                   px_target_kind_name(self->kind), "classes", px_json_names(&self->classes));
+    if (self->source_channels != self->input.channels)
+        px_json_set(&json, "source_channels", json_integer(self->source_channels));
     if (self->input_scales.count) {
         px_json_set(&json, "standardize", px_scales_json(&self->input_scales));
         px_json_set(&json, "columns", px_json_names(&self->columns));
@@ -43,6 +45,16 @@ bool px_is_description(const json_t *json) {
     return format && strcmp(format, FORMAT) == 0;
 }
 
+static px_status read_source_channels(const json_t *json, px_description *out, px_error *err) {
+    out->source_channels = out->input.channels;
+    if (!json) return PX_OK;
+    const json_int_t channels = json_integer_value(json);
+    if (channels != 1 && channels != 3 && channels != 4)
+        return px_fail(err, PX_ECORRUPT, "source_channels must be 1, 3 or 4");
+    out->source_channels = (int)channels;
+    return PX_OK;
+}
+
 static px_status read_input(json_t *json, px_description *out, px_error *err) {
     const json_t *scales = json_object_get(json, "standardize");
     json_int_t channels = 0, height = 0, width = 0;
@@ -53,6 +65,7 @@ static px_status read_input(json_t *json, px_description *out, px_error *err) {
     if (!fits || PX_MIN(channels, PX_MIN(height, width)) < 1)
         return px_fail(err, PX_ECORRUPT, "the input size is impossible");
     out->input = (px_output_spec){(int)channels, (int)height, (int)width, PX_F32};
+    PX_TRY(read_source_channels(json_object_get(json, "source_channels"), out, err));
     const size_t count = px_input_count(&out->input);
     PX_TRY(px_scales_read(scales, count, &out->input_scales, err));
     PX_TRY(px_json_read_names(json_object_get(json, "columns"), "columns", &out->columns, err));

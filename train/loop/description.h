@@ -19,6 +19,7 @@ typedef struct px_description {
     px_target_kind kind;
     px_classes classes; /* plain integers are named by their digits, so all matching is by name */
     px_output_spec input;
+    int source_channels; /* that go into the pipeline, which may change them */
     px_bundle transform; /* for evaluation */
 
     /* If the samples are numbers, not images, there is a scale for each. */

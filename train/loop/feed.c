@@ -41,15 +41,16 @@ static px_status check_numbers(px_feed *self, const px_pipeline *pipeline, px_er
 static px_status check_images(const px_feed *self, const px_pipeline *pipeline, px_error *err) {
     const px_model_options *options = &self->model->options;
     const px_output_spec *input = &self->model->description.input;
+    const int channels = self->model->description.source_channels;
     px_output_spec got;
-    PX_TRY(px_pipeline_output(pipeline, 0, 0, input->channels, &got, err));
+    PX_TRY(px_pipeline_output(pipeline, 0, 0, channels, &got, err));
     if (!got.width) {
         px_summary sizes;
         PX_TRY(
             px_dataset_summary(self->dataset, options->threads, &options->observer, &sizes, err));
         if (px_summary_has_one_size(&sizes))
-            PX_TRY(px_pipeline_output(pipeline, sizes.max_width, sizes.max_height, input->channels,
-                                      &got, err));
+            PX_TRY(px_pipeline_output(pipeline, sizes.max_width, sizes.max_height, channels, &got,
+                                      err));
     }
     if (got.channels != input->channels)
         return px_fail(err, PX_EMISMATCH, "the model takes %d-channel images, but '%s' gives %d",
@@ -85,12 +86,12 @@ px_status px_feed_open(px_feed *self, const px_model *model, const px_dataset *d
                        numbers ? "numbers, not images" : "images, not numbers");
     PX_TRY(numbers ? check_numbers(self, pipeline, err) : check_images(self, pipeline, err));
     if (model->remote && !numbers)
-        PX_TRY(px_pipeline_split_normalize(pipeline, about->input.channels, &self->levels,
+        PX_TRY(px_pipeline_split_normalize(pipeline, about->source_channels, &self->levels,
                                            self->scale, self->bias, err));
     if (model->device->backend->alloc_pinned)
         loading.allocator = (px_allocator){model->device, allocate_pinned, release_pinned};
     loading.threads = (int)PX_MIN((uint64_t)model->options.threads, px_dataset_count(dataset));
-    loading.channels = about->input.channels;
+    loading.channels = about->source_channels;
     loading.class_count = (int)about->classes.count;
     if (model->cluster) {
         loading.rank = model->cluster->rank;

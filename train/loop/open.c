@@ -85,8 +85,15 @@ static px_status describe_foreign(px_model *model, const char *path, px_error *e
     if (onnx->outputs < 1 || onnx->outputs > PX_MAX_MODEL_CLASSES)
         return px_fail(err, PX_ELIMIT, "%s must have 1 to %d outputs", path, PX_MAX_MODEL_CLASSES);
     PX_TRY(replace_pipeline(model, err));
-    PX_TRY(px_pipeline_output(model->pipeline, 0, 0, onnx->channels ? onnx->channels : 3,
-                              &about->input, err));
+    /* Images go in as RGB, as they do in torchvision, if the pipeline makes the model's of that. */
+    int from_rgb;
+    PX_TRY(px_pipeline_channels(model->pipeline, 3, &from_rgb, err));
+    about->source_channels = onnx->channels && onnx->channels != from_rgb ? onnx->channels : 3;
+    PX_TRY(px_pipeline_output(model->pipeline, 0, 0, about->source_channels, &about->input, err));
+    if (onnx->channels && onnx->channels != about->input.channels)
+        return px_fail(err, PX_EINVAL,
+                       "the model takes %d-channel images, but the pipeline gives %d",
+                       onnx->channels, about->input.channels);
     if (about->input.dtype != PX_F32)
         return px_fail(err, PX_EINVAL, "the model takes floats, so the pipeline needs a normalize");
     if (onnx->width) about->input.width = onnx->width;

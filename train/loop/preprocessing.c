@@ -40,10 +40,11 @@ static px_status choose_training(px_preprocessing *self, const px_summary *summa
 }
 
 static px_status find_input(px_preprocessing *self, const px_dataset *dataset,
-                            const px_summary *summary, int channels, px_error *err) {
+                            const px_summary *summary, px_error *err) {
     bool uniform = px_summary_has_one_size(summary);
     PX_TRY(px_pipeline_output(self->training, uniform ? summary->max_width : 0,
-                              uniform ? summary->max_height : 0, channels, &self->input, err));
+                              uniform ? summary->max_height : 0, self->source_channels,
+                              &self->input, err));
     if (self->input.width) return PX_OK;
     return px_fail(err, PX_EINVAL,
                    "%s%s images of many sizes, and a model needs one; add a step such as "
@@ -56,11 +57,11 @@ static px_status derive_evaluation(px_preprocessing *self, const px_summary *sum
                                    px_pipeline **out, px_error *err) {
     px_output_spec any;
     PX_TRY(px_pipeline_for_evaluation(self->training, out, err));
-    PX_TRY(px_pipeline_output(*out, 0, 0, self->input.channels, &any, err));
+    PX_TRY(px_pipeline_output(*out, 0, 0, self->source_channels, &any, err));
     /* A crop alone fixes the size too, but would judge a larger image by a patch at its centre. */
     bool rescales;
     PX_TRY(px_pipeline_resizes(*out, 2 * summary->max_width + 1, 2 * summary->max_height + 1,
-                               self->input.channels, &rescales, err));
+                               self->source_channels, &rescales, err));
     if (any.width && (rescales || !px_summary_has_one_size(summary))) return PX_OK;
     char resize[64];
     snprintf(resize, sizeof resize, "resize([%d, %d])", summary->max_height, summary->max_width);
@@ -119,7 +120,7 @@ static px_status measure_normalize(px_preprocessing *self, const px_dataset *dat
     px_pipeline *plain = NULL;
     moments total = {0};
     px_status status = derive_evaluation(self, summary, &plain, err);
-    if (!status) status = measure(dataset, plain, self->input.channels, options, &total, err);
+    if (!status) status = measure(dataset, plain, self->source_channels, options, &total, err);
     px_pipeline_free(plain);
     if (!status) write_normalize(&total, self->input.channels, &self->normalize);
     return status;
@@ -138,7 +139,7 @@ static px_status add_normalize(px_preprocessing *self, const px_dataset *dataset
 
 static px_status check_given_evaluation(const px_preprocessing *self, px_error *err) {
     px_output_spec any;
-    PX_TRY(px_pipeline_output(self->evaluation, 0, 0, self->input.channels, &any, err));
+    PX_TRY(px_pipeline_output(self->evaluation, 0, 0, self->source_channels, &any, err));
     if (any.channels != self->input.channels)
         return px_fail(err, PX_EINVAL,
                        "the training pipeline gives %d-channel images, but the validation pipeline "
@@ -162,13 +163,15 @@ static px_status settle_for_numbers(px_preprocessing *self, const px_dataset *da
         if (!*pipelines[i]) PX_TRY(px_pipeline_parse("", pipelines[i], err));
         PX_TRY(px_batch_spec_of_numbers(dataset, summary, *pipelines[i], &self->input, err));
     }
+    self->source_channels = self->input.channels;
     return PX_OK;
 }
 
 static px_status settle_for_images(px_preprocessing *self, const px_dataset *dataset,
                                    const px_summary *summary, const px_train_options *options,
                                    px_error *err) {
-    PX_TRY(find_input(self, dataset, summary, options->channels, err));
+    self->source_channels = options->channels;
+    PX_TRY(find_input(self, dataset, summary, err));
     if (self->evaluation) PX_TRY(check_given_evaluation(self, err));
     if (self->input.dtype != PX_F32) PX_TRY(add_normalize(self, dataset, summary, options, err));
     return self->evaluation ? PX_OK : derive_evaluation(self, summary, &self->evaluation, err);

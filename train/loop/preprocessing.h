@@ -13,6 +13,7 @@ typedef struct px_preprocessing {
     int width, height;                  /* that large images go to by default */
     bool size_is_fixed;                 /* and small ones too */
     px_buffer normalize;  /* the step for pipelines that lack one; if empty, it is measured */
+    int source_channels;  /* once settled: that go into either pipeline */
     px_output_spec input; /* once settled: what the model gets from either pipeline */
 } px_preprocessing;
 

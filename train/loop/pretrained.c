@@ -39,13 +39,25 @@ void px_pretrained_close(px_pretrained *self) {
     *self = (px_pretrained){0};
 }
 
+/* What the user's pipeline, if there is one, makes of so many channels. */
+static px_status channels_after(const px_preprocessing *pipelines, int channels, int *out,
+                                px_error *err) {
+    *out = channels;
+    return pipelines->training ? px_pipeline_channels(pipelines->training, channels, out, err)
+                               : PX_OK;
+}
+
 static px_status advise_as_before(const px_description *about, int *channels,
                                   px_preprocessing *pipelines, px_error *err) {
-    if (!*channels) *channels = about->input.channels;
+    int given;
+    PX_TRY(channels_after(pipelines, about->source_channels, &given, err));
+    if (!*channels)
+        *channels = given == about->input.channels ? about->source_channels : about->input.channels;
+    PX_TRY(channels_after(pipelines, *channels, &given, err));
     pipelines->width = about->input.width;
     pipelines->height = about->input.height;
     pipelines->size_is_fixed = true;
-    if (*channels != about->input.channels) return PX_OK;
+    if (given != about->input.channels) return PX_OK;
     px_pipeline *pipeline;
     const px_status status = px_bundle_parse(&about->transform, &pipeline, err);
     /* It does not parse if it needs files, and then its normalize is not a plain one either. */
@@ -68,9 +80,11 @@ px_status px_pretrained_advise(const px_pretrained *self, const px_definition *l
         pipelines->size_is_fixed = true;
     }
     /* Published weights for photographs are nearly all trained in ImageNet's way. */
-    if (!self->present || pipelines->width < IMAGENET_SIDE || (*channels && *channels != 3))
-        return PX_OK;
-    *channels = 3;
+    if (!self->present || pipelines->width < IMAGENET_SIDE) return PX_OK;
+    int given = 3;
+    if (*channels) PX_TRY(channels_after(pipelines, *channels, &given, err));
+    if (given != 3) return PX_OK;
+    if (!*channels) *channels = 3;
     pipelines->size_is_fixed = true;
     const char *own = layers->architecture->normalize;
     px_buffer_printf(&pipelines->normalize, "%s", own ? own : "normalize(imagenet)");

@@ -76,6 +76,7 @@ static px_status describe_input(px_trainer *self, const px_summary *summary, px_
         return px_fail(err, PX_EINVAL, "%s needs one class an image, and the cross-entropy loss",
                        mixing);
     model->description.input = self->pipelines.input;
+    model->description.source_channels = self->pipelines.source_channels;
     PX_TRY(px_bundle_make(self->pipelines.evaluation, &model->description.transform, err));
     return px_bundle_parse(&model->description.transform, &model->pipeline, err);
 }
