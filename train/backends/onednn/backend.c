@@ -71,11 +71,12 @@ static void clear_node(px_dnnl_node *node) {
     px_split_free(&node->reorder);
 }
 
-/* The answer is the same before and after the forms are chosen. If it is true, clear the node. */
+/* The answer is the same before and after the forms are chosen, unless memory runs out, which
+ * must therefore stop the compilation. If it is true, clear the node. */
 static bool plan_node(const px_cpu *cpu, const px_program_options *options, const px_call *call,
                       px_dnnl_node *node) {
     static const px_dnnl_kernel *const kernels[] = {&px_dnnl_conv_kernel, &px_dnnl_product_kernel};
-    const px_dnnl *dnnl = cpu->library;
+    px_dnnl *dnnl = cpu->library;
     bool planned = false;
     if (dnnl->never || !px_cpu_suits(call, true)) return false;
     int threads = px_dnnl_begin_alone();
@@ -85,6 +86,7 @@ static bool plan_node(const px_cpu *cpu, const px_program_options *options, cons
         if (!planned) clear_node(node);
     }
     px_dnnl_end_alone(threads);
+    dnnl->short_of_memory |= px_dnnl_ran_out();
     return planned;
 }
 
@@ -103,8 +105,14 @@ static px_status prepare(void *context, const px_program_options *options, const
                          px_kernel *out, px_error *err) {
     const px_cpu *cpu = context;
     px_dnnl_node planned;
-    if (!plan_node(cpu, options, call, &planned))
-        return px_cpu_prepare(context, options, call, out, err);
+    px_dnnl *dnnl = cpu->library;
+    const bool is_planned = plan_node(cpu, options, call, &planned);
+    if (dnnl->short_of_memory) {
+        dnnl->short_of_memory = false;
+        if (is_planned) clear_node(&planned);
+        return px_fail_memory(err);
+    }
+    if (!is_planned) return px_cpu_prepare(context, options, call, out, err);
     px_dnnl_node *node = out->state = malloc(sizeof *node);
     if (!node) {
         clear_node(&planned);

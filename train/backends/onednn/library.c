@@ -24,14 +24,29 @@ void px_dnnl_end_alone(int threads) {
 }
 #endif
 
+static _Thread_local bool ran_out;
+
+static bool failed(dnnl_status_t status) {
+    ran_out |= status == dnnl_out_of_memory;
+    return status != dnnl_success;
+}
+
+bool px_dnnl_ran_out(void) {
+    const bool answer = ran_out;
+    ran_out = false;
+    return answer;
+}
+
 static dnnl_data_type_t type_of(px_dtype dtype) {
     return dtype == PX_BF16 ? dnnl_bf16 : dnnl_f32;
 }
 
 #if DNNL_VERSION_MAJOR < 3
 static px_dnnl_layout keep_layout(dnnl_status_t status, const dnnl_memory_desc_t *layout) {
-    dnnl_memory_desc_t *kept = status ? NULL : malloc(sizeof *kept);
+    if (failed(status)) return NULL;
+    dnnl_memory_desc_t *kept = malloc(sizeof *kept);
     if (kept) *kept = *layout;
+    ran_out |= !kept;
     return kept;
 }
 
@@ -60,7 +75,7 @@ void px_dnnl_layout_free(px_dnnl_layout layout) {
 #else
 #define MAKE_LAYOUT(how, ...)                                                                      \
     dnnl_memory_desc_t made;                                                                       \
-    return dnnl_memory_desc_create_with_##how(&made, __VA_ARGS__) ? NULL : made
+    return failed(dnnl_memory_desc_create_with_##how(&made, __VA_ARGS__)) ? NULL : made
 
 void px_dnnl_layout_free(px_dnnl_layout layout) {
     if (layout) dnnl_memory_desc_destroy((dnnl_memory_desc_t)layout);
@@ -103,7 +118,7 @@ dnnl_primitive_desc_t px_dnnl_plan_conv(const px_dnnl *dnnl, int pass, const px_
     else
         PLAN_BACKWARD(backward_weights, hint, dnnl_convolution_direct, conv->x, conv->w, NULL,
                       conv->y, WINDOW);
-    return status ? NULL : plan;
+    return failed(status) ? NULL : plan;
 }
 
 dnnl_primitive_desc_t px_dnnl_plan_product(const px_dnnl *dnnl, px_dnnl_layout a, px_dnnl_layout b,
@@ -112,15 +127,15 @@ dnnl_primitive_desc_t px_dnnl_plan_product(const px_dnnl *dnnl, px_dnnl_layout a
     dnnl_primitive_desc_t plan = NULL;
     dnnl_status_t status;
     PLAN_PRODUCT(a, b, NULL, c);
-    return status ? NULL : plan;
+    return failed(status) ? NULL : plan;
 }
 
 dnnl_primitive_desc_t px_dnnl_plan_reorder(const px_dnnl *dnnl, px_dnnl_layout from,
                                            px_dnnl_layout to) {
     dnnl_primitive_desc_t plan;
     if (!from || !to ||
-        dnnl_reorder_primitive_desc_create(&plan, from, dnnl->engine, to, dnnl->engine,
-                                           dnnl->attributes))
+        failed(dnnl_reorder_primitive_desc_create(&plan, from, dnnl->engine, to, dnnl->engine,
+                                                  dnnl->attributes)))
         return NULL;
     return plan;
 }

@@ -17,6 +17,7 @@ typedef struct px_dnnl {
     dnnl_primitive_attr_t attributes; /* scratch memory is ours to give */
     bool has_bf16, has_amx;
     bool always, never;      /* for tests, in place of the rules; see docs/cpu.md */
+    bool short_of_memory;    /* a plan failed for want of it, and no error has said so yet */
     dnnl_stream_t streams[]; /* one for each worker */
 } px_dnnl;
 
@@ -24,6 +25,9 @@ typedef struct px_dnnl {
  * makes that one, and returns what the second puts back. */
 int px_dnnl_begin_alone(void);
 void px_dnnl_end_alone(int threads);
+
+/* Whether a function below has lacked memory on this thread since the last such question. */
+bool px_dnnl_ran_out(void);
 
 px_dnnl_layout px_dnnl_tagged(int rank, const int64_t *dims, px_dtype dtype, dnnl_format_tag_t tag);
 px_dnnl_layout px_dnnl_strided(int rank, const int64_t *dims, px_dtype dtype,
