@@ -33,6 +33,17 @@ static px_status open_parts(const char *path, const char *const *parts, size_t c
     return status;
 }
 
+/* A store's labels are as they were written, which one who asks for a regression must hear. */
+static void warn_if_not_floats(const px_dataset *dataset, const px_dataset_options *options) {
+    const px_source_facts *facts = &dataset->facts;
+    if (facts->records && options->label_type && strcmp(options->label_type, "floats") == 0 &&
+        !(facts->manifest && facts->manifest->summary.max_targets))
+        px_report_warning(&options->observer,
+                          "%s holds no float labels, and --label-type does not change those of a "
+                          "packed dataset; give --labels, or pack its source with that option",
+                          dataset->path);
+}
+
 static px_status open_found(const char *path, const px_classes *parts,
                             const px_dataset_options *options, px_dataset **out, px_error *err) {
     if (parts->count && !options->labels)
@@ -40,8 +51,10 @@ static px_status open_found(const char *path, const px_classes *parts,
     const px_source_def *source = &px_source_labelled;
     if (parts->count == 0) PX_TRY(px_source_for(path, &source, err));
     if (options->labels && !source->reads_labels) source = &px_source_labelled;
-    if (source == &px_source_store) return px_open_store(path, options, out, err);
-    return px_dataset_open_as(source, path, options, out, err);
+    PX_TRY(source == &px_source_store ? px_open_store(path, options, out, err)
+                                      : px_dataset_open_as(source, path, options, out, err));
+    if (source != &px_source_labelled) warn_if_not_floats(*out, options);
+    return PX_OK;
 }
 
 px_status px_dataset_open(const char *path, const px_dataset_options *given, px_dataset **out,

@@ -207,3 +207,9 @@ def test_an_archive_of_one_folder_has_a_class_on_request(pixmill, photos, tmp_pa
     shutil.make_archive(tmp_path / "one", "zip", photos, "ant")
     assert "no labels" in pixmill("info", "one.zip").stderr
     assert pixmill.json("info", "one.zip", "--label-type", "class")["classes"] == ["ant"]
+
+
+@pytest.mark.parametrize("store", ["v1.lmdb", "v1-shards.bin"])
+def test_a_packed_dataset_says_that_its_classes_do_not_become_floats(pixmill, data, store):
+    assert "no float labels" in pixmill("ls", data / "golden" / store, "--label-type=floats").stderr
+    assert not pixmill("ls", data / "golden/v1-targets.bin", "--label-type=floats").stderr
