@@ -7,13 +7,23 @@ void px_log_bad_record(px_buffer *log, const char *name, const px_error *cause) 
     px_buffer_printf(log, "%s%c%s%c", name, 0, cause->message, 0);
 }
 
+/* Every name is followed by a cause, and the last text has its terminator. */
+static bool is_well_formed(px_bytes log) {
+    if (log.size && log.data[log.size - 1]) return false;
+    while (log.size) {
+        px_take_until(&log, 0);
+        if (px_take_until(&log, 0).size == 0) return false;
+    }
+    return true;
+}
+
 px_status px_repeat_bad_records(px_bytes log, px_on_error on_error, const px_observer *observer,
                                 px_error *err) {
-    if (log.size && log.data[log.size - 1])
-        return px_fail(err, PX_ECORRUPT, "the list of bad records so far is cut off");
+    if (!is_well_formed(log))
+        return px_fail(err, PX_ECORRUPT, "the list of bad records so far is damaged");
     while (log.size) {
         const char *name = (const char *)px_take_until(&log, 0).data;
-        const char *message = log.size ? (const char *)px_take_until(&log, 0).data : "";
+        const char *message = (const char *)px_take_until(&log, 0).data;
         px_error cause;
         px_error_set(&cause, PX_ECORRUPT, "%s", message);
         if (on_error == PX_ON_ERROR_FAIL) return px_error_copy(err, &cause);
