@@ -150,7 +150,11 @@ static const px_dataset *shards_locate(const void *state, uint64_t *index) {
 static px_status shards_get(const void *state, uint64_t index, px_sample_memory *memory,
                             px_record *out, px_error *err) {
     const px_dataset *joined = ((const shards_source *)state)->joined;
-    return joined->source->get(joined->state, index, memory, out, err);
+    const px_status status = joined->source->get(joined->state, index, memory, out, err);
+    if (status != PX_EMISMATCH) return status;
+    /* Shards have their classes in common, so a label outside those is one record's damage. */
+    if (err) err->status = PX_ECORRUPT;
+    return PX_ECORRUPT;
 }
 
 static void shards_close(void *state) {
