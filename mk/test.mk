@@ -57,6 +57,9 @@ unit: $(addprefix unit-,$(filter-out $(LEFT_OUT_$(SANITIZE)),$(UNIT_NAMES)))
 e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(BUILD)/onnx_exports $(BUILD)/op_reference $(VENV)/ready
 	PIXMILL_BUILD="$(abspath $(BUILD))" $(VENV)/bin/pytest $(PYTEST_ARGS)
 
+# Otherwise the leak check may misjudge where a module's thread-local variables lie, and crash.
+export ASAN_OPTIONS ?= intercept_tls_get_addr=0
+
 test-asan: $(VENV)/ready
 	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address CFLAGS='-O1 -g1' PYTEST_ARGS="-m 'not slow'" unit e2e
 

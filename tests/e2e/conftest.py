@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("PIXMILL_BUILD", ROOT / "build"))
 sys.path.insert(0, str(BUILD / "python"))
 # A sanitizer's finding must not pass for one of the command's own exit statuses.
 SANITIZERS = {name: "exitcode=99" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")}
+SANITIZERS["ASAN_OPTIONS"] += ":intercept_tls_get_addr=0"  # see mk/test.mk
 
 
 class Pixmill:

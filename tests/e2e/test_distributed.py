@@ -79,7 +79,7 @@ def test_rank_0_says_everything_once(pixmill, swatches, tmp_path):
     options = ("swatches", *SMALL, "--val=val", "--init=more.safetensors", "--out=run", "--json")
     done = mpirun(3, PIXMILL, "train", *options, cwd=tmp_path, status=3)
     assert [bad["error"].split(":")[0] for bad in json.loads(done.stdout)["bad"]] == cut
-    for words in (*cut, "no place for", "3 bad records"):
+    for words in (*cut, "no place for", "the 3 faults above"):
         assert done.stderr.count(words) == 1, words
 
 
