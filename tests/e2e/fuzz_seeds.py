@@ -9,6 +9,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import re
 import shutil
 import struct
@@ -20,10 +21,12 @@ from pathlib import Path
 import numpy as np
 from foreign import Datum, ImageRecord, binfile_bytes, read_binfile, read_lmdb, tfrecord_bytes
 from image_files import exif
+from onnx import ModelProto
 from samples import encode, files_under, idx, picture, write
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
+ONNX_CASES = Path(os.environ.get("ONNX_TESTDATA", "/usr/share/libonnx-testdata/data"))
 PGM = b"P5 2 1 255 ab"
 STORES_ONLY = [["in", "--encode=raw"], ["in", "--encode=zlib"], ["numbers.csv"]]
 # The last choices of a source: for rescue or not, and what is done with it.
@@ -36,6 +39,7 @@ WORDS_FROM = {
     "images": ["lib/codec/pnm.c"],
     "pipelines": ["transforms/steps/**/*.c"],
     "models": ["train/layers/*.c", "train/models/file.c"],
+    "onnx": ["train/onnx/upgrades.c"],
     "runs": ["train/loop/description.c", "train/loop/history.c", "train/formats/safetensors.c"],
 }
 
@@ -332,7 +336,19 @@ def indexed_jpeg(run):
 
 
 def onnx(run):
-    return contents_of("onnx")
+    """Ours; and if ONNX's cases are installed, one of each op in its own opset and an old one."""
+    yield from contents_of("onnx")
+    seen = set()
+    for path in sorted(ONNX_CASES.glob("*/*/model.onnx")):
+        if path.stat().st_size > 1024:
+            continue
+        model = ModelProto.FromString(path.read_bytes())
+        form = tuple((n.op_type, *(a.name for a in n.attribute)) for n in model.graph.node[:2])
+        if form not in seen:
+            seen.add(form)
+            yield model.SerializeToString()
+            model.opset_import[0].version = 6 + len(seen) % 6
+            yield model.SerializeToString()
 
 
 def weights(run):

@@ -1,17 +1,15 @@
 """Importing: ONNX's own cases, PyTorch's files, older opsets beside ONNX Runtime, and bad files."""
 
-import os
 import re
 import shutil
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from conftest import ROOT, folder_or_skip
+from fuzz_seeds import ONNX_CASES
 from onnx_models import parse, run_cases, runtime_answers, write_case
 
-TEST_DATA = Path(os.environ.get("ONNX_TESTDATA", "/usr/share/libonnx-testdata/data"))
 NAMES_A_CAUSE = re.compile(
     r"refused \S+: .*(supported: '|the type \w|opset is \d|not a tensor|Dropout)"
 )
@@ -25,7 +23,7 @@ CORRECTED = re.compile(r"wrong test_resize_downsample_scales_(linear|cubic)_alig
     [("node", 750), ("pytorch-converted", 82), ("pytorch-operator", 35), ("simple", 7)],
 )
 def test_onnxs_cases_pass_or_are_refused_by_name(device, kind, least):
-    verdicts, passed = run_cases(sorted(folder_or_skip(TEST_DATA / kind).iterdir()), device)
+    verdicts, passed = run_cases(sorted(folder_or_skip(ONNX_CASES / kind).iterdir()), device)
     assert [
         line for line in verdicts if not (NAMES_A_CAUSE.match(line) or CORRECTED.match(line))
     ] == []

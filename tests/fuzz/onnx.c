@@ -1,7 +1,12 @@
-/* Any file is refused, or is imported for evaluation and for training; a small one is run. */
-#include "train/onnx/import.h"
+/* Any file is refused, or is imported for evaluation and for training; a small one is run, and an
+ * image model is given a new head. */
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/support/input.h"
+#include "train/onnx/architecture.h"
+#include "train/onnx/import.h"
 
 enum { MOST_PORTS = 8, MOST_ELEMENTS = 1 << 11 };
 
@@ -47,6 +52,29 @@ static void try_model(const px_onnx *model, px_device *device, bool training) {
     px_graph_free(graph);
 }
 
+static void try_as_architecture(px_bytes file) {
+    char path[32];
+    const int fd = memfd_create("model", 0);
+    fuzz_require(fd >= 0 && write(fd, file.data, file.size) == (ssize_t)file.size);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    px_onnx_architecture *net;
+    px_error err;
+    if (px_onnx_architecture_open(path, &net, &err) == PX_OK) {
+        const int64_t dims[] = {3, PX_MAX(net->channels, 1), PX_MAX(net->height, 4),
+                                PX_MAX(net->width, 4)};
+        const int64_t outputs[] = {net->outputs, 7};
+        for (size_t i = 0; i < PX_COUNT(outputs); i++) {
+            px_graph *graph;
+            fuzz_require(px_graph_new(&graph, &err) == PX_OK);
+            const px_value images = px_graph_input(graph, "images", PX_F32, 4, dims);
+            net->base.build(&net->base, graph, images, outputs[i]);
+            px_graph_free(graph);
+        }
+        px_onnx_architecture_close(net);
+    }
+    close(fd);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static px_device *device;
     if (!device && px_device_open("cpu:reference", 1, &device, NULL)) abort();
@@ -57,6 +85,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         model->outputs.count <= MOST_PORTS) {
         try_model(model, device, false);
         try_model(model, device, true);
+        if (model->inputs.count == 1 && model->inputs.declared->rank == 4)
+            try_as_architecture(px_bytes_of(data, size));
     }
     px_onnx_close(model);
     return 0;
