@@ -1,6 +1,8 @@
 /* From what the user typed to an open dataset. */
 #include "datasets/sources/parts.h"
+#include "datasets/sources/shards.h"
 #include "datasets/sources/store.h"
+#include "datasets/tables/labels.h"
 #include "datasets/views.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -33,27 +35,37 @@ static px_status open_parts(const char *path, const char *const *parts, size_t c
     return status;
 }
 
-/* A store's labels are as they were written, which one who asks for a regression must hear. */
-static void warn_if_not_floats(const px_dataset *dataset, const px_dataset_options *options) {
-    const px_source_facts *facts = &dataset->facts;
-    if (facts->records && options->label_type && strcmp(options->label_type, "floats") == 0 &&
-        !(facts->manifest && facts->manifest->summary.max_targets))
-        px_report_warning(&options->observer,
-                          "%s holds no float labels, and --label-type does not change those of a "
-                          "packed dataset; give --labels, or pack its source with that option",
-                          dataset->path);
+/* A store's labels keep their type, which one who asks for another must hear. */
+static void warn_if_other_type(const px_dataset *store, px_label_type type,
+                               const px_observer *observer) {
+    const px_summary held =
+        store->facts.manifest ? store->facts.manifest->summary : (px_summary){0};
+    const char *holds = NULL;
+    if (type == PX_LABELS_FLOATS && !held.max_targets) holds = "no float labels";
+    if (type == PX_LABELS_CLASS && held.multi_labelled) holds = "several classes for an image";
+    if ((type == PX_LABELS_CLASS || type == PX_LABELS_CLASSES) && held.max_targets)
+        holds = "float labels";
+    if (holds)
+        px_report_warning(observer,
+                          "%s holds %s, and --label-type does not convert the labels of a packed "
+                          "dataset; give --labels, or pack its source with that option",
+                          store->path, holds);
 }
 
 static px_status open_found(const char *path, const px_classes *parts,
                             const px_dataset_options *options, px_dataset **out, px_error *err) {
     if (parts->count && !options->labels)
         return open_parts(path, (const char *const *)parts->names, parts->count, options, out, err);
+    px_label_type type;
+    PX_TRY(px_parse_label_type(options->label_type, &type, err));
     const px_source_def *source = &px_source_labelled;
     if (parts->count == 0) PX_TRY(px_source_for(path, &source, err));
     if (options->labels && !source->reads_labels) source = &px_source_labelled;
     PX_TRY(source == &px_source_store ? px_open_store(path, options, out, err)
                                       : px_dataset_open_as(source, path, options, out, err));
-    if (source != &px_source_labelled) warn_if_not_floats(*out, options);
+    if (source != &px_source_store && source != &px_source_shards) return PX_OK;
+    if (type == PX_LABELS_NONE) return px_dataset_drop_labels(out, err);
+    warn_if_other_type(*out, type, &options->observer);
     return PX_OK;
 }
 

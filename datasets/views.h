@@ -20,6 +20,11 @@ px_status px_dataset_join(const px_dataset *const *parts, size_t count,
 px_status px_dataset_continue(const px_dataset *part, const px_dataset *existing,
                               const px_observer *observer, px_dataset **out, px_error *err);
 
+/* Replaces `*dataset` by a view without labels, which then owns it. A failure closes it. */
+px_status px_dataset_drop_labels(px_dataset **dataset, px_error *err);
+/* The dataset under such a view, or else `dataset` itself. */
+const px_dataset *px_dataset_as_packed(const px_dataset *dataset);
+
 /* Makes a joined dataset close its parts with itself. */
 void px_dataset_own_parts(px_dataset *dataset);
 

@@ -2,6 +2,7 @@
 
 #include "datasets/sample.h"
 #include "datasets/scan.h"
+#include "datasets/views.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 
@@ -37,6 +38,7 @@ static void report_damage(const px_dataset *dataset, const px_observer *observer
 
 px_status px_verify(const px_dataset *dataset, int threads, const px_observer *observer,
                     px_error *err) {
+    dataset = px_dataset_as_packed(dataset); /* its fingerprint covers the labels */
     report_damage(dataset, observer);
     px_manifest found = {0};
     px_scan scan = {dataset,     threads, PX_ON_ERROR_SKIP, observer,

@@ -86,7 +86,8 @@ def test_verify_holds_the_records_against_the_fingerprint(pixmill, photos, tmp_p
     pixmill("pack", photos, "e.bin")
     mixed = read_binfile(tmp_path / "e.bin")[:1] + read_binfile(tmp_path / "d.bin")[1:]
     write(tmp_path / "d.bin", binfile_bytes(mixed))
-    assert "not those of its fingerprint" in pixmill("verify", "d.bin", status=3).stderr
+    for more in ([], ["--label-type=none"]):
+        assert "not those of its fingerprint" in pixmill("verify", "d.bin", *more, status=3).stderr
 
 
 @pytest.fixture

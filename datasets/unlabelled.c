@@ -1,0 +1,63 @@
+/* A packed dataset without its labels. */
+#include "datasets/views.h"
+#include "lib/core/base.h"
+
+typedef struct unlabelled {
+    px_dataset *inner;
+} unlabelled;
+
+static const px_dataset *unlabelled_locate(const void *state, uint64_t *index) {
+    (void)index;
+    return ((const unlabelled *)state)->inner;
+}
+
+static px_status unlabelled_get(const void *state, uint64_t index, px_sample_memory *memory,
+                                px_record *out, px_error *err) {
+    const px_dataset *inner = unlabelled_locate(state, &index);
+    const px_status status = inner->source->get(inner->state, index, memory, out, err);
+    /* A made-up name starts with the label, and must stay the one that label files know. */
+    if (!px_has_name(out)) {
+        px_make_up_name(&memory->name, out, memory->number);
+        PX_TRY(px_buffer_check(&memory->name, err));
+        out->name = px_buffer_bytes(&memory->name);
+    }
+    out->has_label = false;
+    out->label = 0;
+    out->labels = out->targets = (px_bytes){0};
+    return status;
+}
+
+static void unlabelled_close(void *state) {
+    px_dataset_close(((unlabelled *)state)->inner);
+}
+
+static const px_source_def unlabelled_source = {
+    .name = "unlabelled",
+    .state_size = sizeof(unlabelled),
+    .get = unlabelled_get,
+    .locate = unlabelled_locate,
+    .close = unlabelled_close,
+};
+
+px_status px_dataset_drop_labels(px_dataset **dataset, px_error *err) {
+    px_dataset *inner = *dataset;
+    const px_status status =
+        px_dataset_new(&unlabelled_source, inner->path, &inner->options, dataset, err);
+    if (status) {
+        px_dataset_close(inner);
+        return status;
+    }
+    unlabelled *view = (*dataset)->state;
+    view->inner = inner;
+    px_source_facts *facts = &(*dataset)->facts;
+    facts->count = inner->facts.count;
+    facts->format = inner->facts.format;
+    facts->damage = inner->facts.damage;
+    facts->parts = (const px_dataset *const *)&view->inner;
+    facts->part_count = 1;
+    return PX_OK;
+}
+
+const px_dataset *px_dataset_as_packed(const px_dataset *dataset) {
+    return dataset->source == &unlabelled_source ? dataset->facts.parts[0] : dataset;
+}
