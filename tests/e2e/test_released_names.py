@@ -6,7 +6,7 @@ import re
 
 import pytest
 from conftest import ROOT
-from released import hold
+from released import hold, recorded_in
 
 pytestmark = pytest.mark.slow
 
@@ -16,7 +16,22 @@ def counts(name, required):
     yield from (f"{name} takes {count}" for count in range(sum(required), len(required) + 1))
 
 
+def values(name, parameter, recorded):
+    """A range may widen, so each recorded one that it covers is still true."""
+    yield from (f"{name}: may be {choice}" for choice in parameter["names"])
+    yield from (f"{name}: may have length {length}" for length in parameter["lengths"])
+    low, high, start = parameter["min"], parameter["max"], f"{name}: {parameter['type']} from "
+    if low is None:
+        return
+    yield f"{start}{low} to {high}"
+    for fact in recorded:
+        ends = map(float, fact.removeprefix(start).split(" to "))
+        if fact.startswith(start) and all(low <= end <= high for end in ends):
+            yield fact
+
+
 def steps(kind, listed):
+    recorded = recorded_in("names")
     for step in listed:
         name = f"{kind} {step['name']}"
         yield name
@@ -25,7 +40,7 @@ def steps(kind, listed):
             yield f"{name}, {at}: {parameter['name']}"
             if parameter["default"] is not None:
                 yield f"{name}, {at}: {parameter['name']} = {parameter['default']}"
-            yield from (f"{name}, {at}: may be {choice}" for choice in parameter["names"])
+            yield from values(f"{name}, {at}", parameter, recorded)
 
 
 def ops():
@@ -57,3 +72,10 @@ def test_transforms_layers_ops_and_models_are_the_released_ones(pixmill):
     transforms = steps("transform", pixmill.json("transforms")["transforms"])
     layers = steps("layer", pixmill.json("models", "--layers")["layers"])
     hold("names", [*transforms, *layers, *ops(), *models(pixmill)])
+
+
+@pytest.mark.parametrize(("ends", "holds"), [((-1, 2), True), ((0, 0.5), False), ((0.1, 1), False)])
+def test_a_released_range_may_only_widen(ends, holds):
+    parameter = {"type": "real", "min": ends[0], "max": ends[1], "names": [], "lengths": []}
+    fact = "p: real from 0.0 to 1.0"
+    assert (fact in values("p", parameter, {fact})) == holds
