@@ -74,7 +74,7 @@ static px_status rewind_codec(px_decoder *decoder, px_error *err) {
 }
 
 static size_t value_count(const px_payload *payload) {
-    size_t count;
+    size_t count = 0;
     bool valid = payload->width >= 0 && payload->height >= 0 && payload->channels >= 0 &&
                  px_multiply((size_t)payload->width * (size_t)payload->height,
                              (size_t)payload->channels, &count);
