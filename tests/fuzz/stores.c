@@ -59,7 +59,9 @@ static void target(fuzz_input *input) {
     const char *path = fuzz_path(first->name);
     if (reseals && px_ends_with(last->name, ".pxidx")) refresh_cache(last, path);
     px_dataset_options options = fuzz_dataset_options();
-    options.raw_is_rgb = fuzz_choose(input, 2);
+    const size_t flags = fuzz_choose(input, 4);
+    options.raw_is_rgb = flags & 1;
+    options.label_type = flags & 2 ? "none" : NULL;
     look_up_keys(path);
     fuzz_use_source(input, path, options);
 }
