@@ -60,6 +60,11 @@ e2e: all $(EXAMPLES) $(BUILD)/onnx_cases $(BUILD)/onnx_exports $(BUILD)/op_refer
 # Otherwise the leak check may misjudge where a module's thread-local variables lie, and crash.
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 
+# Relocating the sanitizers' tables would be a fifth of each short run of the command.
+ifeq ($(SANITIZE),address)
+$(BUILD)/pixmill $(BUILD)/pixmill-faults: PX_LDFLAGS += -no-pie
+endif
+
 test-asan: $(VENV)/ready
 	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address CFLAGS='-O1 -g1' PYTEST_ARGS="-m 'not slow'" unit e2e
 

@@ -166,7 +166,7 @@ def test_zca_is_the_inverse_root_of_the_covariance(pixmill, tmp_path, count, sha
     mean, matrix = read_zca(tmp_path / "1.zca")
     np.testing.assert_allclose(mean, rows.mean(axis=0), atol=1e-6)
     np.testing.assert_allclose(matrix, vectors / np.sqrt(values + 1e-4) @ vectors.T, atol=1e-4)
-    assert pixmill.json("bench", folder, "-t", "hflip, zca(1.zca)")["images_per_second"] > 0
+    assert pixmill.json("bench", folder, "--epochs=1", "-t", "hflip, zca(1.zca)")["images"] == count
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -30,8 +29,7 @@ def run(*arguments):
 
 
 @pytest.fixture(scope="module")
-def runs(tmp_path_factory):
-    """Started together, because each spends seconds of one core on importing."""
+def commands(tmp_path_factory):
     if not (FRAMEWORKS / "bin/python").exists():
         pytest.skip("PyTorch is absent; `make frameworks` installs it")
     data = tmp_path_factory.mktemp("frameworks")
@@ -40,27 +38,25 @@ def runs(tmp_path_factory):
     photos = make_class_folders(data / "photos")
     checks = Path(__file__).with_name("beside_frameworks.py")
     tiny = [data, "--weights=none", "--size=40", "--epochs=2", "--batch=3"]
-    commands = {
+    return {
         "last": [checks, "all", photos, "torchvision", "cv2", "PIL.Image", "pixmill"],
         "torchrun": [*TORCHRUN, "--nproc-per-node=2", AFTER, *tiny],
         "before": [BEFORE, *tiny],
         "after": [AFTER, *tiny],
         "first": [checks, "coexist", photos, "pixmill", "PIL.Image", "cv2", "torchvision"],
     }
-    with ThreadPoolExecutor(2) as pool:
-        yield {name: pool.submit(run, *command) for name, command in commands.items()}
 
 
 @pytest.mark.parametrize("imported", ["first", "last"])
-def test_it_works_beside_them_in_either_import_order(runs, imported):
-    assert runs[imported].result() == "passed\n"
+def test_it_works_beside_them_in_either_import_order(commands, imported):
+    assert run(*commands[imported]) == "passed\n"
 
 
 @pytest.mark.parametrize(
     ("name", "shares"), [("before", [6]), ("after", [6]), ("torchrun", [3, 3])]
 )
-def test_the_example_trains(runs, name, shares):
-    output = runs[name].result()
+def test_the_example_trains(commands, name, shares):
+    output = run(*commands[name])
     for epoch in range(2):
         counts = re.findall(rf"epoch {epoch}: loss \d+\.\d+ on (\d+) images", output)
         assert list(map(int, counts)) == shares

@@ -49,11 +49,11 @@ def test_a_mistake_is_wrong_usage(pixmill, photos, pipeline, message):
 def test_a_file_saved_on_windows_is_read(pixmill, photos, tmp_path):
     steps = "# training\r\nrandom_resized_crop(16)\r\nhflip\r\n"
     (tmp_path / "steps.txt").write_bytes(steps.encode("utf-16"))
-    assert pixmill.json("bench", photos, "-t", "@steps.txt")["images_per_second"] > 0
+    assert pixmill.json("bench", photos, "--epochs=1", "-t", "@steps.txt")["images"] == 12
 
 
 def test_grey_images_take_a_preset_but_not_three_means(pixmill, photos):
-    grey = ["bench", photos, "--channels", 1, "-t"]
+    grey = ["bench", photos, "--epochs=1", "--channels", 1, "-t"]
     assert pixmill.json(*grey, "center_crop(8), normalize(imagenet)")["images_per_second"] > 0
     refusal = pixmill(*grey, "center_crop(8), normalize([0.4, 0.5, 0.6], 0.2)", status=2)
     assert "--channels 3" in refusal.stderr
