@@ -29,6 +29,10 @@ static uint64_t hash_sample(const px_reader *reader, uint64_t hash) {
     const px_bytes bytes = record->payload.bytes;
     if (record->payload.encoding == PX_ENCODING_FILE || reader->info.values)
         hash = XXH3_64bits_withSeed(bytes.data, bytes.size, hash);
+    if (record->labels.size)
+        hash = XXH3_64bits_withSeed(record->labels.data, record->labels.size, hash);
+    if (record->targets.size)
+        hash = XXH3_64bits_withSeed(record->targets.data, record->targets.size, hash);
     return px_mix64(hash + (uint64_t)reader->info.label);
 }
 

@@ -79,6 +79,17 @@ def test_a_complete_run_is_left_alone_but_mended(pixmill, swatches, tmp_path):
     assert files_under(tmp_path / "run") == files
 
 
+@pytest.mark.parametrize("cells", [("a|b", "a|c"), ("0.5", "1.5")])
+def test_resuming_notices_any_part_of_a_label(pixmill, swatches, tmp_path, cells):
+    names = [path.relative_to(swatches) for path in sorted(swatches.glob("*/[01].png"))]
+    command = ("train", swatches, *SMALL, "--labels=t.csv", "--epochs=1", "--out=run", "--resume")
+    for turn in (0, 1):
+        rows = [f"{name},{cells[(i + turn) % 2]}\n" for i, name in enumerate(names)]
+        (tmp_path / "t.csv").write_text("image,label\n" + "".join(rows))
+        said = pixmill(*command, status=turn).stderr
+    assert "data" in said
+
+
 def test_resuming_refuses_changes_by_name(pixmill, swatches, tmp_path):
     def refusal(*options):
         return pixmill(
