@@ -37,7 +37,7 @@ struct px_reader {
     px_record record;
     px_image_header header;
     px_sample_info info;
-    bool ready;
+    bool ready, name_is_made_up;
 };
 
 /* A dataset whose state and facts the caller fills in, in place of the source's `open`. */
@@ -46,10 +46,6 @@ px_status px_dataset_new(const px_source_def *source, const char *path,
 /* Opens `path` as a source of this kind. */
 px_status px_dataset_open_as(const px_source_def *source, const char *path,
                              const px_dataset_options *options, px_dataset **out, px_error *err);
-
-bool px_has_name(const px_record *record);
-/* A nameless sample is called LABEL/NUMBER.EXT, so that unpacking it makes class folders. */
-void px_make_up_name(px_buffer *out, const px_record *record, uint64_t number);
 
 /* Puts the current sample's file and record before the message of a failure. */
 px_status px_reader_blame(const px_reader *reader, px_status status, px_error *err);

@@ -2,6 +2,7 @@
 
 #include "datasets/sample.h"
 #include "datasets/scan.h"
+#include "datasets/views.h"
 #include "lib/core/base.h"
 
 static px_status digest_sample(const void *user, px_scan_worker *worker, px_error *err) {
@@ -56,6 +57,6 @@ px_status px_describe(const px_dataset *dataset, int threads, px_on_error on_err
     *out = (px_description){.summary = manifest->summary};
     px_fingerprint(manifest->digest, manifest->summary.count, dataset->facts.classes,
                    out->fingerprint);
-    list_readers(&dataset->facts, out);
+    list_readers(&px_dataset_as_packed(dataset)->facts, out);
     return PX_OK;
 }

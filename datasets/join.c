@@ -118,7 +118,7 @@ static px_status join(const px_class_match *match, px_dataset **out, px_error *e
     char *path = match->count == 1 ? strdup(first->path)
                                    : px_format("%s and %zu more", first->path, match->count - 1);
     const px_dataset_options options = {sizeof options, .limits = first->options.limits,
-                                        .raw_is_rgb = first->options.raw_is_rgb};
+                                        .channel_order = first->options.channel_order};
     px_dataset *dataset = NULL;
     px_status status =
         path ? px_dataset_new(&joined_source, path, &options, &dataset, err) : px_fail_memory(err);

@@ -1,4 +1,6 @@
 /* From what the user typed to an open dataset. */
+#include "datasets/open.h"
+
 #include "datasets/sources/parts.h"
 #include "datasets/sources/shards.h"
 #include "datasets/sources/store.h"
@@ -19,7 +21,7 @@ static px_status open_parts(const char *path, const char *const *parts, size_t c
     char *name = path ? strdup(path) : NULL;
     px_status status = opened && (name || !path) ? PX_OK : px_fail_memory(err);
     for (size_t i = 0; i < count && !status; i++)
-        status = px_dataset_open(parts[i], &options, &opened[i], err);
+        status = px_open_sources(&parts[i], 1, &options, &opened[i], err);
     if (!status)
         status = px_dataset_join((const px_dataset *const *)opened, count, NULL, &options.observer,
                                  out, err);
@@ -69,20 +71,57 @@ static px_status open_found(const char *path, const px_classes *parts,
     return PX_OK;
 }
 
-px_status px_dataset_open(const char *path, const px_dataset_options *given, px_dataset **out,
-                          px_error *err) {
+px_status px_open_sources(const char *const *paths, size_t count, const px_dataset_options *given,
+                          px_dataset **out, px_error *err) {
+    if (count != 1) return open_parts(NULL, paths, count, given, out, err);
     px_dataset_options options;
     px_classes parts = {0};
     *out = NULL;
     PX_TRY(px_take_options(&options, sizeof options, given, err));
-    px_status status = px_find_parts(path, &parts, err);
-    if (!status) status = open_found(path, &parts, &options, out, err);
+    if ((unsigned)options.channel_order > PX_RGB)
+        return px_fail(err, PX_EINVAL, "there is no channel order %d", options.channel_order);
+    px_status status = px_find_parts(paths[0], &parts, err);
+    if (!status) status = open_found(paths[0], &parts, &options, out, err);
     px_classes_free(&parts);
     return status;
 }
 
+static unsigned heeded_by(const px_dataset *dataset) {
+    unsigned heeds = dataset->facts.heeds;
+    for (size_t i = 0; i < dataset->facts.part_count; i++)
+        heeds |= heeded_by(dataset->facts.parts[i]);
+    return heeds;
+}
+
+/* No error, because one set of options may serve a list for training and a store for validation. */
+void px_warn_of_idle_options(const px_dataset *dataset, const px_dataset_options *given) {
+    px_dataset_options options;
+    if (px_take_options(&options, sizeof options, given, NULL)) return;
+    const struct {
+        const char *name;
+        bool given;
+        unsigned bit;
+    } all[] = {
+        {"--root", options.root != NULL, PX_HEEDS_ROOT},
+        {"--path-column", options.path_column != NULL, PX_HEEDS_PATH_COLUMN},
+        {"--label-column", options.label_columns != NULL, PX_HEEDS_LABEL_COLUMNS},
+        {"--channel-order", options.channel_order != PX_USUAL_ORDER, PX_HEEDS_CHANNEL_ORDER},
+    };
+    const unsigned heeds = heeded_by(dataset);
+    for (size_t i = 0; i < PX_COUNT(all); i++)
+        if (all[i].given && !(heeds & all[i].bit))
+            px_report_warning(&options.observer, "%s: %s has no effect on this kind of source",
+                              dataset->path, all[i].name);
+}
+
 px_status px_dataset_open_all(const char *const *paths, size_t count,
                               const px_dataset_options *options, px_dataset **out, px_error *err) {
-    if (count == 1) return px_dataset_open(paths[0], options, out, err);
-    return open_parts(NULL, paths, count, options, out, err);
+    PX_TRY(px_open_sources(paths, count, options, out, err));
+    px_warn_of_idle_options(*out, options);
+    return PX_OK;
+}
+
+px_status px_dataset_open(const char *path, const px_dataset_options *options, px_dataset **out,
+                          px_error *err) {
+    return px_dataset_open_all(&path, 1, options, out, err);
 }

@@ -36,24 +36,22 @@ px_status px_reader_blame(const px_reader *reader, px_status status, px_error *e
     return px_fail_in_record(err, status, dataset->path, index, reader->record.name);
 }
 
-bool px_has_name(const px_record *record) {
-    return record->name.size && !memchr(record->name.data, 0, record->name.size);
-}
-
-void px_make_up_name(px_buffer *out, const px_record *record, uint64_t number) {
-    px_buffer_clear(out);
-    if (record->has_label) px_buffer_printf(out, "%" PRId64 "/", record->label);
-    px_buffer_printf(out, "%08" PRIu64, number);
-    px_append_extension(out, &record->payload);
+/* A nameless sample is called LABEL/INDEX.EXT, so that unpacking it makes class folders. */
+static void make_up_name(px_reader *reader) {
+    const px_record *record = &reader->record;
+    if (record->has_label) px_buffer_printf(&reader->name, "%" PRId64 "/", record->label);
+    px_buffer_printf(&reader->name, "%08" PRIu64, reader->memory.number);
+    px_append_extension(&reader->name, &record->payload);
 }
 
 static px_status keep_name(px_reader *reader, px_error *err) {
-    const px_record *record = &reader->record;
+    px_bytes name = reader->record.name;
     px_buffer_clear(&reader->name);
-    if (px_has_name(record))
-        px_buffer_append(&reader->name, record->name.data, record->name.size);
+    reader->name_is_made_up = name.size == 0 || memchr(name.data, 0, name.size);
+    if (reader->name_is_made_up)
+        make_up_name(reader);
     else
-        px_make_up_name(&reader->name, record, reader->memory.number);
+        px_buffer_append(&reader->name, name.data, name.size);
     reader->record.name = px_buffer_bytes(&reader->name);
     reader->info.name = px_buffer_text(&reader->name);
     return px_buffer_check(&reader->name, err);

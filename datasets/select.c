@@ -39,7 +39,7 @@ static px_status open_selection(selection view, uint64_t count, px_dataset **out
     PX_TRY(px_dataset_new(&selection_source, view.inner->path,
                           &(px_dataset_options){sizeof(px_dataset_options),
                                                 .limits = view.inner->options.limits,
-                                                .raw_is_rgb = view.inner->options.raw_is_rgb},
+                                                .channel_order = view.inner->options.channel_order},
                           out, err));
     selection *state = (*out)->state;
     *state = view;

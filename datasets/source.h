@@ -6,6 +6,15 @@
 
 #include "lib/record/manifest.h"
 
+/* The options that only some sources have a use for. */
+enum {
+    PX_HEEDS_ROOT = 1,
+    PX_HEEDS_PATH_COLUMN = 2,
+    PX_HEEDS_LABEL_COLUMNS = 4,
+    PX_HEEDS_CHANNEL_ORDER = 8,
+    PX_HEEDS_COLUMNS = PX_HEEDS_PATH_COLUMN | PX_HEEDS_LABEL_COLUMNS,
+};
+
 /* What a source knows once it is open. All of it is borrowed from the source's state. */
 typedef struct px_source_facts {
     uint64_t count;
@@ -18,6 +27,7 @@ typedef struct px_source_facts {
     const char *root;   /* set if each name is that of a file, at this prefix */
     uint64_t ignored;   /* files and folders that are no samples */
     const char *damage; /* what is wrong with its structure, if it was opened for rescue */
+    unsigned heeds;     /* PX_HEEDS_ bits, apart from those of its parts */
     /* The datasets that it reads from, if it is made of others. */
     const px_dataset *const *parts;
     size_t part_count;

@@ -15,12 +15,6 @@ static px_status unlabelled_get(const void *state, uint64_t index, px_sample_mem
                                 px_record *out, px_error *err) {
     const px_dataset *inner = unlabelled_locate(state, &index);
     const px_status status = inner->source->get(inner->state, index, memory, out, err);
-    /* A made-up name starts with the label, and must stay the one that label files know. */
-    if (!px_has_name(out)) {
-        px_make_up_name(&memory->name, out, memory->number);
-        PX_TRY(px_buffer_check(&memory->name, err));
-        out->name = px_buffer_bytes(&memory->name);
-    }
     out->has_label = false;
     out->label = 0;
     out->labels = out->targets = (px_bytes){0};

@@ -37,6 +37,7 @@ static px_status open_folders(archive_source *source, const px_dataset_options *
                               px_source_facts *facts, px_error *err) {
     const px_archive *archive = &source->archive;
     facts->format = archive->is_zip ? "zip" : "tar";
+    facts->heeds = PX_HEEDS_ROOT;
     PX_TRY(px_archive_tree_open(&source->tree, archive, &options->observer, err));
     PX_TRY(find_root(source, options->root, err));
     PX_TRY(px_class_folders_open(&source->folders, &source->tree.tree,

@@ -38,7 +38,8 @@ static px_status settle_layout(arrays_source *source, px_error *err) {
     const bool last = array->rank == 4 && (!array->is_npy || could_be_channels(sizes[3]));
     if (array->rank == 4 && !floats && first == last && sizes[1] * sizes[3] != 1)
         return px_fail(err, PX_EUNSUPPORTED,
-                       "either its second or its last axis must be the 1, 3 or 4 channels");
+                       first ? "its second and its last axis could both be the channels"
+                             : "either its second or its last axis must be the 1, 3 or 4 channels");
     source->channels_last = last && !first;
     size_t chw[3] = {sizes[1], sizes[2], sizes[3]};
     if (array->rank == 2) chw[1] = chw[2] = 1;
@@ -135,6 +136,11 @@ static px_status arrays_open(void *state, const char *path, const px_dataset_opt
     PX_TRY(px_array_file_open(&source->samples, path, options, err));
     px_status status = settle_layout(source, err);
     if (status) return px_fail_within(err, status, "%s", path);
+    if (source->samples.kind != 'f') {
+        facts->heeds = PX_HEEDS_CHANNEL_ORDER;
+        source->shape.swap_red_blue ^=
+            options->channel_order == PX_BGR && source->shape.channels > 1;
+    }
     if (source->label_type != PX_LABELS_NONE) PX_TRY(open_labels(source, path, options, err));
     facts->format = source->samples.is_npy ? "npy" : "idx";
     facts->count = source->samples.rows;

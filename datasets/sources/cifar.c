@@ -39,7 +39,7 @@ typedef struct cifar_source {
     px_input files[MAX_FILES];
     size_t counts[MAX_FILES], file_count;
     size_t label_at, class_count;
-    bool unlabelled;
+    bool unlabelled, blue_first;
     px_classes classes;
 } cifar_source;
 
@@ -141,6 +141,8 @@ static px_status choose_labels(cifar_source *source, const px_dataset_options *o
                                px_error *err) {
     px_label_type type;
     PX_TRY(px_parse_label_type(options->label_type, &type, err));
+    if (type == PX_LABELS_FLOATS)
+        return px_fail(err, PX_EINVAL, "CIFAR gives classes; floats need --labels");
     const char *choice = options->label_columns;
     const bool coarse = choice && strcmp(choice, "coarse") == 0;
     if (choice && (source->kind->label_bytes == 1 || (!coarse && strcmp(choice, "fine") != 0)))
@@ -159,6 +161,8 @@ static px_status cifar_open(void *state, const char *path, const px_dataset_opti
     if (!source->kind) return px_fail(err, PX_EIO, "%s changed while it was read", path);
     facts->format = source->kind->name;
     facts->classes = &source->classes;
+    facts->heeds = PX_HEEDS_LABEL_COLUMNS | PX_HEEDS_CHANNEL_ORDER;
+    source->blue_first = options->channel_order == PX_BGR;
     PX_TRY(choose_labels(source, options, err));
     return px_is_folder(path) ? add_training_files(source, options, facts, err)
                               : add_file(source, path, options, facts, err);
@@ -184,7 +188,7 @@ static px_status cifar_get(const void *state, uint64_t index, px_sample_memory *
                                 SIDE,
                                 SIDE,
                                 .channels = 3,
-                                .swap_red_blue = true};
+                                .swap_red_blue = !source->blue_first};
     return PX_OK;
 }
 

@@ -1,7 +1,7 @@
 /* Any source, with the label file of the options: its rows choose, order and label the samples. */
 #include <inttypes.h>
 
-#include "datasets/dataset.h"
+#include "datasets/open.h"
 #include "datasets/tables/image_rows.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -43,10 +43,11 @@ static px_status fail_ambiguous(const labelled_source *source, px_reader *reader
 static px_status match_rows(labelled_source *source, px_reader *reader, px_matcher *matcher,
                             const px_observer *observer, px_error *err) {
     const uint64_t count = source->inner->facts.count;
+    const char *name;
+    PX_TRY(name_at(reader, 0, &name, err));
     PX_TRY(px_matcher_open(matcher, &source->sheet.table, source->sheet.path_column,
-                           source->inner->path, err));
+                           source->inner->path, reader->name_is_made_up, err));
     for (uint64_t i = 0; i < count; i++) {
-        const char *name;
         if (i % 1024 == 1023) PX_TRY(px_report_progress(observer, "reading names", i, count, err));
         PX_TRY(name_at(reader, i, &name, err));
         PX_TRY(px_matcher_offer(matcher, name, i, err));
@@ -99,13 +100,14 @@ static px_status labelled_open(void *state, const char *path, const px_dataset_o
     plain.size = sizeof plain;
     plain.labels = plain.path_column = plain.label_columns = NULL;
     plain.label_type = "none";
-    PX_TRY(px_dataset_open(path, &plain, &source->inner, err));
+    PX_TRY(px_open_sources(&path, 1, &plain, &source->inner, err));
     PX_TRY(px_image_rows_open(&source->rows, &source->sheet, path, err));
     PX_TRY(join_rows(source, &options->observer, facts, err));
     const px_source_facts *inner = &source->inner->facts;
     facts->count = source->sheet.table.count;
     facts->classes = &source->sheet.labels.classes;
     facts->label_titles = &source->sheet.labels.titles;
+    facts->heeds = PX_HEEDS_COLUMNS;
     facts->format = inner->format;
     facts->root = inner->root;
     facts->damage = inner->damage;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "datasets/sources/label_values.h"
 #include "datasets/sources/offsets.h"
 #include "datasets/sources/recordio_format.h"
-#include "datasets/tables/labels.h"
 #include "lib/codec/limits.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -156,20 +156,14 @@ static px_status read_record(const recordio_source *source, uint64_t index, px_b
     return px_buffer_check(memory, err);
 }
 
-static px_status read_classes(px_bytes floats, px_buffer *memory, px_record *out, px_error *err) {
-    px_buffer_clear(memory);
+static px_status read_classes(px_bytes floats, px_sample_memory *memory, px_record *out,
+                              px_error *err) {
     for (size_t at = 0; at < floats.size; at += sizeof(float)) {
         float value;
         memcpy(&value, floats.data + at, sizeof value);
-        if (!px_is_class_id(value))
-            return px_fail(err, PX_EUNSUPPORTED,
-                           "its label %g is no class id; --label-type floats reads it", value);
-        if (at == 0) out->label = (int64_t)value;
-        px_buffer_append(memory, &(int32_t){(int32_t)value}, sizeof(int32_t));
+        PX_TRY(px_add_label_value(value, PX_LABELS_CLASSES, memory, out, err));
     }
-    out->has_label = true;
-    if (floats.size > sizeof(float)) out->labels = px_buffer_bytes(memory);
-    return px_buffer_check(memory, err);
+    return PX_OK;
 }
 
 static bool is_later_mark(uint64_t mark) {
@@ -204,7 +198,7 @@ static px_status read_sample(const recordio_source *source, uint64_t index,
     if (floats.size == 0)
         floats = px_bytes_of(record.data + offsetof(px_recordio_header, label), sizeof(float));
     if (type == PX_LABELS_CLASS) floats.size = sizeof(float);
-    if (type != PX_LABELS_FLOATS) return read_classes(floats, &memory->labels, out, err);
+    if (type != PX_LABELS_FLOATS) return read_classes(floats, memory, out, err);
     out->targets = floats;
     return PX_OK;
 }

@@ -104,7 +104,7 @@ static px_status rescued_open(void *state, const char *path, const px_dataset_op
     const px_store_format *format = px_store_format_at(path);
     if (!format) format = &px_store_binfile; /* whose start is damaged */
     source->path = path;
-    source->raw_is_rgb = options->raw_is_rgb;
+    source->raw_is_rgb = options->channel_order == PX_RGB;
     PX_TRY(format->salvage(path, &source->file, consider, source, err));
     if (source->out_of_memory) return px_fail_memory(err);
     if (source->count == 0) return PX_OK;
@@ -128,6 +128,7 @@ static px_status rescued_open(void *state, const char *path, const px_dataset_op
     facts->classes = end_is_known ? &source->manifest.classes : NULL;
     facts->format = format->name;
     facts->records = source->records;
+    facts->heeds = source->ours ? 0 : PX_HEEDS_CHANNEL_ORDER;
     return PX_OK;
 }
 

@@ -75,7 +75,7 @@ static px_status store_open(void *state, const char *path, const px_dataset_opti
                             px_source_facts *facts, px_error *err) {
     store_source *source = state;
     source->path = path;
-    source->raw_is_rgb = options->raw_is_rgb;
+    source->raw_is_rgb = options->channel_order == PX_RGB;
     PX_TRY(px_store_open(path, px_store_format_at(path) ? NULL : px_store_binfile.name,
                          &source->store, err));
     facts->count = px_store_count(source->store);
@@ -89,6 +89,7 @@ static px_status store_open(void *state, const char *path, const px_dataset_opti
     if (status) return px_fail_within(err, status, "%s", path);
     facts->format = px_store_format_of(source->store)->name;
     facts->manifest = source->ours ? &source->manifest : NULL;
+    facts->heeds = source->ours ? 0 : PX_HEEDS_CHANNEL_ORDER;
     facts->classes = &source->manifest.classes;
     return options->rescue ? check_structure(source, err) : PX_OK;
 }

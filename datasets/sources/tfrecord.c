@@ -1,9 +1,9 @@
 /* A TFRecord file of tf.train.Example messages that hold image files. */
 #include <inttypes.h>
 
+#include "datasets/sources/label_values.h"
 #include "datasets/sources/offsets.h"
 #include "datasets/sources/tfrecord_format.h"
-#include "datasets/tables/labels.h"
 #include "lib/codec/limits.h"
 #include "lib/core/api.h"
 #include "lib/core/base.h"
@@ -169,8 +169,7 @@ static px_status read_labels(const tfrecord_source *source, feature *features,
     out->has_label = memory->labels.size > 0;
     if (!out->has_label) return PX_OK;
     out->label = (int32_t)px_load_le32(memory->labels.data);
-    if (memory->labels.size > sizeof(int32_t) && source->label_type != PX_LABELS_CLASS)
-        out->labels = px_buffer_bytes(&memory->labels);
+    if (memory->labels.size > sizeof(int32_t)) out->labels = px_buffer_bytes(&memory->labels);
     px_bytes text; /* it differs if files with other classes were joined end to end */
     if ((uint64_t)out->label < source->classes.count && take_text(&features[TEXT], &text) &&
         !px_bytes_equal(text, px_bytes_of_text(source->classes.names[out->label])))
@@ -191,7 +190,8 @@ static px_status read_sample(const tfrecord_source *source, uint64_t index,
                        "it has no feature '%s'; name the one with the image with --path-column",
                        source->chosen[IMAGE] ? source->chosen[IMAGE] : usual_names[IMAGE][0]);
     if (source->label_type == PX_LABELS_NONE) return PX_OK;
-    return read_labels(source, features, memory, out, err);
+    PX_TRY(read_labels(source, features, memory, out, err));
+    return px_convert_label(source->label_type, memory, out, err);
 }
 
 static px_status read_first(tfrecord_source *source, const px_observer *observer, px_error *err) {
@@ -239,6 +239,7 @@ static px_status tfrecord_open(void *state, const char *path, const px_dataset_o
     PX_TRY(check_last(source, err));
     facts->count = source->offsets.count;
     facts->classes = &source->classes;
+    facts->heeds = PX_HEEDS_COLUMNS;
     facts->damage = px_input_damage(&source->input);
     return PX_OK;
 }

@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
+#include "datasets/sources/label_values.h"
 #include "datasets/sources/tree.h"
 #include "datasets/sources/webdataset_json.h"
-#include "datasets/tables/labels.h"
 #include "lib/codec/formats.h"
 #include "lib/core/base.h"
 #include "lib/core/scanner.h"
@@ -120,7 +120,8 @@ static px_status read_classes(px_webdataset *self, px_error *err) {
     size_t count;
     px_bytes text;
     const px_member *json = find_part(self, &self->runs[0], "json", &count);
-    if (!json || self->unlabelled || read_part(self, json, &text, NULL)) return PX_OK;
+    if (self->label_type == PX_LABELS_NONE || self->label_type == PX_LABELS_FLOATS) return PX_OK;
+    if (!json || read_part(self, json, &text, NULL)) return PX_OK;
     return px_webdataset_json_classes(text, &self->classes, err);
 }
 
@@ -132,35 +133,38 @@ static px_status copy_extension(const char *given, char **out, px_error *err) {
 px_status px_webdataset_open(px_webdataset *self, const px_archive *archive,
                              const px_dataset_options *options, px_source_facts *facts, bool *found,
                              px_error *err) {
-    px_label_type type;
     uint64_t ignored = 0;
     self->archive = archive;
     self->limits = &options->limits;
-    PX_TRY(px_parse_label_type(options->label_type, &type, err));
-    self->unlabelled = type == PX_LABELS_NONE;
+    PX_TRY(px_parse_label_type(options->label_type, &self->label_type, err));
     PX_TRY(copy_extension(options->path_column, &self->image_extension, err));
     PX_TRY(copy_extension(options->label_columns, &self->label_extension, err));
     PX_TRY(find_runs(self, &ignored, err));
     *found = looks_like_samples(self);
     if (!*found) return PX_OK;
     facts->format = "webdataset";
+    facts->heeds = PX_HEEDS_COLUMNS;
     facts->count = self->count;
     facts->ignored = ignored;
     facts->classes = &self->classes;
     return read_classes(self, err);
 }
 
-static px_status read_label(const px_webdataset *self, const member_run *run, px_record *out,
-                            px_error *err) {
+static px_status read_label(const px_webdataset *self, const member_run *run,
+                            px_sample_memory *memory, px_record *out, px_error *err) {
     size_t count;
     px_bytes text;
     const px_member *label = find_label(self, run, &count);
     if (!label) return PX_OK;
     if (count > 1) return px_fail(err, PX_ECORRUPT, "it has %s twice", label->name);
     PX_TRY(read_part(self, label, &text, err));
-    out->has_label = px_parse_int(px_trim(text), &out->label);
-    if (out->has_label && out->label >= INT32_MIN && out->label <= INT32_MAX) return PX_OK;
-    return px_fail(err, PX_ECORRUPT, "%s holds '%.*s', not a class id", label->name, PX_WORD(text));
+    double value;
+    if (!px_parse_real(px_trim(text), &value))
+        return px_fail(err, PX_ECORRUPT, "%s holds '%.*s', not a class id", label->name,
+                       PX_WORD(text));
+    /* Our own .json member may bring more classes, so a whole number is converted only after it. */
+    return px_add_label_value(value, px_is_class_id(value) ? PX_LABELS_CLASS : self->label_type,
+                              memory, out, err);
 }
 
 static px_status read_description(const px_webdataset *self, const member_run *run,
@@ -170,7 +174,7 @@ static px_status read_description(const px_webdataset *self, const member_run *r
     const px_member *json = find_part(self, run, "json", &count);
     if (!json) return PX_OK;
     PX_TRY(read_part(self, json, &text, err));
-    return px_webdataset_json_read(text, &self->classes, memory, out, err);
+    return px_webdataset_json_read(text, &self->classes, self->label_type, memory, out, err);
 }
 
 /* Beside a loss, a sample with fewer members than the next whole one has lost some. */
@@ -197,9 +201,11 @@ px_status px_webdataset_get(const px_webdataset *self, size_t index, px_sample_m
         return px_fail(err, PX_EUNSUPPORTED,
                        "it has %zu images; choose one, as with --path-column %s", count,
                        extension_of(image));
-    if (!self->unlabelled) PX_TRY(read_label(self, run, out, err));
+    const bool unlabelled = self->label_type == PX_LABELS_NONE;
+    if (!unlabelled) PX_TRY(read_label(self, run, memory, out, err));
     PX_TRY(read_description(self, run, memory, out, err));
-    if (self->unlabelled) *out = (px_record){.name = out->name, .original = out->original};
+    if (unlabelled) *out = (px_record){.name = out->name, .original = out->original};
+    PX_TRY(px_convert_label(self->label_type, memory, out, err));
     return read_part(self, image, &out->payload.bytes, err);
 }
 

@@ -2,8 +2,8 @@
 #ifndef PX_DATASETS_SOURCES_WEBDATASET_H
 #define PX_DATASETS_SOURCES_WEBDATASET_H
 
-#include "datasets/source.h"
 #include "datasets/sources/members.h"
+#include "datasets/tables/labels.h"
 
 /* Starts as {0}. */
 typedef struct px_webdataset {
@@ -12,7 +12,7 @@ typedef struct px_webdataset {
     struct px_member_run *runs;
     size_t count, capacity;
     char *image_extension, *label_extension; /* NULL unless the user chose them */
-    bool unlabelled;
+    px_label_type label_type;
     px_classes classes;
 } px_webdataset;
 

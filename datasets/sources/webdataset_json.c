@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "datasets/sources/label_values.h"
 #include "lib/core/base.h"
 #include "lib/core/json.h"
 
@@ -114,25 +115,40 @@ static px_status read_ours(const json_t *json, const px_classes *classes, px_sam
     if (class_name && strcmp(class_name, texts + original_end) != 0)
         return px_fail(err, PX_ECORRUPT, "its label is that of '%s', but its class is '%s'",
                        class_name, texts + original_end);
+    if (out->targets.size) return PX_OK; /* from a member that the user chose */
     out->labels = read_numbers(json_object_get(json, "labels"), false, &memory->labels);
     out->targets = read_numbers(json_object_get(json, "targets"), true, &memory->targets);
     PX_TRY(px_buffer_check(&memory->labels, err));
     return px_buffer_check(&memory->targets, err);
 }
 
-px_status px_webdataset_json_read(px_bytes text, const px_classes *classes,
+static px_status read_others(const json_t *label, px_label_type type, px_sample_memory *memory,
+                             px_record *out, px_error *err) {
+    if (!label || json_is_null(label)) return PX_OK;
+    const bool list = json_is_array(label);
+    for (size_t i = 0; i < (list ? json_array_size(label) : 1); i++) {
+        const json_t *item = list ? json_array_get(label, i) : label;
+        if (!json_is_number(item))
+            return px_fail(
+                err, PX_EUNSUPPORTED,
+                "the label in its .json member is no number; give --labels, or --label-type none");
+        if (i && type == PX_LABELS_AUTO)
+            return px_fail(err, PX_EUNSUPPORTED,
+                           "its label is several numbers; give --label-type classes or floats");
+        PX_TRY(px_add_label_value(json_number_value(item), type, memory, out, err));
+    }
+    return PX_OK;
+}
+
+px_status px_webdataset_json_read(px_bytes text, const px_classes *classes, px_label_type type,
                                   px_sample_memory *memory, px_record *out, px_error *err) {
-    if (!is_ours(text) && out->has_label) return PX_OK;
+    const bool ours = is_ours(text);
+    if (!ours && (out->has_label || out->targets.size || type == PX_LABELS_NONE)) return PX_OK;
     json_t *json;
     PX_TRY(px_json_load(text, 0, &json, NULL, err));
-    const json_t *label = json_object_get(json, "label");
-    px_status status = PX_OK;
-    if (is_ours(text)) {
-        status = read_ours(json, classes, memory, out, err);
-    } else if (json_is_integer(label)) {
-        out->has_label = true;
-        out->label = json_integer_value(label);
-    }
+    const px_status status =
+        ours ? read_ours(json, classes, memory, out, err)
+             : read_others(json_object_get(json, "label"), type, memory, out, err);
     json_decref(json);
     return status;
 }

@@ -97,7 +97,8 @@ static px_status offer_file(void *user, const char *name, px_error *err) {
 static px_status search_root(search *self, uint64_t *images, px_error *err) {
     px_file_list *list = self->list;
     const px_sheet *sheet = list->rows.sheet;
-    PX_TRY(px_matcher_open(&self->matcher, &sheet->table, sheet->path_column, list->root, err));
+    PX_TRY(
+        px_matcher_open(&self->matcher, &sheet->table, sheet->path_column, list->root, false, err));
     px_buffer_append(&self->written_names, list->names.data, list->names.size);
     PX_TRY(px_buffer_check(&self->written_names, err));
     for (size_t i = 0; i < list->count; i++) {

@@ -7,7 +7,7 @@
 #include "lib/core/text.h"
 
 bool px_is_class_id(double value) {
-    return fabs(value) <= INT32_MAX && value == trunc(value);
+    return value >= INT32_MIN && value <= INT32_MAX && value == trunc(value);
 }
 
 px_label_values px_label_values_of(const px_labels *labels, const px_row *row) {

@@ -64,13 +64,20 @@ static px_status find_prefixes(px_matcher *matcher, const char *source_name, px_
     return PX_OK;
 }
 
+/* `ls` calls a nameless sample LABEL/INDEX.EXT, but it is offered without its old label. */
+static px_bytes key_of(const px_matcher *matcher, size_t row) {
+    const char *path = px_cell_at(&matcher->table->rows[row], matcher->column);
+    const char *after_label = path + strspn(path, "-0123456789");
+    return px_bytes_of_text(matcher->nameless && *after_label == '/' ? after_label + 1 : path);
+}
+
 px_status px_matcher_open(px_matcher *matcher, const px_table *table, size_t column,
-                          const char *source, px_error *err) {
-    *matcher = (px_matcher){table, column, .matches = calloc(table->count + 1, sizeof(match))};
+                          const char *source, bool nameless, px_error *err) {
+    *matcher = (px_matcher){table, column, .nameless = nameless,
+                            .matches = calloc(table->count + 1, sizeof(match))};
     if (!matcher->matches) return px_fail_memory(err);
     for (size_t i = 0; i < table->count; i++)
-        PX_TRY(px_name_table_add(&matcher->rows,
-                                 px_bytes_of_text(px_cell_at(&table->rows[i], column)), i, err));
+        PX_TRY(px_name_table_add(&matcher->rows, key_of(matcher, i), i, err));
     char *resolved = realpath(source, NULL);
     px_status status = find_prefixes(matcher, px_base_name(resolved ? resolved : source), err);
     free(resolved);
@@ -141,8 +148,8 @@ bool px_matcher_finish(const px_matcher *matcher, uint64_t *images, size_t *row,
         votes[FEWER_FOLDERS] > votes[SAME_FOLDERS] + votes[MORE_FOLDERS],
     };
     for (*row = 0; *row < table->count; ++*row) {
-        px_bytes path = px_bytes_of_text(px_cell_at(&table->rows[*row], matcher->column));
-        const match *found = &matcher->matches[px_name_table_find(&matcher->rows, path)];
+        const match *found =
+            &matcher->matches[px_name_table_find(&matcher->rows, key_of(matcher, *row))];
         const bool good = found->rank && trusted[folder_fit_of(found)];
         images[*row] = good ? found->image : PX_NO_IMAGE;
         *rival = found->rival;

@@ -17,12 +17,14 @@ typedef struct px_matcher {
     px_classes prefixes;      /* folders that rows may have before an image's name */
     size_t sure_prefixes;     /* the first of them, which end in the source's own name */
     px_buffer name, key;
+    bool nameless;
 } px_matcher;
 
 /* The column's cells have been through px_tidy_path(). `source` is the path of what holds the
- * images. Whatever the outcome, call px_matcher_close(). */
+ * images, and `nameless` says that their names are made up. Whatever the outcome, call
+ * px_matcher_close(). */
 px_status px_matcher_open(px_matcher *matcher, const px_table *table, size_t column,
-                          const char *source, px_error *err);
+                          const char *source, bool nameless, px_error *err);
 px_status px_matcher_offer(px_matcher *matcher, const char *name, uint64_t image, px_error *err);
 /* Sets each row's image, or PX_NO_IMAGE. If a row fits two equally well, returns false, and
  * gives the row and the second image. */

@@ -214,7 +214,7 @@ px_status px_hash_recipe(const px_conversion *conversion, uint64_t *hash, px_err
     px_buffer text = {0};
     px_buffer_append(&text, conversion->recipe.data, conversion->recipe.size);
     px_buffer_printf(&text, "|%" PRIu64 " %d %d %d", source->facts.count, conversion->output.shards,
-                     conversion->output.append, source->options.raw_is_rgb);
+                     conversion->output.append, source->options.channel_order);
     px_buffer_append(&text, &source->options.limits, sizeof source->options.limits);
     for (size_t i = 0; i < classes->count; i++)
         px_buffer_printf(&text, "%s%c", classes->names[i], 0);
@@ -309,6 +309,10 @@ static px_status check_request(const px_conversion *conversion, px_error *err) {
         return px_fail(err, PX_EINVAL, "shards must be 1 to %" PRIu64 " for this source, not %d",
                        most_shards, output->shards);
     const bool exists = px_is_occupied(path);
+    px_output_format format;
+    if (output->append && !px_output_format_for(path, output->format, &format, NULL) && format.sink)
+        return px_fail(err, PX_EUNSUPPORTED, "%s: only an LMDB or a binfile can be appended to",
+                       path);
     if (output->append && exists && output->shards)
         return px_fail(err, PX_EINVAL, "an append goes into the last shard; leave out --shards");
     /* Appending replaces only the data file, and resuming replaces nothing unless forced to. */

@@ -12,6 +12,9 @@ PX_BEGIN_DECLS
 /* An open source. It never changes, so any number of threads may share it. */
 typedef struct px_dataset px_dataset;
 
+typedef enum px_channel_order { PX_USUAL_ORDER = 0, PX_BGR = 1, PX_RGB = 2 } px_channel_order;
+
+/* An option that no source has a use for gives a warning. */
 typedef struct px_dataset_options {
     size_t size;
     px_observer observer; /* hears of the listing, and warnings such as an empty class folder */
@@ -23,7 +26,8 @@ typedef struct px_dataset_options {
     /* Columns of a label file or table, by name or by number from 1. By default they are found. */
     const char *path_column, *label_columns;
     const char *label_type; /* "class", "classes", "floats" or "none"; by default, by the cells */
-    bool raw_is_rgb;        /* another tool's raw records are in RGB order, not Caffe's BGR */
+    /* Of another tool's bare pixels. The usual one is BGR in stores, and RGB in arrays. */
+    px_channel_order channel_order;
     /* Open a damaged or cut-off store anyway. What is lost appears as bad samples. */
     bool rescue;
 } px_dataset_options;

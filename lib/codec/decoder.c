@@ -150,8 +150,6 @@ static px_status inflate_planes(px_decoder *decoder, px_error *err) {
 static px_status read_stored(px_decoder *decoder, int factor, px_rect window, int channels,
                              px_image *out, px_error *err) {
     const px_codec *codec = decoder->codec;
-    if (decoder->payload.encoding == PX_ENCODING_FLOATS)
-        return px_fail(err, PX_EUNSUPPORTED, "it holds numbers, not an image");
     if (decoder->payload.encoding == PX_ENCODING_ZLIB) PX_TRY(inflate_planes(decoder, err));
     if (!codec)
         return px_read_bare_pixels(&decoder->payload, &decoder->converters, window,
@@ -193,6 +191,8 @@ bool px_decoder_can_shrink(const px_decoder *decoder, int factor, px_shrunk *out
 
 px_status px_decoder_read_shrunk(px_decoder *decoder, int factor, px_rect window, int channels,
                                  px_image *out, px_error *err) {
+    if (decoder->payload.encoding == PX_ENCODING_FLOATS)
+        return px_fail(err, PX_EUNSUPPORTED, "it holds numbers, not an image");
     PX_TRY(px_check_channels(channels, err));
     if (window.x < 0 || window.y < 0 || window.width <= 0 || window.height <= 0 ||
         window.width > shrunk_side(decoder->header.width, factor) - window.x ||

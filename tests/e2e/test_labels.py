@@ -4,7 +4,6 @@ import shutil
 import unicodedata
 
 import pytest
-from foreign import Datum, write_lmdb
 from PIL import Image
 
 NAMES = ["pets/a 1.png", "pets/café.png", "wild/007.png"]
@@ -208,54 +207,3 @@ def test_an_archive_of_one_folder_has_a_class_on_request(pixmill, photos, tmp_pa
     shutil.make_archive(tmp_path / "one", "zip", photos, "ant")
     assert "no labels" in pixmill("info", "one.zip").stderr
     assert pixmill.json("info", "one.zip", "--label-type", "class")["classes"] == ["ant"]
-
-
-@pytest.mark.parametrize("shards", [[], ["--shards=2"]])
-@pytest.mark.parametrize(
-    ("cells", "warnings"),
-    [
-        (("a", "b"), {"floats": "no float labels"}),
-        (("a|b", "b"), {"floats": "no float labels", "class": "several classes"}),
-        (("0.5", "1.5"), {"class": "holds float labels", "classes": "holds float labels"}),
-    ],
-)
-def test_packed_labels_keep_their_type_and_say_so(pixmill, photos, cells, warnings, shards):
-    (photos / "t.csv").write_text("file,y\nant/0.jpg,{}\nbee/0.jpg,{}\n".format(*cells))
-    pixmill("pack", photos / "t.csv", "d.lmdb", *shards)
-    for kind in ("class", "classes", "floats"):
-        result = pixmill("ls", "d.lmdb", "--label-type", kind)
-        assert result.stdout == pixmill("ls", "d.lmdb").stdout
-        assert warnings[kind] in result.stderr if kind in warnings else not result.stderr
-    bare = pixmill.json("pack", photos / "t.csv", "bare.bin", "--label-type=none")
-    dropped = pixmill.json("pack", "d.lmdb", "dropped.bin", "--label-type=none")
-    assert (dropped["fingerprint"], dropped["classes"]) == (bare["fingerprint"], [])
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "golden/v1.lmdb",
-        "golden/v1-numbers.bin",
-        "interop/caffe_raw_lmdb",
-        "interop/singa.bin",
-        "interop/images.tfrecord",
-        "interop/mxnet_multi.rec",
-        "interop/webdataset.tar",
-    ],
-)
-def test_any_source_can_be_read_without_labels(pixmill, data, name):
-    labels = [row["label"] for row in pixmill.ls(data / name)]
-    assert any(labels)
-    bare = pixmill.ls(data / name, "--label-type=none")
-    assert [row["label"] + row["class"] for row in bare] == [""] * len(labels)
-
-
-def test_nameless_records_take_labels_by_the_names_that_ls_gives(pixmill, tmp_path):
-    pixel = {"channels": 1, "height": 1, "width": 1, "data": b"x"}
-    records = [(bytes([i]), Datum(**pixel, label=7).SerializeToString()) for i in range(2)]
-    write_lmdb(tmp_path / "d", records)
-    names = [row["name"] for row in pixmill.ls("d")]
-    assert [row["name"] for row in pixmill.ls("d", "--label-type=none")] == names
-    (tmp_path / "t.txt").write_text(f"{names[1]} 3\n{names[0]} 4\n")
-    rows = pixmill.ls("d", "--labels=t.txt")
-    assert [(row["name"], row["label"]) for row in rows] == [(names[1], "3"), (names[0], "4")]

@@ -194,6 +194,9 @@ def test_cifar_10(pixmill, tmp_path):
     assert [row["class"] for row in pixmill.ls("c")] == list("jihgfedcba")
     assert "give c/test_batch.bin" in pixmill("ls", "c").stderr
     assert np.array_equal(unpacked(pixmill, tmp_path, "c/data_batch_1.bin"), images[:2])
+    swapped = unpacked(pixmill, tmp_path, "c", "--channel-order=bgr")
+    assert np.array_equal(swapped, images[:10, ..., ::-1])
+    assert "floats need --labels" in pixmill("ls", "c", "--label-type=floats", status=2).stderr
     write(tmp_path / "c/test_batch.bin", records[10:].tobytes()[:-1])
     assert "cut off" in pixmill("ls", "c/test_batch.bin", status=1).stderr
 
@@ -213,6 +216,8 @@ def test_npy_images(pixmill, tmp_path, channels, planar):
     np.save(tmp_path / "y_test.npy", np.array([[2], [0], [300]], ">i8" if planar else "<f4"))
     assert np.array_equal(unpacked(pixmill, tmp_path, "x_test.npy"), images.squeeze())
     assert [row["label"] for row in pixmill.ls("d.bin")] == ["2", "0", "300"]
+    swapped = images[..., [2, 1, 0, 3][:channels]] if channels > 1 else images.squeeze()
+    assert np.array_equal(unpacked(pixmill, tmp_path, "x_test.npy", "--channel-order=bgr"), swapped)
 
 
 def test_npy_floats_equal_a_table_of_them(pixmill, tmp_path):
@@ -244,7 +249,8 @@ def test_idx_takes_labels_by_name(pixmill, tmp_path):
         (np.zeros((2, 5), np.float16), "<f2"),
         (np.array([{}, {}]), "pickled"),
         (np.zeros((5, 7, 3), np.uint8), "one image"),
-        (np.zeros((2, 3, 5, 4), np.uint8), "second or its last axis"),
+        (np.zeros((2, 3, 5, 4), np.uint8), "could both be the channels"),
+        (np.zeros((2, 5, 5, 5), np.uint8), "second or its last axis"),
     ],
 )
 def test_npy_is_refused_by_name(pixmill, tmp_path, array, message):

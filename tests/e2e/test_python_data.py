@@ -73,6 +73,15 @@ def test_a_bad_record_has_no_target(photos):
         assert px.Dataset(photos).targets[4:7] == [1, px.NO_LABEL, 1]
 
 
+def test_an_array_from_opencv_is_turned(tmp_path):
+    images = np.arange(2 * 5 * 6 * 3, dtype=np.uint8).reshape(2, 5, 6, 3)
+    np.save(tmp_path / "a.npy", images)
+    dataset = px.Dataset(tmp_path / "a.npy", label_type="none", channel_order="bgr")
+    assert np.array_equal(pickle.loads(pickle.dumps(dataset))[1][0], images[1, ..., ::-1])
+    with pytest.raises(ValueError, match="channel_order must be one of"):
+        px.Dataset(tmp_path / "a.npy", channel_order="BRG")
+
+
 def test_a_table_of_numbers_gives_floats(tmp_path):
     table = write(tmp_path / "t.csv", b"label,a,b\n1,0.5,2\n0,3,4\n")
     values, label = px.Dataset(table)[0]

@@ -68,6 +68,10 @@ def test_floats_come_in_their_own_units(pixmill, lights, tmp_path):
         assert [c["r2"] for c in marks["per_target"]] == pytest.approx(r2, abs=1e-4)
         assert min(r2) > 0.9
     assert pixmill("predict", "run", "images").stdout.startswith("name\tmass\ttilt\n")
+    assert "--top is for" in pixmill("eval", "run", "t.csv", "--top=2", status=2).stderr
+    assert "'bogus'" in pixmill("predict", "run", "images", "--label-type=bogus", status=2).stderr
+    pixmill("pack", "t.csv", "t.bin")
+    assert not pixmill("eval", "run", "t.bin").stderr  # of the columns that the run remembers
     lines = "".join(f"images/{name},{b},{a}\n" for name, (a, b) in truth.items())
     (tmp_path / "swapped.csv").write_text("image,tilt,mass\n" + lines)
     assert pixmill.json("eval", "run", "swapped.csv")["loss"] == pytest.approx(

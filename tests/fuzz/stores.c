@@ -60,7 +60,7 @@ static void target(fuzz_input *input) {
     if (reseals && px_ends_with(last->name, ".pxidx")) refresh_cache(last, path);
     px_dataset_options options = fuzz_dataset_options();
     const size_t flags = fuzz_choose(input, 4);
-    options.raw_is_rgb = flags & 1;
+    options.channel_order = flags & 1 ? PX_RGB : PX_USUAL_ORDER;
     options.label_type = flags & 2 ? "none" : NULL;
     look_up_keys(path);
     fuzz_use_source(input, path, options);

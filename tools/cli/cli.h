@@ -63,7 +63,6 @@ typedef struct cli {
     int threads, channels, on_error_choice;
     uint64_t seed;
     px_dataset_options source;
-    int channel_order;
     const char *shard;
     bool force, json, quiet, help;
     bool only_checks; /* finding bad records is the command's purpose */

@@ -228,7 +228,10 @@ static px_status run_eval(cli *run, const void *arguments, px_error *err) {
     const size_t classes = px_model_class_count(model),
                  top = given->top ? (size_t)given->top : DEFAULT_TOP;
     report self = {model, classes, PX_MIN(top, classes), PX_INIT(px_evaluation)};
-    px_status status = px_open_for_model(model, &source, 1, cli_source_options(run), &dataset, err);
+    px_status status =
+        given->top && px_model_kind(model) != PX_TARGET_CLASS
+            ? px_fail(err, PX_EINVAL, "--top is for a model that gives one class")
+            : px_open_for_model(model, &source, 1, cli_source_options(run), &dataset, err);
     if (!status) status = px_model_evaluate(model, dataset, &self.marks, err);
     if (!status)
         status =

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "datasets/describe.h"
+#include "datasets/views.h"
 #include "lib/codec/formats.h"
 #include "tools/cli/classes.h"
 
@@ -25,7 +26,7 @@ static json_t *json_range(json_int_t min, json_int_t max) {
 
 static json_t *json_info(const px_dataset *dataset, const px_description *about) {
     const px_summary *s = &about->summary;
-    const px_source_facts *facts = &dataset->facts;
+    const px_source_facts *facts = &px_dataset_as_packed(dataset)->facts;
     /* clang-format off */
     return json_pack("{ss ss? so sI sI so so so so si so sI ss so sI sI sI sI}",
         "format", facts->format,
@@ -72,7 +73,7 @@ static void print_range(const char *title, int64_t min, int64_t max) {
 
 static void print_info(const px_dataset *dataset, const px_description *about) {
     const px_summary *s = &about->summary;
-    const px_source_facts *facts = &dataset->facts;
+    const px_source_facts *facts = &px_dataset_as_packed(dataset)->facts;
     if (facts->records)
         cli_print("format       %s of %ss, %s", facts->format, facts->records->name,
                   facts->manifest ? "with checksums" : "from another tool");

@@ -165,7 +165,7 @@ static px_status predict_all(listing *list, px_error *err) {
 static px_status run_predict(cli *run, const void *arguments, px_error *err) {
     /* With several operands, a bar would start afresh for each. */
     run->no_progress = !cli_output_is_file() || run->operand_count > 2;
-    run->source.label_type = "none";
+    if (!run->source.label_type) run->source.label_type = "none";
     const cli_model_arguments *given = arguments;
     listing list = {.run = run, .top = (size_t)given->top, .predictions = {.key = "predictions"}};
     PX_TRY(cli_open_model(run, given, &list.model, err));

@@ -79,10 +79,8 @@ static void on_warning(void *user, const char *message) {
 }
 
 px_dataset_options cli_source_options(const cli *run) {
-    enum { BGR = 1, RGB };
     px_dataset_options options = run->source;
     options.size = sizeof options;
-    options.raw_is_rgb = run->channel_order == RGB;
     options.observer = run->observer;
     if (run->cluster->rank) options.observer.warning = NULL; /* rank 0 opens the same */
     return options;

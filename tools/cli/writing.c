@@ -42,8 +42,9 @@ static px_status print_report(cli *run, const px_dataset *written, const uint64_
               about.summary.count, cli_plural(about.summary.count), classes,
               classes == 1 ? "" : "es", (double)about.summary.total_bytes / 1e6, seconds);
     if (ignored && *ignored)
-        cli_print("files and folders that were ignored, as they are not images: %" PRIu64,
-                  *ignored);
+        cli_print(
+            "files and folders that were ignored, as they are not images or not listed: %" PRIu64,
+            *ignored);
     return PX_OK;
 }
 

@@ -174,6 +174,8 @@ px_status px_recipe_make(px_recipe *self, const px_train_options *options,
         return px_fail(
             err, PX_EINVAL,
             "the labels are floats, and --class-weights and --label-smoothing need classes");
+    if (is(options->optimizer, "adagrad") && options->momentum > 0)
+        return px_fail(err, PX_EINVAL, "adagrad has no momentum; leave out --momentum");
     PX_TRY(px_parse_precision(options->precision, &self->computing, err));
     self->computing.profile = options->profile;
     self->has_momentum = options->momentum > 0 || strncmp(options->optimizer, "adam", 4) == 0;

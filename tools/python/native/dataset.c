@@ -30,7 +30,7 @@ static PyObject *dataset_open(PyObject *Py_UNUSED(module), PyObject *args) {
         OPTION(path_column),
         OPTION(label_columns),
         OPTION(label_type),
-        OPTION(raw_is_rgb),
+        OPTION(channel_order),
         OPTION(rescue),
         PX_PY_OPTION_AS("max_pixels", px_dataset_options, limits.pixels),
         PX_PY_OPTION_AS("max_bytes", px_dataset_options, limits.bytes),

@@ -38,6 +38,7 @@ def _to_pillow(image: NDArray[Any]) -> Any:
     return Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
 
 
+_ORDERS = {"bgr": 1, "rgb": 2}
 _CONVERSIONS = {"numpy": None, "pil": _to_pillow}
 
 
@@ -84,7 +85,7 @@ class Dataset:
         path_column: str | None = None,
         label_columns: str | None = None,
         label_type: str | None = None,
-        raw_is_rgb: bool = False,
+        channel_order: Literal["bgr", "rgb"] | None = None,
         rescue: bool = False,
         max_pixels: int | None = None,
         max_bytes: int | None = None,
@@ -105,7 +106,7 @@ class Dataset:
             "path_column": encoded_or_none(path_column),
             "label_columns": encoded_or_none(label_columns),
             "label_type": encoded_or_none(label_type),
-            "raw_is_rgb": raw_is_rgb,
+            "channel_order": channel_order and choose("channel_order", channel_order, _ORDERS),
             "rescue": rescue,
             "max_pixels": max_pixels,
             "max_bytes": max_bytes,

@@ -1,0 +1,158 @@
+"""An option for reading has its effect on every kind of source, or the user is told."""
+
+import shutil
+
+import numpy as np
+import pytest
+import webdataset
+from foreign import Datum, write_lmdb
+from runs import SMALL
+from samples import encode, picture, pixels
+
+
+@pytest.mark.parametrize("shards", [[], ["--shards=2"]])
+@pytest.mark.parametrize(
+    ("cells", "warnings"),
+    [
+        (("a", "b"), {"floats": "no float labels"}),
+        (("a|b", "b"), {"floats": "no float labels", "class": "several classes"}),
+        (("0.5", "1.5"), {"class": "holds float labels", "classes": "holds float labels"}),
+    ],
+)
+def test_packed_labels_keep_their_type_and_say_so(pixmill, photos, cells, warnings, shards):
+    (photos / "t.csv").write_text("file,y\nant/0.jpg,{}\nbee/0.jpg,{}\n".format(*cells))
+    pixmill("pack", photos / "t.csv", "d.lmdb", *shards)
+    for kind in ("class", "classes", "floats"):
+        result = pixmill("ls", "d.lmdb", "--label-type", kind)
+        assert result.stdout == pixmill("ls", "d.lmdb").stdout
+        assert warnings[kind] in result.stderr if kind in warnings else not result.stderr
+    bare = pixmill.json("pack", photos / "t.csv", "bare.bin", "--label-type=none")
+    dropped = pixmill.json("pack", "d.lmdb", "dropped.bin", "--label-type=none")
+    assert (dropped["fingerprint"], dropped["classes"]) == (bare["fingerprint"], [])
+    whole, seen = (pixmill.json("info", "d.lmdb", *more) for more in ([], ["--label-type=none"]))
+    assert all(seen[key] == whole[key] for key in ("shards", "version", "readable_by"))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "golden/v1.lmdb",
+        "golden/v1-numbers.bin",
+        "interop/caffe_raw_lmdb",
+        "interop/singa.bin",
+        "interop/images.tfrecord",
+        "interop/mxnet_multi.rec",
+        "interop/webdataset.tar",
+    ],
+)
+def test_any_source_can_be_read_without_labels(pixmill, data, name):
+    labels = [row["label"] for row in pixmill.ls(data / name)]
+    assert any(labels)
+    bare = pixmill.ls(data / name, "--label-type=none")
+    assert [row["label"] + row["class"] for row in bare] == [""] * len(labels)
+
+
+def write_pixels(path):
+    pixel = {"channels": 3, "height": 1, "width": 1, "data": bytes([1, 2, 3]), "label": 7}
+    write_lmdb(path, [(bytes([i]), Datum(**pixel).SerializeToString()) for i in range(2)])
+
+
+@pytest.mark.parametrize("source", ["store", "d.rec", "data_batch_1.bin"])
+@pytest.mark.parametrize("listed_with", [[], ["--label-type=none"]])
+def test_nameless_samples_take_labels_by_their_listing(
+    pixmill, data, tmp_path, source, listed_with
+):
+    write_pixels(tmp_path / "store")
+    shutil.copy(data / "interop/mxnet.rec", tmp_path / "d.rec")
+    (tmp_path / "data_batch_1.bin").write_bytes(bytes([4] * 3073 + [5] * 3073))
+    first, second = (row["name"] for row in pixmill.ls(source, *listed_with)[:2])
+    assert ("/" in first) == (not listed_with)
+    (tmp_path / "t.txt").write_text(f"{second} 30\n{first} 40\n")
+    names = [row["name"].split(".")[0] for row in pixmill.ls(source, "--labels=t.txt")]
+    assert names == ["30/00000001", "40/00000000"]
+
+
+@pytest.mark.parametrize(("order", "pixel"), [("bgr", [3, 2, 1]), ("rgb", [1, 2, 3])])
+def test_the_channel_order_of_another_tools_store(pixmill, tmp_path, order, pixel):
+    write_pixels(tmp_path / "store")
+    assert "warning" not in pixmill("unpack", "store", "out", "--channel-order", order).stderr
+    assert np.ravel(pixels(tmp_path / "out/7/00000000.png")).tolist() == pixel
+
+
+@pytest.mark.parametrize(
+    "option", ["--root=ant", "--path-column=1", "--label-column=2", "--channel-order=rgb"]
+)
+def test_an_option_without_effect_is_named(pixmill, photos, data, option):
+    for source in (photos, data / "golden/v1-shards.bin", data / "interop/mxnet.rec"):
+        said = pixmill("ls", source, option).stderr
+        assert said.count(f"{option.split('=')[0]} has no effect") == 1
+
+
+def test_an_option_that_one_source_uses_gives_no_warning(pixmill, photos, tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\nant/0.jpg,ant\n")
+    columns = ("--path-column=a", "--label-column=b")
+    assert "no effect" not in pixmill("ls", photos, "--labels=t.csv", *columns).stderr
+    both = pixmill("pack", "t.csv", photos, "d.bin", "--root", photos, *columns)
+    assert "no effect" not in both.stderr
+
+
+def label_of(pixmill, *source):
+    """Class ids, or a tuple of floats."""
+    row = pixmill.json("ls", *source)["samples"][0]
+    return tuple(row["targets"]) or row["labels"]
+
+
+@pytest.mark.parametrize("name", ["d.tar", "d.rec", "d.tfrecord"])
+@pytest.mark.parametrize(
+    ("cell", "packed_as", "read_as", "label"),
+    [
+        ("7", "class", "floats", (7,)),
+        ("7 9", "classes", "floats", (7, 9)),
+        ("7 9", "classes", "class", [7]),
+        ("7", "floats", "class", [7]),
+        ("7.5", "floats", "class", "no class id"),
+    ],
+)
+def test_labels_are_converted(pixmill, photos, name, cell, packed_as, read_as, label):
+    (photos / "t.csv").write_text(f"file,y\nant/0.jpg,{cell}\n")
+    pixmill("pack", photos / "t.csv", name, "--label-type", packed_as)
+    source = (name, "--label-type", read_as)
+    if isinstance(label, str):
+        assert label in pixmill("pack", *source, "d.bin", status=1).stderr
+    else:
+        assert label_of(pixmill, *source) == label
+
+
+@pytest.mark.parametrize(
+    ("member", "kind", "label"),
+    [
+        ({"json": {"label": 3.0}}, "", [3]),
+        ({"json": {"label": None}}, "", []),
+        ({"json": {"label": "cat"}}, "", "is no number"),
+        ({"json": {"label": "cat"}}, "none", []),
+        ({"json": {"label": 0.5}}, "", "--label-type floats"),
+        ({"json": {"label": 0.5}}, "floats", (0.5,)),
+        ({"json": {"label": 2**40}}, "", "no class id"),
+        ({"json": {"label": [1, 2]}}, "", "classes or floats"),
+        ({"json": {"label": [1, 2]}}, "classes", [1, 2]),
+        ({"json": {"label": [1, 2]}}, "floats", (1, 2)),
+        ({"cls": b"0.5"}, "", "--label-type floats"),
+        ({"cls": b"0.5", "json": {"label": 9}}, "floats", (0.5,)),
+    ],
+)
+def test_no_label_of_a_webdataset_is_dropped(pixmill, tmp_path, member, kind, label):
+    with webdataset.TarWriter(str(tmp_path / "d.tar")) as writer:
+        writer.write({"__key__": "a", "jpg": encode(picture(0)), **member})
+    source = ["d.tar", *([f"--label-type={kind}"] if kind else [])]
+    if isinstance(label, str):
+        assert label in pixmill("pack", *source, "d.bin", status=1).stderr
+    else:
+        assert label_of(pixmill, *source) == label
+
+
+def test_other_options_that_could_do_nothing_are_refused(pixmill, swatches, tmp_path):
+    adagrad = ("train", swatches, *SMALL, "--out=run", "--optimizer=adagrad", "--momentum=0.9")
+    assert "no momentum" in pixmill(*adagrad, status=2).stderr
+    assert "can be appended to" in pixmill("pack", swatches, "d.tar", "--append", status=1).stderr
+    (tmp_path / "t.csv").write_text("label,a,b\n1,2,3\n")
+    assert "holds numbers" in pixmill("pack", "t.csv", "d.bin", "--resize=4", status=1).stderr
