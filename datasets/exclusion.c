@@ -39,6 +39,24 @@ px_status px_exclusion_start(px_exclusion *exclusion, const char *const *names, 
     return PX_OK;
 }
 
+px_status px_exclusion_warn_of_numbering(const px_dataset *source, const px_observer *observer,
+                                         px_error *err) {
+    bool nameless = false;
+    for (size_t i = 1; i < source->facts.part_count && !nameless; i++) {
+        px_reader *reader;
+        PX_TRY(px_reader_open(source->facts.parts[i], &reader, err));
+        nameless = px_reader_seek(reader, 0, NULL, NULL) == PX_OK && reader->name_is_made_up;
+        px_reader_close(reader);
+    }
+    if (nameless)
+        px_report_warning(
+            observer,
+            "%s: nameless samples are numbered through all the sources together, so a name to "
+            "exclude that came from one alone means another sample; pack that source first",
+            source->path);
+    return PX_OK;
+}
+
 bool px_exclusion_has(const px_exclusion *exclusion, const char *name) {
     size_t number = px_name_table_find(&exclusion->table, px_bytes_of_text(name));
     if (number != PX_NO_NAME) exclusion->used[number] = true;

@@ -17,6 +17,9 @@ typedef struct px_exclusion {
 
 px_status px_exclusion_start(px_exclusion *exclusion, const char *const *names, size_t count,
                              const px_dataset *source, px_error *err);
+/* A made-up name counts through all parts, so one from a later part by itself means another. */
+px_status px_exclusion_warn_of_numbering(const px_dataset *source, const px_observer *observer,
+                                         px_error *err);
 /* Any thread may ask. */
 bool px_exclusion_has(const px_exclusion *exclusion, const char *name);
 uint64_t px_exclusion_hash(const px_exclusion *exclusion, uint64_t seed);

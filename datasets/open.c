@@ -62,7 +62,8 @@ static px_status open_found(const char *path, const px_classes *parts,
     PX_TRY(px_parse_label_type(options->label_type, &type, err));
     const px_source_def *source = &px_source_labelled;
     if (parts->count == 0) PX_TRY(px_source_for(path, &source, err));
-    if (options->labels && !source->reads_labels) source = &px_source_labelled;
+    if (options->labels && !(source->reads_labels && source->reads_labels(options->labels)))
+        source = &px_source_labelled;
     PX_TRY(source == &px_source_store ? px_open_store(path, options, out, err)
                                       : px_dataset_open_as(source, path, options, out, err));
     if (source != &px_source_store && source != &px_source_shards) return PX_OK;

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "datasets/tables/labels.h"
 #include "datasets/views.h"
 #include "datasets/writing/packing.h"
 #include "datasets/writing/writer.h"
@@ -43,7 +44,7 @@ static px_status take_labels(const handed_over *given, px_record *out, px_error 
     if (sample->label_count > 1)
         out->labels = px_bytes_of(sample->labels, sample->label_count * sizeof *sample->labels);
     out->targets = px_bytes_of(sample->targets, sample->target_count * sizeof *sample->targets);
-    return PX_OK;
+    return px_check_class_ids(out->labels, err);
 }
 
 static px_status take_image(const px_packer_sample *sample, px_buffer *memory, px_payload *out,

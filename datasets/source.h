@@ -42,9 +42,10 @@ typedef struct px_sample_memory {
 typedef struct px_source_def {
     const char *name;
     size_t state_size; /* the state starts as zeros, and is closed even if opening failed */
-    bool reads_labels; /* `options->labels` is in a format of its own, not a table */
 
     bool (*matches)(const char *path);
+    /* Optional. Whether it reads this file of `options->labels` itself, and not as a table. */
+    bool (*reads_labels)(const char *path);
     /* `path` and the resolved `options->limits` outlive the state; the other options do not. */
     px_status (*open)(void *state, const char *path, const px_dataset_options *options,
                       px_source_facts *facts, px_error *err);

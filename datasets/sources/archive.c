@@ -73,7 +73,7 @@ static px_status archive_open(void *state, const char *path, const px_dataset_op
     source->limits = &options->limits;
     PX_TRY(px_archive_open(&source->archive, path, options, err));
     facts->damage = px_input_damage(&source->archive.input);
-    if (!source->archive.is_zip && !options->root)
+    if (!source->archive.is_zip)
         PX_TRY(px_webdataset_open(&source->samples, &source->archive, options, facts,
                                   &source->is_webdataset, err));
     return source->is_webdataset ? PX_OK : open_folders(source, options, facts, err);

@@ -217,8 +217,8 @@ static void arrays_close(void *state) {
 const px_source_def px_source_arrays = {
     .name = "arrays",
     .state_size = sizeof(arrays_source),
-    .reads_labels = true,
     .matches = px_is_array_file,
+    .reads_labels = px_is_array_file,
     .open = arrays_open,
     .get = arrays_get,
     .close = arrays_close,

@@ -1,16 +1,19 @@
 #include "datasets/sources/label_values.h"
 
+#include <math.h>
+
 #include "lib/core/base.h"
 
 px_status px_add_label_value(double value, px_label_type type, px_sample_memory *memory,
                              px_record *out, px_error *err) {
     if (type == PX_LABELS_FLOATS) {
+        if (!isfinite((float)value))
+            return px_fail(err, PX_EUNSUPPORTED, "its label %g is no finite float", value);
         if (out->targets.size == 0) px_buffer_clear(&memory->targets);
         px_buffer_append(&memory->targets, &(float){(float)value}, sizeof(float));
         out->targets = px_buffer_bytes(&memory->targets);
         return px_buffer_check(&memory->targets, err);
     }
-    if (out->has_label && type == PX_LABELS_CLASS) return PX_OK;
     if (!px_is_class_id(value))
         return px_fail(err, PX_EUNSUPPORTED,
                        "its label %g is no class id; --label-type floats reads it", value);
@@ -48,6 +51,7 @@ static px_status float_to_class(px_sample_memory *memory, px_record *record, px_
 
 px_status px_convert_label(px_label_type type, px_sample_memory *memory, px_record *record,
                            px_error *err) {
+    if (type != PX_LABELS_FLOATS) PX_TRY(px_check_class_ids(record->labels, err));
     if (type == PX_LABELS_CLASS) record->labels = (px_bytes){0};
     if (type == PX_LABELS_FLOATS && record->has_label && !record->targets.size)
         return classes_to_floats(memory, record, err);

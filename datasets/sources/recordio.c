@@ -163,7 +163,7 @@ static px_status read_classes(px_bytes floats, px_sample_memory *memory, px_reco
         memcpy(&value, floats.data + at, sizeof value);
         PX_TRY(px_add_label_value(value, PX_LABELS_CLASSES, memory, out, err));
     }
-    return PX_OK;
+    return px_check_class_ids(out->labels, err);
 }
 
 static bool is_later_mark(uint64_t mark) {

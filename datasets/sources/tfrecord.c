@@ -161,7 +161,8 @@ static px_status read_labels(const tfrecord_source *source, feature *features,
         return px_fail(err, PX_EUNSUPPORTED,
                        "its label is text; name a feature of numbers with --label-column");
     const bool floats =
-        label.kind && (label.kind == PX_FEATURE_FLOATS || source->label_type == PX_LABELS_FLOATS);
+        label.kind == PX_FEATURE_FLOATS ||
+        (label.kind && source->label_type == PX_LABELS_FLOATS && !features[TARGETS].kind);
     PX_TRY(append_numbers(floats ? label : features[TARGETS], true, &memory->targets, err));
     out->targets = px_buffer_bytes(&memory->targets);
     if (floats) return PX_OK;

@@ -6,6 +6,7 @@
 #include "datasets/sources/tree.h"
 #include "datasets/sources/webdataset_json.h"
 #include "lib/codec/formats.h"
+#include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/scanner.h"
 #include "lib/core/text.h"
@@ -116,11 +117,17 @@ static px_status read_part(const px_webdataset *self, const px_member *member, p
     return px_member_read(self->archive, member, self->limits, NULL, out, err);
 }
 
+/* A label that the user chose is not mixed with what the .json member says. */
+static px_label_type type_in_json(const px_webdataset *self) {
+    const bool chosen = self->label_extension && strcasecmp(self->label_extension, "cls") != 0;
+    return chosen ? PX_LABELS_NONE : self->label_type;
+}
+
 static px_status read_classes(px_webdataset *self, px_error *err) {
     size_t count;
     px_bytes text;
     const px_member *json = find_part(self, &self->runs[0], "json", &count);
-    if (self->label_type == PX_LABELS_NONE || self->label_type == PX_LABELS_FLOATS) return PX_OK;
+    if (type_in_json(self) == PX_LABELS_NONE || self->label_type == PX_LABELS_FLOATS) return PX_OK;
     if (!json || read_part(self, json, &text, NULL)) return PX_OK;
     return px_webdataset_json_classes(text, &self->classes, err);
 }
@@ -130,6 +137,16 @@ static px_status copy_extension(const char *given, char **out, px_error *err) {
     return *out || !given ? PX_OK : px_fail_memory(err);
 }
 
+static px_status check_chosen(const px_webdataset *self, const char *extension, const char *option,
+                              px_error *err) {
+    size_t count;
+    if (!extension) return PX_OK;
+    for (size_t i = 0; i < self->count; i++)
+        if (find_part(self, &self->runs[i], extension, &count)) return PX_OK;
+    return px_fail(err, PX_EINVAL, "%s is a WebDataset, and has no .%s members for %s",
+                   self->archive->input.path, extension, option);
+}
+
 px_status px_webdataset_open(px_webdataset *self, const px_archive *archive,
                              const px_dataset_options *options, px_source_facts *facts, bool *found,
                              px_error *err) {
@@ -137,11 +154,24 @@ px_status px_webdataset_open(px_webdataset *self, const px_archive *archive,
     self->archive = archive;
     self->limits = &options->limits;
     PX_TRY(px_parse_label_type(options->label_type, &self->label_type, err));
+    PX_TRY(find_runs(self, &ignored, err));
+    *found = looks_like_samples(self); /* first without the options, which may be mistaken */
+    if (options->root) {
+        if (*found && self->label_type != PX_LABELS_NONE)
+            px_report_warning(
+                &options->observer,
+                "%s: with --root it is read as folders, without its WebDataset labels",
+                archive->input.path);
+        *found = false;
+        return PX_OK;
+    }
     PX_TRY(copy_extension(options->path_column, &self->image_extension, err));
     PX_TRY(copy_extension(options->label_columns, &self->label_extension, err));
-    PX_TRY(find_runs(self, &ignored, err));
-    *found = looks_like_samples(self);
+    if (!*found && (self->image_extension || self->label_extension))
+        *found = looks_like_samples(self);
     if (!*found) return PX_OK;
+    PX_TRY(check_chosen(self, self->image_extension, "--path-column", err));
+    PX_TRY(check_chosen(self, self->label_extension, "--label-column", err));
     facts->format = "webdataset";
     facts->heeds = PX_HEEDS_COLUMNS;
     facts->count = self->count;
@@ -174,7 +204,7 @@ static px_status read_description(const px_webdataset *self, const member_run *r
     const px_member *json = find_part(self, run, "json", &count);
     if (!json) return PX_OK;
     PX_TRY(read_part(self, json, &text, err));
-    return px_webdataset_json_read(text, &self->classes, self->label_type, memory, out, err);
+    return px_webdataset_json_read(text, &self->classes, type_in_json(self), memory, out, err);
 }
 
 /* Beside a loss, a sample with fewer members than the next whole one has lost some. */

@@ -96,8 +96,8 @@ static px_bytes read_numbers(const json_t *json, bool floats, px_buffer *out) {
     return px_buffer_bytes(out);
 }
 
-static px_status read_ours(const json_t *json, const px_classes *classes, px_sample_memory *memory,
-                           px_record *out, px_error *err) {
+static px_status read_ours(const json_t *json, const px_classes *classes, px_label_type type,
+                           px_sample_memory *memory, px_record *out, px_error *err) {
     if (!json) return px_fail(err, PX_ECORRUPT, "its .json member is damaged");
     if (json_integer_value(json_object_get(json, "pixmill")) != VERSION)
         return px_fail(err, PX_EUNSUPPORTED, "a later release of Pixmill wrote it");
@@ -115,15 +115,15 @@ static px_status read_ours(const json_t *json, const px_classes *classes, px_sam
     if (class_name && strcmp(class_name, texts + original_end) != 0)
         return px_fail(err, PX_ECORRUPT, "its label is that of '%s', but its class is '%s'",
                        class_name, texts + original_end);
-    if (out->targets.size) return PX_OK; /* from a member that the user chose */
+    if (type == PX_LABELS_NONE) return PX_OK;
     out->labels = read_numbers(json_object_get(json, "labels"), false, &memory->labels);
     out->targets = read_numbers(json_object_get(json, "targets"), true, &memory->targets);
     PX_TRY(px_buffer_check(&memory->labels, err));
     return px_buffer_check(&memory->targets, err);
 }
 
-static px_status read_others(const json_t *label, px_label_type type, px_sample_memory *memory,
-                             px_record *out, px_error *err) {
+static px_status take_label(const json_t *label, px_label_type type, px_sample_memory *memory,
+                            px_record *out, px_error *err) {
     if (!label || json_is_null(label)) return PX_OK;
     const bool list = json_is_array(label);
     for (size_t i = 0; i < (list ? json_array_size(label) : 1); i++) {
@@ -140,15 +140,54 @@ static px_status read_others(const json_t *label, px_label_type type, px_sample_
     return PX_OK;
 }
 
+/* Python writes NaN and Infinity, which are no JSON. They become strings of the same length. */
+static void quote_non_numbers(char *text) {
+    bool in_string = false;
+    for (char *at = text; *at; at++) {
+        if (in_string && *at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            in_string = !in_string;
+        else if (!in_string) {
+            static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+            for (size_t i = 0; i < PX_COUNT(words); i++) {
+                if (strncmp(at, words[i], strlen(words[i])) != 0) continue;
+                *at = at[strlen(words[i]) - 1] = '"';
+                in_string = true;
+            }
+        }
+    }
+}
+
+static px_status read_others(px_bytes text, px_label_type type, px_sample_memory *memory,
+                             px_record *out, px_error *err) {
+    static const char key[] = "\"label\"";
+    if (!text.size || !memmem(text.data, text.size, key, strlen(key))) return PX_OK;
+    px_buffer *copy = &memory->name;
+    px_buffer_clear(copy);
+    px_buffer_append(copy, text.data, text.size);
+    px_buffer_text(copy);
+    PX_TRY(px_buffer_check(copy, err));
+    quote_non_numbers((char *)copy->data);
+    json_t *json;
+    json_error_t cause;
+    PX_TRY(px_json_load(px_buffer_bytes(copy), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &json,
+                        &cause, err));
+    if (!json) return px_fail(err, PX_ECORRUPT, "its .json member cannot be read: %s", cause.text);
+    const px_status status = take_label(json_object_get(json, "label"), type, memory, out, err);
+    json_decref(json);
+    return status;
+}
+
 px_status px_webdataset_json_read(px_bytes text, const px_classes *classes, px_label_type type,
                                   px_sample_memory *memory, px_record *out, px_error *err) {
-    const bool ours = is_ours(text);
-    if (!ours && (out->has_label || out->targets.size || type == PX_LABELS_NONE)) return PX_OK;
+    if (!is_ours(text)) {
+        const bool settled = out->has_label || out->targets.size || type == PX_LABELS_NONE;
+        return settled ? PX_OK : read_others(text, type, memory, out, err);
+    }
     json_t *json;
     PX_TRY(px_json_load(text, 0, &json, NULL, err));
-    const px_status status =
-        ours ? read_ours(json, classes, memory, out, err)
-             : read_others(json_object_get(json, "label"), type, memory, out, err);
+    const px_status status = read_ours(json, classes, type, memory, out, err);
     json_decref(json);
     return status;
 }

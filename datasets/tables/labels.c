@@ -10,6 +10,15 @@ bool px_is_class_id(double value) {
     return value >= INT32_MIN && value <= INT32_MAX && value == trunc(value);
 }
 
+px_status px_check_class_ids(px_bytes ids, px_error *err) {
+    if (ids.size < 3 * sizeof(int32_t)) return PX_OK;
+    for (size_t at = 0; at < ids.size; at += sizeof(int32_t))
+        if (px_load_le32(ids.data + at) > 1) return PX_OK;
+    return px_fail(
+        err, PX_EUNSUPPORTED,
+        "its label is a row of 0 and 1, not a list of class ids; as floats it can be read");
+}
+
 px_label_values px_label_values_of(const px_labels *labels, const px_row *row) {
     return (px_label_values){labels, .cells = px_cells_of(row)};
 }
@@ -100,6 +109,7 @@ static px_status get_classes(const px_labels *labels, const px_row *row, px_buff
         px_buffer_append(memory, &(int32_t){(int32_t)id}, sizeof(int32_t));
     }
     PX_TRY(px_buffer_check(memory, err));
+    if (labels->classes.count == 0) PX_TRY(px_check_class_ids(px_buffer_bytes(memory), err));
     int32_t *ids = (int32_t *)memory->data;
     size_t count = memory->size / sizeof *ids, kept = 1;
     if (count == 0) return PX_OK;

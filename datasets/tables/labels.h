@@ -20,6 +20,8 @@ px_status px_parse_label_type(const char *text, px_label_type *out, px_error *er
 
 /* For formats that keep labels as floats. */
 bool px_is_class_id(double value);
+/* Refuses int32s that are rather a mark for each class: three or more, and all 0 or 1. */
+px_status px_check_class_ids(px_bytes ids, px_error *err);
 
 /* Starts as {0}; then set the first four members. */
 typedef struct px_labels {

@@ -7,7 +7,7 @@
 /* How a row's folders and file name differ from the image's, each from the best to the worst. */
 enum { SAME_FOLDERS, MORE_FOLDERS, FEWER_FOLDERS, FOLDER_FITS };
 enum { SAME_FILE, NO_EXTENSION, NO_ZEROS, FILE_FITS };
-enum { MOST_SURE_PREFIXES = 8 };
+enum { MOST_SURE_PREFIXES = 8, INDEX_DIGITS = 8 };
 
 typedef struct px_match {
     uint64_t image, rival;
@@ -68,7 +68,9 @@ static px_status find_prefixes(px_matcher *matcher, const char *source_name, px_
 static px_bytes key_of(const px_matcher *matcher, size_t row) {
     const char *path = px_cell_at(&matcher->table->rows[row], matcher->column);
     const char *after_label = path + strspn(path, "-0123456789");
-    return px_bytes_of_text(matcher->nameless && *after_label == '/' ? after_label + 1 : path);
+    const bool made_up = matcher->nameless && *after_label == '/' &&
+                         strspn(after_label + 1, "0123456789") >= INDEX_DIGITS;
+    return px_bytes_of_text(made_up ? after_label + 1 : path);
 }
 
 px_status px_matcher_open(px_matcher *matcher, const px_table *table, size_t column,

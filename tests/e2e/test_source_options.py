@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import webdataset
-from foreign import Datum, write_lmdb
+from foreign import Datum, tfrecord_bytes, write_lmdb
 from runs import SMALL
 from samples import encode, picture, pixels
 
@@ -57,7 +57,7 @@ def write_pixels(path):
     write_lmdb(path, [(bytes([i]), Datum(**pixel).SerializeToString()) for i in range(2)])
 
 
-@pytest.mark.parametrize("source", ["store", "d.rec", "data_batch_1.bin"])
+@pytest.mark.parametrize("source", ["store", "d.rec", "data_batch_1.bin", "x.npy"])
 @pytest.mark.parametrize("listed_with", [[], ["--label-type=none"]])
 def test_nameless_samples_take_labels_by_their_listing(
     pixmill, data, tmp_path, source, listed_with
@@ -65,6 +65,8 @@ def test_nameless_samples_take_labels_by_their_listing(
     write_pixels(tmp_path / "store")
     shutil.copy(data / "interop/mxnet.rec", tmp_path / "d.rec")
     (tmp_path / "data_batch_1.bin").write_bytes(bytes([4] * 3073 + [5] * 3073))
+    np.save(tmp_path / "x.npy", np.zeros((2, 5, 5), np.uint8))
+    np.save(tmp_path / "y.npy", [4, 5])
     first, second = (row["name"] for row in pixmill.ls(source, *listed_with)[:2])
     assert ("/" in first) == (not listed_with)
     (tmp_path / "t.txt").write_text(f"{second} 30\n{first} 40\n")
@@ -136,6 +138,14 @@ def test_labels_are_converted(pixmill, photos, name, cell, packed_as, read_as, l
         ({"json": {"label": [1, 2]}}, "", "classes or floats"),
         ({"json": {"label": [1, 2]}}, "classes", [1, 2]),
         ({"json": {"label": [1, 2]}}, "floats", (1, 2)),
+        ({"json": {"label": [0, 1, 0]}}, "classes", "a row of 0 and 1"),
+        ({"json": {"label": [0, 1, 0]}}, "class", "a row of 0 and 1"),
+        ({"json": {"label": [0, 1, 0]}}, "floats", (0, 1, 0)),
+        ({"json": {"a": [np.nan, -np.inf, np.inf, 2**64, '\0"NaN'], "label": 4}}, "", [4]),
+        ({"json": {"label": np.nan}}, "floats", "is no number"),
+        ({"json": b'{"label": 1, "a'}, "", "cannot be read"),
+        ({"json": b'{"caption": "a'}, "", []),
+        ({"cls": b"1e40"}, "floats", "no finite float"),
         ({"cls": b"0.5"}, "", "--label-type floats"),
         ({"cls": b"0.5", "json": {"label": 9}}, "floats", (0.5,)),
     ],
@@ -148,6 +158,38 @@ def test_no_label_of_a_webdataset_is_dropped(pixmill, tmp_path, member, kind, la
         assert label in pixmill("pack", *source, "d.bin", status=1).stderr
     else:
         assert label_of(pixmill, *source) == label
+
+
+def test_options_do_not_turn_a_webdataset_into_something_else(pixmill, tmp_path):
+    with webdataset.TarWriter(str(tmp_path / "d.tar")) as writer:
+        writer.write({"__key__": "a", "jpg": encode(picture(0)), "json": {"label": 1}})
+        writer.write({"__key__": "b", "jpg": encode(picture(0)), "json": {"label": 1}, "id": 30})
+    assert [row["label"] for row in pixmill.ls("d.tar", "--label-column=id")] == ["", "30"]
+    for option in ("--label-column", "--path-column"):
+        assert (
+            f"no .age members for {option}"
+            in pixmill("ls", "d.tar", option, "age", status=2).stderr
+        )
+    assert "without its WebDataset labels" in pixmill("ls", "d.tar", "--root=.").stderr
+
+
+def test_a_one_hot_row_is_not_taken_for_class_ids(pixmill, photos, tmp_path):
+    (tmp_path / "t").write_bytes(
+        tfrecord_bytes([{"image": [encode(picture(0))], "label": [0, 1, 0]}])
+    )
+    (photos / "t.csv").write_text("file,y\nant/0.jpg,0 1 0\n")
+    pixmill("pack", "t", "d.rec", "--label-type=floats")
+    for source in ("t", photos / "t.csv", "d.rec"):
+        said = pixmill("pack", source, "d.bin", "--label-type=classes", status=1).stderr
+        assert "a row of 0 and 1" in said
+
+
+def test_excluding_made_up_names_from_a_merge_warns(pixmill, photos, tmp_path):
+    write_pixels(tmp_path / "store")
+    (tmp_path / "list").write_text("7/00000000.png\n")
+    for sources in (["store"], ["store", "store"]):
+        said = pixmill("pack", *sources, "d.bin", "--force", "--exclude=list").stderr
+        assert ("numbered through all" in said) == (len(sources) > 1)
 
 
 def test_other_options_that_could_do_nothing_are_refused(pixmill, swatches, tmp_path):
