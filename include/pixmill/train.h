@@ -51,7 +51,7 @@ typedef struct px_train_options {
     double weight_decay;     /* default 0.0005, or 0.01 for adamw */
     double clip_norm;        /* a limit on the norm of all gradients together */
     const char *schedule; /* "one-cycle" (default), "cosine", "step", "exponential" or "constant" */
-    double warmup_epochs;
+    double warmup_epochs; /* default none, or 30% for "one-cycle"; negative for none */
     double decay_epochs, decay_factor; /* for "step" and "exponential" */
 
     const char *loss; /* "cross-entropy", "bce" or "mse"; default: as suits the labels */

@@ -71,7 +71,9 @@ def test_floats_come_in_their_own_units(pixmill, lights, tmp_path):
     assert "--top is for" in pixmill("eval", "run", "t.csv", "--top=2", status=2).stderr
     assert "'bogus'" in pixmill("predict", "run", "images", "--label-type=bogus", status=2).stderr
     pixmill("pack", "t.csv", "t.bin")
-    assert not pixmill("eval", "run", "t.bin").stderr  # of the columns that the run remembers
+    assert "labels go by position" in pixmill("eval", "run", "t.bin").stderr
+    (tmp_path / "twice.csv").write_text("image,mass,mass\n" + lines)
+    assert "'mass' twice" in pixmill("eval", "run", "twice.csv", status=1).stderr
     lines = "".join(f"images/{name},{b},{a}\n" for name, (a, b) in truth.items())
     (tmp_path / "swapped.csv").write_text("image,tilt,mass\n" + lines)
     assert pixmill.json("eval", "run", "swapped.csv")["loss"] == pytest.approx(
@@ -112,3 +114,32 @@ def test_a_tables_columns_go_by_name(pixmill, tmp_path):
     assert pixmill.json("train", *source, *tuned)["val_mae"] == pytest.approx(
         marks["mae"], rel=1e-3
     )
+
+
+def test_training_goes_on_from_the_predictions_that_it_had(pixmill, tmp_path):
+    def table(name, start, factor=1):
+        rows = [
+            f"{a % 9},{a % 4},{factor * (500.5 + a % 9 * 9)}\n" for a in range(start, start + 12)
+        ]
+        (tmp_path / name).write_text("a,b,label\n" + "".join(rows))
+
+    def mae(source, *options):
+        still = ("--lr=1e-12", "--epochs=1", "--val", source, "--force")
+        return pixmill.json("train", source, *MLP, *still, *options)["val_mae"]
+
+    table("old.csv", 0), table("new.csv", 6), table("other.csv", 0, 1e-3)
+    pixmill("train", "old.csv", *MLP)
+    pixmill("export", "run", "m.onnx")
+    before = pytest.approx(pixmill.json("eval", "run", "new.csv")["mae"], rel=1e-3)
+    assert mae("new.csv", "--init=run", "--out=a") == before
+    assert mae("new.csv", "--init=m.onnx", "--out=a") == before
+    assert mae("new.csv", "--model=m.onnx", "--out=b") == before
+    assert mae("new.csv", "--model=m.onnx", "--init=b", "--out=c") == before
+    assert mae("new.csv", "--model=m.onnx", "--init=run", "--out=c") == before
+    assert mae("other.csv", "--init=run", "--out=d") < 0.1
+    changed = ("--lr=1e-12", "--epochs=1", "--val=new.csv", "--out=a", "--init=d", "--resume")
+    assert "cannot be resumed" in pixmill("train", "new.csv", *MLP, *changed, status=1).stderr
+
+    pixmill("pack", "new.csv", "new.bin")
+    (said,) = pixmill("eval", "run", "new.bin").stderr.splitlines()
+    assert "columns go by position" in said

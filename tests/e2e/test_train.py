@@ -132,6 +132,13 @@ def test_a_warm_up_shows_in_the_metrics(pixmill, swatches, tmp_path):
     assert 0.015 < rates[0] < 0.03 and rates[2:] == [0.05, 0.05]
 
 
+@pytest.mark.parametrize(("options", "peak"), [([], 3), (["--warmup=0"], 1)])
+def test_one_cycle_may_start_at_its_peak(pixmill, swatches, tmp_path, options, peak):
+    pixmill("train", swatches, *QUICK, "--epochs=10", *options, "--out=run")
+    rows = csv.DictReader((tmp_path / "run" / "metrics.csv").open())
+    assert max(rows, key=lambda row: float(row["learning_rate"]))["epoch"] == str(peak)
+
+
 def test_eval_counts_what_predict_says(pixmill, golden, tmp_path):
     between = {"blue": (45, 125, 135), "green": (130, 120, 55), "red": (125, 55, 120)}
     hard = make_swatches(tmp_path / "hard", between)

@@ -123,6 +123,41 @@ def test_a_single_output_of_another_tool_is_no_softmax(pixmill, swatches, tmp_pa
         assert said["targets"] == pytest.approx([score], 1e-4)
 
 
+@pytest.mark.parametrize("activation", ["Sigmoid", "Softmax <axis = 1>"])
+@pytest.mark.parametrize("tail", ["y = Flatten(c)", "d = Identity(c)  y = Reshape(d, to)"])
+def test_an_activation_before_a_reshape_is_applied_once(
+    pixmill, swatches, tmp_path, activation, tail
+):
+    graph = f"""(float[N, 3, 4, 6] x) => (float[N, 2] y)
+        <float[2, 3, 1, 1] w = {{4, 1, 1, 1, 1, 2}}, int64[2] to = {{-1, 2}}> {{
+        a = GlobalAveragePool(x)  b = Conv(a, w)  c = {activation}(b)  {tail} }}"""
+    write(tmp_path / "m.onnx", parse(graph).SerializeToString())
+    image = swatches / "blue/0.png"
+    said = pixmill.json("predict", "m.onnx", image, "-t", "normalize(0, 1)", "--top=2")
+    powers = np.exp([[4, 1, 1], [1, 1, 2]] @ np.asarray(Image.open(image)).mean((0, 1)) / 255)
+    truth = powers / (1 + powers if activation == "Sigmoid" else powers.sum())
+    got = {guess["label"]: guess["probability"] for guess in said["predictions"][0]["top"]}
+    assert [got[0], got[1]] == pytest.approx(truth, 1e-4)
+    assert "is new" in pixmill("train", swatches, "--model=m.onnx", "--epochs=1", "--out=r").stderr
+
+
+def test_classes_are_renamed_but_not_shuffled(pixmill, run, swatches, tmp_path):
+    write(tmp_path / "names", b"red\ngreen\nblue\n")
+    assert "would rename" in pixmill("eval", run, swatches, "--classes-from=names", status=1).stderr
+    make_swatches(tmp_path / "renamed", {f"{n}ish": c for n, c in COLOURS.items()})
+    pixmill("pack", "renamed", "renamed.tar")
+    marks = pixmill.json("eval", run, "renamed", "--classes-from=renamed.tar")
+    assert marks["loss"] == pixmill.json("eval", run, swatches)["loss"]
+
+
+def test_an_export_gets_only_a_pipeline_that_suits_it(pixmill, run, swatches):
+    for steps in ("resize([9, 9]), normalize(0, 1)", "hflip(1)", "grayscale(), normalize(0, 1)"):
+        assert "does not make" in pixmill("export", run, "m.onnx", "-t", steps, status=1).stderr
+    assert "no place" in pixmill("export", run, "m.bin", "-t", "normalize(0, 1)", status=2).stderr
+    pixmill("export", run, "m.onnx", "-t", "normalize(0, 1)")
+    pixmill("eval", "m.onnx", swatches)
+
+
 def test_an_onnx_model_trains_and_its_run_stands_alone(pixmill, run, tmp_path):
     pixmill("export", run, "m.onnx")
     others = make_swatches(tmp_path / "others", OTHERS)

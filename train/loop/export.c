@@ -76,6 +76,23 @@ static px_status check_description_free(const char *snapshot, px_error *err) {
     return status;
 }
 
+/* The user's pipeline goes into the file. One that leaves the size open may suit the images. */
+static px_status check_pipeline(const px_model *model, px_error *err) {
+    const px_description *about = &model->description;
+    if (!model->options.transform) return PX_OK;
+    if (about->input_scales.count)
+        return px_fail(err, PX_EMISMATCH, "the model takes numbers, and so no pipeline");
+    px_output_spec got;
+    PX_TRY(px_pipeline_output(model->pipeline, 0, 0, about->source_channels, &got, err));
+    if (got.channels == about->input.channels && got.dtype == about->input.dtype &&
+        (!got.width || (got.width == about->input.width && got.height == about->input.height)))
+        return PX_OK;
+    return px_fail(
+        err, PX_EMISMATCH,
+        "the model needs normalised %d-channel images of %dx%d, which '%s' does not make",
+        about->input.channels, about->input.width, about->input.height, about->transform.text);
+}
+
 px_status px_model_export(px_model *model, const char *path, const px_model_export_options *given,
                           px_error *err) {
     px_model_export_options options;
@@ -84,6 +101,7 @@ px_status px_model_export(px_model *model, const char *path, const px_model_expo
     if (!onnx && !singa && !px_ends_with(path, ".safetensors"))
         return px_fail(err, PX_EINVAL,
                        "%s must end in .onnx, .safetensors or, for a SINGA snapshot, .bin", path);
+    PX_TRY(check_pipeline(model, err));
     if (!options.replace) PX_TRY(check_free(path, err));
     if (!options.replace && singa) PX_TRY(check_description_free(path, err));
     PX_TRY(px_make_parents(path, err));

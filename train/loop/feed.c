@@ -5,6 +5,7 @@
 #include "datasets/loading/job.h"
 #include "datasets/loading/reports.h"
 #include "lib/cluster/cluster.h"
+#include "lib/core/api.h"
 #include "train/loop/targets.h"
 #include "train/ops/parts.h"
 #include "train/runtime/device.h"
@@ -32,6 +33,10 @@ static px_status check_numbers(px_feed *self, const px_pipeline *pipeline, px_er
                               &summary, err));
     PX_TRY(px_batch_spec_of_numbers(self->dataset, &summary, pipeline, &got, err));
     const size_t has = px_input_count(&got), needs = px_input_count(&model->description.input);
+    if (has == needs && needs > 1 && titles->count != model->description.columns.count)
+        px_report_warning(&model->options.observer,
+                          "%s: its columns go by position, as %s no titles", self->dataset->path,
+                          titles->count ? "the model's inputs have" : "they have");
     if (has == needs) return PX_OK;
     return px_fail(err, PX_EMISMATCH, "%s has %zu numbers in a sample, and the model needs %zu%s",
                    self->dataset->path, has, needs,

@@ -147,7 +147,8 @@ static px_status read_class_file(const char *path, px_classes *out, px_error *er
 }
 
 static px_status read_classes(const char *path, px_classes *out, px_error *err) {
-    if (!px_is_folder(path) && !px_ends_with(path, ".bin") && !px_ends_with(path, ".lmdb"))
+    const px_source_def *source;
+    if (px_source_for(path, &source, NULL) || strcmp(source->name, "table") == 0)
         return read_class_file(path, out, err);
     px_dataset *dataset;
     PX_TRY(px_dataset_open(path, NULL, &dataset, err));
@@ -156,14 +157,32 @@ static px_status read_classes(const char *path, px_classes *out, px_error *err) 
     return status;
 }
 
+/* `pack --classes-from` matches by name. Here that would be taken to do the same, and mislabel. */
+static px_status check_renaming(const px_classes *old, const px_classes *given, const char *path,
+                                px_error *err) {
+    if (given->count != old->count)
+        return px_fail(err, PX_EMISMATCH, "%s names %zu classes, and the model has %zu", path,
+                       given->count, old->count);
+    if (strcmp(old->names[0], "0") == 0) return PX_OK;
+    int64_t *places;
+    px_status status = px_match_names(given, old, &places, err);
+    for (size_t i = 0; !status && i < given->count; i++)
+        if (places[i] >= 0 && (size_t)places[i] != i)
+            status = px_fail(err, PX_EMISMATCH,
+                             "%s would rename the model's '%s' to '%s', which is another of its "
+                             "classes; leave it out, since classes are matched by name",
+                             path, old->names[i], given->names[i]);
+    free(places);
+    return status;
+}
+
 static px_status replace_classes(px_model *model, px_error *err) {
-    px_classes *classes = &model->description.classes;
-    const size_t count = classes->count;
-    px_classes_free(classes);
-    PX_TRY(read_classes(model->options.classes, classes, err));
-    if (classes->count == count) return PX_OK;
-    return px_fail(err, PX_EMISMATCH, "%s names %zu classes, and the model has %zu",
-                   model->options.classes, classes->count, count);
+    px_classes *classes = &model->description.classes, old = *classes;
+    *classes = (px_classes){0};
+    px_status status = read_classes(model->options.classes, classes, err);
+    if (!status) status = check_renaming(&old, classes, model->options.classes, err);
+    px_classes_free(&old);
+    return status;
 }
 
 static px_status open_model(px_model *model, const char *path, px_error *err) {

@@ -20,22 +20,29 @@ static px_status open_file(px_pretrained *self, const char *init, px_error *err)
     return status;
 }
 
+static px_status read_metadata(const char *text, const char *path, px_description *out,
+                               px_error *err) {
+    const px_status status = text ? px_description_parse(text, out, err) : PX_OK;
+    return status ? px_fail_within(err, status, "%s: its metadata", path) : PX_OK;
+}
+
 px_status px_pretrained_open(px_pretrained *self, const px_definition *layers, const char *init,
                              px_error *err) {
+    const char *name = layers->architecture->name;
+    const char *text =
+        layers->onnx ? px_onnx_metadata(layers->onnx->model, PX_DESCRIPTION_KEY) : NULL;
     self->present = init || layers->onnx;
-    if (!self->present) return PX_OK;
-    if (init) PX_TRY(open_file(self, init, err));
-    const char *text = init ? px_weights_metadata(self->file, PX_DESCRIPTION_KEY)
-                            : px_onnx_metadata(layers->onnx->model, PX_DESCRIPTION_KEY);
-    px_status status = text ? px_description_parse(text, &self->about, err) : PX_OK;
-    if (!status) return PX_OK;
-    return px_fail_within(err, status, "%s: its metadata",
-                          init ? init : layers->architecture->name);
+    PX_TRY(read_metadata(text, name, &self->layers, err));
+    if (!init) return read_metadata(text, name, &self->about, err);
+    PX_TRY(open_file(self, init, err));
+    return read_metadata(px_weights_metadata(self->file, PX_DESCRIPTION_KEY), init, &self->about,
+                         err);
 }
 
 void px_pretrained_close(px_pretrained *self) {
     px_weights_close(self->file);
     px_description_free(&self->about);
+    px_description_free(&self->layers);
     *self = (px_pretrained){0};
 }
 

@@ -8,9 +8,10 @@
 /* Starts as {0}. */
 typedef struct px_pretrained {
     bool present;
-    bool frozen;          /* what the file lacks would never be trained */
-    px_weights *file;     /* of --init */
-    px_description about; /* if they come from Pixmill; otherwise its kind is 0 */
+    bool frozen;           /* what the file lacks would never be trained */
+    px_weights *file;      /* of --init */
+    px_description about;  /* if they come from Pixmill; otherwise its kind is 0 */
+    px_description layers; /* likewise of an ONNX model, even if --init replaces its weights */
 } px_pretrained;
 
 /* `init` may be NULL. Whatever the outcome, call px_pretrained_close(). */

@@ -62,6 +62,9 @@ void px_recipe_defaults(px_recipe *self, px_train_options *options, px_target_ki
     if (!options->epochs) options->epochs = DEFAULT_EPOCHS;
     if (!options->batch_size) options->batch_size = default_batch(samples / (uint64_t)ranks);
     if (!options->schedule) options->schedule = "one-cycle";
+    /* One cycle takes 0 for its 30%, so it gets the least that there is: one step. */
+    if (options->warmup_epochs < 0)
+        options->warmup_epochs = is(options->schedule, "one-cycle") ? 1e-12 : 0;
     if (!options->precision) options->precision = "f32";
     options->loss = losses[kind];
     /* Adam minds neither the scale of published weights, which varies with their recipe, nor that

@@ -38,6 +38,17 @@ px_status px_scales_of(const px_moments_of_rows *total, px_scales *out, px_error
     return PX_OK;
 }
 
+bool px_scales_are_near(const px_scales *now, const px_scales *then) {
+    enum { MOST_DEVIATIONS = 4, MOST_RATIO = 10 };
+    for (size_t i = 0; now->count == then->count && i < now->count; i++) {
+        const double unit = then->deviations[i], ratio = now->deviations[i] / unit;
+        if (fabs((double)now->means[i] - then->means[i]) > MOST_DEVIATIONS * unit ||
+            fmax(ratio, 1 / ratio) > MOST_RATIO)
+            return false;
+    }
+    return now->count == then->count;
+}
+
 json_t *px_scales_json(const px_scales *scales) {
     if (!scales->count) return json_null();
     json_t *means = json_array(), *deviations = json_array();

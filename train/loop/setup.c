@@ -138,11 +138,12 @@ static px_status has_columns(const px_description *now, const px_description *th
     return status;
 }
 
-/* Weights of ours expect a table's columns in the order and the scales of their own time. A model
- * that we exported applies those itself, and its targets' scales too. */
+/* Weights of ours expect a table's columns in the order and the scales of their own time. So does
+ * a last layer its targets. A model that we exported applies those scales itself. */
 static px_status keep_earlier_scales(px_trainer *self, px_error *err) {
-    px_description *now = &self->model->description, *then = &self->pretrained.about;
-    const bool inside = then->scales_inside && !self->pretrained.file;
+    const bool inside = self->pretrained.layers.scales_inside;
+    px_description *now = &self->model->description;
+    px_description *then = inside ? &self->pretrained.layers : &self->pretrained.about;
     if (!inside && now->input_scales.count != then->input_scales.count) return PX_OK;
     bool fits;
     PX_TRY(has_columns(now, then, &fits, err));
@@ -150,14 +151,17 @@ static px_status keep_earlier_scales(px_trainer *self, px_error *err) {
         fits &= now->kind == then->kind && px_same_names(&now->classes, &then->classes);
     if (!fits)
         return px_fail(err, PX_EMISMATCH, "%s was trained on other columns than those of %s",
-                       self->options.init ? self->options.init : self->options.model,
+                       self->options.init && !inside ? self->options.init : self->options.model,
                        self->dataset->path);
     if (now->columns.count && then->columns.count) {
         px_classes_free(&now->columns);
         PX_TRY(px_classes_copy(&now->columns, &then->columns, err));
     }
     swap_scales(&now->input_scales, &then->input_scales);
-    if (inside) swap_scales(&now->target_scales, &then->target_scales);
+    /* Targets that are far from the old ones are another quantity, though their titles agree. */
+    if (inside || (px_same_names(&now->classes, &then->classes) &&
+                   px_scales_are_near(&now->target_scales, &then->target_scales)))
+        swap_scales(&now->target_scales, &then->target_scales);
     now->scales_inside = inside;
     return PX_OK;
 }

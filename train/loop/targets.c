@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "datasets/scan.h"
+#include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/name_table.h"
 
@@ -114,18 +115,30 @@ static px_status check_classes(const px_targets *self, const px_classes *own,
 
 /* Floats go by their titles if both sides have them, and else by position. */
 static px_status check_floats(px_targets *self, const px_classes *own, const px_classes *model,
-                              px_error *err) {
+                              const px_observer *observer, px_error *err) {
     if (own->count != model->count)
         return px_fail(err, PX_EMISMATCH, "%s has %zu floats in a label, and the model gives %zu",
                        self->dataset->path, own->count, model->count);
-    const bool titled = strcmp(own->names[0], "0") != 0 && strcmp(model->names[0], "0") != 0;
-    for (size_t i = 0; i < own->count; i++) {
-        if (!titled) self->map[i] = (int64_t)i;
-        if (self->map[i] < 0)
-            return px_fail(err, PX_EMISMATCH, "%s has the label column '%s', which the model lacks",
-                           self->dataset->path, own->names[i]);
+    const bool own_titles = strcmp(own->names[0], "0") != 0,
+               model_titles = strcmp(model->names[0], "0") != 0;
+    if (own_titles != model_titles && own->count > 1)
+        px_report_warning(
+            observer, "%s: its labels go by position, as %s no titles; the first is taken for '%s'",
+            self->dataset->path, own_titles ? "the model's outputs have" : "they have",
+            model->names[0]);
+    bool *taken = calloc(own->count, sizeof *taken);
+    px_status status = taken ? PX_OK : px_fail_memory(err);
+    for (size_t i = 0; !status && i < own->count; i++) {
+        if (!own_titles || !model_titles) self->map[i] = (int64_t)i;
+        if (self->map[i] < 0 || taken[self->map[i]])
+            status =
+                px_fail(err, PX_EMISMATCH, "%s has the label column '%s'%s", self->dataset->path,
+                        own->names[i], self->map[i] < 0 ? ", which the model lacks" : " twice");
+        else
+            taken[self->map[i]] = true;
     }
-    return PX_OK;
+    free(taken);
+    return status;
 }
 
 static px_status copy_values(const void *user, px_scan_worker *worker, px_error *err) {
@@ -199,7 +212,7 @@ px_status px_targets_open(px_targets *self, const px_description *model, const p
     if (!status) status = px_match_names(&own, &model->classes, &self->map, err);
     if (!status)
         status = model->kind == PX_TARGET_FLOATS
-                     ? check_floats(self, &own, &model->classes, err)
+                     ? check_floats(self, &own, &model->classes, &options->observer, err)
                      : check_classes(self, &own, &model->classes, &summary, err);
     px_classes_free(&own);
     PX_TRY(status);

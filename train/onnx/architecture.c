@@ -68,19 +68,30 @@ static px_onnx_node *maker_of(const px_onnx *model, size_t slot) {
     return maker && maker->in[0] ? &model->nodes[maker - model->nodes] : NULL;
 }
 
-/* Whether the output came from one of these ops, which is then left out. */
+static size_t count_readers(const px_onnx *model, size_t slot) {
+    size_t count = 0;
+    for (const px_onnx_node *node = model->nodes; node < model->nodes + model->node_count; node++)
+        for (size_t i = 0; node->needed && i < node->in_count; i++) count += node->in[i] == slot;
+    return count;
+}
+
+/* Whether the output, but for its shape, came from one of these ops, which is then left out. */
 static bool drop_last(px_onnx *model, const char *ops) {
-    px_onnx_node *last = maker_of(model, *model->outputs.slots);
-    if (!px_onnx_is(last, ops)) return false;
-    last->needed = false;
-    *model->outputs.slots = last->in[0];
+    size_t *read = model->outputs.slots;
+    px_onnx_node *last = maker_of(model, *read);
+    for (; !px_onnx_is(last, ops); last = maker_of(model, *read)) {
+        if (!px_onnx_is(last, "Flatten Identity Reshape Squeeze Unsqueeze")) return false;
+        read = &last->in[0];
+    }
+    const size_t result = *read;
+    *read = last->in[0];
+    last->needed = count_readers(model, result) > 0;
     return true;
 }
 
 /* Leaves out a softmax or a sigmoid, and frees a last Reshape from the number of outputs. */
 static void trim_tail(px_onnx_architecture *self) {
     px_onnx *model = self->model;
-    while (drop_last(model, "Identity")) continue;
     self->had_sigmoid = drop_last(model, "Sigmoid");
     while (drop_last(model, self->had_sigmoid ? "Identity" : "Identity Softmax LogSoftmax"))
         continue;
@@ -89,13 +100,6 @@ static void trim_tail(px_onnx_architecture *self) {
     last->op = "Flatten";
     last->in_count = 1;
     last->attr_count = 0;
-}
-
-static size_t count_readers(const px_onnx *model, size_t slot) {
-    size_t count = 0;
-    for (const px_onnx_node *node = model->nodes; node < model->nodes + model->node_count; node++)
-        for (size_t i = 0; node->needed && i < node->in_count; i++) count += node->in[i] == slot;
-    return count;
 }
 
 /* NULL unless the slot is a parameter that only one node reads. */
