@@ -163,6 +163,7 @@ static px_status read_others(px_bytes text, px_label_type type, px_sample_memory
                              px_record *out, px_error *err) {
     static const char key[] = "\"label\"";
     if (!text.size || !memmem(text.data, text.size, key, strlen(key))) return PX_OK;
+    if (px_bytes_start_with(text, "\xef\xbb\xbf", 3)) text = px_bytes_from(text, 3);
     px_buffer *copy = &memory->name;
     px_buffer_clear(copy);
     px_buffer_append(copy, text.data, text.size);

@@ -144,6 +144,7 @@ def test_labels_are_converted(pixmill, photos, name, cell, packed_as, read_as, l
         ({"json": {"a": [np.nan, -np.inf, np.inf, 2**64, '\0"NaN'], "label": 4}}, "", [4]),
         ({"json": {"label": np.nan}}, "floats", "is no number"),
         ({"json": b'{"label": 1, "a'}, "", "cannot be read"),
+        ({"json": '{"label": 1}'.encode("utf-8-sig")}, "", [1]),
         ({"json": b'{"caption": "a'}, "", []),
         ({"cls": b"1e40"}, "floats", "no finite float"),
         ({"cls": b"0.5"}, "", "--label-type floats"),

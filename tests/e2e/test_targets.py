@@ -143,3 +143,9 @@ def test_training_goes_on_from_the_predictions_that_it_had(pixmill, tmp_path):
     pixmill("pack", "new.csv", "new.bin")
     (said,) = pixmill("eval", "run", "new.bin").stderr.splitlines()
     assert "columns go by position" in said
+    assert (
+        "columns go by position"
+        in pixmill("train", "new.bin", *MLP, "--init=run", "--out=e").stderr
+    )
+    mixed = pixmill("train", "other.csv", *MLP, "--model=m.onnx", "--init=d", "--out=f", status=1)
+    assert "has scales built in" in mixed.stderr

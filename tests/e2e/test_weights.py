@@ -124,7 +124,14 @@ def test_a_single_output_of_another_tool_is_no_softmax(pixmill, swatches, tmp_pa
 
 
 @pytest.mark.parametrize("activation", ["Sigmoid", "Softmax <axis = 1>"])
-@pytest.mark.parametrize("tail", ["y = Flatten(c)", "d = Identity(c)  y = Reshape(d, to)"])
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "y = Flatten(c)",
+        "d = Identity(c)  y = Reshape(d, to)",
+        "d = Flatten(c)  y = Cast <to = 1> (d)",
+    ],
+)
 def test_an_activation_before_a_reshape_is_applied_once(
     pixmill, swatches, tmp_path, activation, tail
 ):
@@ -141,6 +148,35 @@ def test_an_activation_before_a_reshape_is_applied_once(
     assert "is new" in pixmill("train", swatches, "--model=m.onnx", "--epochs=1", "--out=r").stderr
 
 
+@pytest.mark.parametrize(
+    ("tail", "status", "said"),
+    [
+        ("d = Softmax <axis = 2> (c)  y = Flatten(d)", 1, "over 2 values, not over all of its 4"),
+        ("d = Flatten(c)  e = Softmax(d)  y = Mul(e, e)", 0, "goes on after its softmax"),
+        ("d = Flatten(c)  e = Softmax(d)  y = Log(e)", 0, ""),
+    ],
+)
+def test_a_softmax_that_cannot_be_left_out_is_named(
+    pixmill, swatches, tmp_path, tail, status, said
+):
+    graph = f"""(float[N, 3, 4, 6] x) => (float[N, 4] y)
+        <float[4, 3, 1, 1] w = {{1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3}},
+         int64[3] to = {{-1, 2, 2}}> {{
+        a = GlobalAveragePool(x)  b = Conv(a, w)  c = Reshape(b, to)  {tail} }}"""
+    write(tmp_path / "m.onnx", parse(graph).SerializeToString())
+    result = pixmill("predict", "m.onnx", swatches, "-t", "normalize(0, 1)", status=status)
+    assert said in result.stderr and bool(said) == ("softmax" in result.stderr)
+
+
+def test_numbered_folders_are_not_shuffled_either(pixmill, swatches, tmp_path):
+    make_swatches(tmp_path / "digits", dict(zip(("0", "10", "2"), COLOURS.values(), strict=True)))
+    pixmill("train", "digits", *TRAIN, "--out=run")
+    write(tmp_path / "names", b"0\n2\n10\n")
+    assert (
+        "would rename" in pixmill("eval", "run", "digits", "--classes-from=names", status=1).stderr
+    )
+
+
 def test_classes_are_renamed_but_not_shuffled(pixmill, run, swatches, tmp_path):
     write(tmp_path / "names", b"red\ngreen\nblue\n")
     assert "would rename" in pixmill("eval", run, swatches, "--classes-from=names", status=1).stderr
@@ -153,7 +189,7 @@ def test_classes_are_renamed_but_not_shuffled(pixmill, run, swatches, tmp_path):
 def test_an_export_gets_only_a_pipeline_that_suits_it(pixmill, run, swatches):
     for steps in ("resize([9, 9]), normalize(0, 1)", "hflip(1)", "grayscale(), normalize(0, 1)"):
         assert "does not make" in pixmill("export", run, "m.onnx", "-t", steps, status=1).stderr
-    assert "no place" in pixmill("export", run, "m.bin", "-t", "normalize(0, 1)", status=2).stderr
+    assert "no place" in pixmill("export", run, "m.bin", "-t", "normalize(0, 1)").stderr
     pixmill("export", run, "m.onnx", "-t", "normalize(0, 1)")
     pixmill("eval", "m.onnx", swatches)
 

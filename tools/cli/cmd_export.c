@@ -1,4 +1,3 @@
-#include "lib/core/text.h"
 #include "tools/cli/json.h"
 #include "tools/cli/model.h"
 #include "train/loop/paths.h"
@@ -8,9 +7,6 @@ static const cli_option options[] = {CLI_DESCRIPTION_OPTIONS, {0}};
 static px_status run_export(cli *run, const void *arguments, px_error *err) {
     const char *source = run->operands[0], *path = run->operands[1];
     PX_TRY(px_check_export_path(source, path, err));
-    const cli_model_arguments *given = arguments;
-    if (px_ends_with(path, ".bin") && (given->options.transform || given->options.classes))
-        return px_fail(err, PX_EINVAL, "a SINGA snapshot has no place for a pipeline or classes");
     px_model *model;
     PX_TRY(cli_open_model(run, arguments, &model, err));
     const px_model_export_options export = {sizeof export, .replace = run->force};

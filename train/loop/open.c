@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "datasets/dataset.h"
+#include "lib/core/api.h"
 #include "lib/core/text.h"
 #include "train/loop/export.h"
 #include "train/loop/run.h"
@@ -104,6 +105,11 @@ static px_status describe_foreign(px_model *model, const char *path, px_error *e
     about->kind = onnx->had_sigmoid    ? PX_TARGET_CLASSES
                   : onnx->outputs == 1 ? PX_TARGET_FLOATS
                                        : PX_TARGET_CLASS;
+    if (about->kind == PX_TARGET_CLASS && onnx->keeps_softmax)
+        px_report_warning(&model->options.observer,
+                          "%s goes on after its softmax, so its outputs get a second one, and the "
+                          "probabilities are not its own",
+                          path);
     if (about->kind == PX_TARGET_FLOATS)
         PX_TRY(px_scales_of(&(px_moments_of_rows){.count = 1}, &about->target_scales, err));
     return px_number_classes(&about->classes, (size_t)onnx->outputs, err);
@@ -158,12 +164,14 @@ static px_status read_classes(const char *path, px_classes *out, px_error *err) 
 }
 
 /* `pack --classes-from` matches by name. Here that would be taken to do the same, and mislabel. */
-static px_status check_renaming(const px_classes *old, const px_classes *given, const char *path,
+static px_status check_renaming(const px_model *model, const px_classes *old, bool foreign,
                                 px_error *err) {
+    const px_classes *given = &model->description.classes;
+    const char *path = model->options.classes;
     if (given->count != old->count)
         return px_fail(err, PX_EMISMATCH, "%s names %zu classes, and the model has %zu", path,
                        given->count, old->count);
-    if (strcmp(old->names[0], "0") == 0) return PX_OK;
+    if (foreign) return PX_OK;
     int64_t *places;
     px_status status = px_match_names(given, old, &places, err);
     for (size_t i = 0; !status && i < given->count; i++)
@@ -176,11 +184,11 @@ static px_status check_renaming(const px_classes *old, const px_classes *given, 
     return status;
 }
 
-static px_status replace_classes(px_model *model, px_error *err) {
+static px_status replace_classes(px_model *model, bool foreign, px_error *err) {
     px_classes *classes = &model->description.classes, old = *classes;
     *classes = (px_classes){0};
     px_status status = read_classes(model->options.classes, classes, err);
-    if (!status) status = check_renaming(&old, classes, model->options.classes, err);
+    if (!status) status = check_renaming(model, &old, foreign, err);
     px_classes_free(&old);
     return status;
 }
@@ -189,7 +197,10 @@ static px_status open_model(px_model *model, const char *path, px_error *err) {
     if (access(path, F_OK) != 0) return px_fail_errno(err, "%s", path);
     PX_TRY(px_is_folder(path) ? open_run(model, path, err) : open_onnx(model, path, err));
     if (model->options.transform) PX_TRY(replace_pipeline(model, err));
-    return model->options.classes ? replace_classes(model, err) : PX_OK;
+    if (!model->options.classes) return PX_OK;
+    const bool foreign =
+        !px_is_folder(path) && !px_onnx_metadata(model->definition.onnx->model, PX_DESCRIPTION_KEY);
+    return replace_classes(model, foreign, err);
 }
 
 px_status px_model_open(const char *path, const px_model_options *options, px_model **out,

@@ -38,6 +38,12 @@ px_status px_scales_of(const px_moments_of_rows *total, px_scales *out, px_error
     return PX_OK;
 }
 
+bool px_scales_are_equal(const px_scales *a, const px_scales *b) {
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (a->means[i] != b->means[i] || a->deviations[i] != b->deviations[i]) return false;
+    return a->count == b->count;
+}
+
 bool px_scales_are_near(const px_scales *now, const px_scales *then) {
     enum { MOST_DEVIATIONS = 4, MOST_RATIO = 10 };
     for (size_t i = 0; now->count == then->count && i < now->count; i++) {

@@ -24,6 +24,7 @@ typedef struct px_moments_of_rows {
 px_status px_moments_add_row(px_moments_of_rows *total, const float *row, px_error *err);
 px_status px_scales_of(const px_moments_of_rows *total, px_scales *out, px_error *err);
 
+bool px_scales_are_equal(const px_scales *a, const px_scales *b);
 /* Whether numbers that have the scales `now` can be learnt in those of `then`. */
 bool px_scales_are_near(const px_scales *now, const px_scales *then);
 

@@ -138,6 +138,18 @@ static px_status has_columns(const px_description *now, const px_description *th
     return status;
 }
 
+/* The weights of --init would silently get the scales that are inside the model. */
+static px_status check_scales_of_init(const px_trainer *self, px_error *err) {
+    const px_description *init = &self->pretrained.about, *model = &self->pretrained.layers;
+    if (!init->kind || (px_scales_are_equal(&init->input_scales, &model->input_scales) &&
+                        px_scales_are_equal(&init->target_scales, &model->target_scales)))
+        return PX_OK;
+    return px_fail(
+        err, PX_EMISMATCH,
+        "%s has scales built in, and %s was trained with others; give the --model that it had",
+        self->options.model, self->options.init);
+}
+
 /* Weights of ours expect a table's columns in the order and the scales of their own time. So does
  * a last layer its targets. A model that we exported applies those scales itself. */
 static px_status keep_earlier_scales(px_trainer *self, px_error *err) {
@@ -145,6 +157,7 @@ static px_status keep_earlier_scales(px_trainer *self, px_error *err) {
     px_description *now = &self->model->description;
     px_description *then = inside ? &self->pretrained.layers : &self->pretrained.about;
     if (!inside && now->input_scales.count != then->input_scales.count) return PX_OK;
+    if (inside) PX_TRY(check_scales_of_init(self, err));
     bool fits;
     PX_TRY(has_columns(now, then, &fits, err));
     if (inside && (now->target_scales.count || then->target_scales.count))
@@ -156,6 +169,10 @@ static px_status keep_earlier_scales(px_trainer *self, px_error *err) {
     if (now->columns.count && then->columns.count) {
         px_classes_free(&now->columns);
         PX_TRY(px_classes_copy(&now->columns, &then->columns, err));
+    } else if (now->columns.count + then->columns.count > 1) {
+        px_report_warning(&self->options.observer,
+                          "%s: its columns go by position, as %s no titles", self->dataset->path,
+                          now->columns.count ? "the earlier weights have" : "they have");
     }
     swap_scales(&now->input_scales, &then->input_scales);
     /* Targets that are far from the old ones are another quantity, though their titles agree. */

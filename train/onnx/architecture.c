@@ -33,6 +33,31 @@ static void declare_head(const px_onnx_architecture *self, const px_onnx_import 
                                                          shape.rank, shape.dims, fill);
 }
 
+static int64_t int_attr(const px_onnx_node *node, const char *name, int64_t otherwise) {
+    const px_onnx_attr *attr = px_onnx_attr_of(node, name);
+    bool given = attr && attr->plain.kind == PX_ATTR_INTS && attr->plain.count == 1;
+    return given ? *(const int64_t *)attr->plain.data : otherwise;
+}
+
+/* Pixmill's softmax is over all outputs, and so can only stand in for such a one. */
+static void check_softmax(const px_onnx_architecture *self, const px_onnx_import *import,
+                          int64_t outputs) {
+    enum { FIRST_OPSET_WITH_ONE_AXIS = 13 };
+    const px_value_info *in = px_graph_value(import->graph, import->values[self->softmax->in[0]]);
+    if (!in) return;
+    const px_shape *shape = &in->type.shape;
+    const bool one_axis = self->model->opset >= FIRST_OPSET_WITH_ONE_AXIS;
+    int64_t axis = int_attr(self->softmax, "axis", one_axis ? -1 : 1), span = 1;
+    if (axis < 0) axis += shape->rank;
+    for (int i = 0; i < shape->rank; i++)
+        if (i == axis || (i > axis && !one_axis)) span *= shape->dims[i];
+    if (span != outputs)
+        px_graph_fail(import->graph, PX_EUNSUPPORTED,
+                      "its softmax is over %" PRId64 " values, not over all of its %" PRId64
+                      " outputs",
+                      span, outputs);
+}
+
 static px_value build(const px_architecture *base, px_graph *graph, px_value images,
                       int64_t outputs) {
     const px_onnx_architecture *self = (const px_onnx_architecture *)base;
@@ -58,7 +83,13 @@ static px_value build(const px_architecture *base, px_graph *graph, px_value ima
     if (info && !px_shape_equal(&info->type.shape, &wanted))
         px_graph_fail(graph, PX_EMISMATCH, "it turns %s into %s, not %s", PX_SHAPE_TEXT(given),
                       PX_SHAPE_TEXT(&info->type.shape), PX_SHAPE_TEXT(&wanted));
+    if (!graph->error.status && self->softmax) check_softmax(self, &import, outputs);
     if (!graph->error.status) return scores;
+    if (import.file_batch != import.batch)
+        px_error_prefix(&graph->error,
+                        "it is for batches of %" PRId64
+                        ", and may need to be exported with a free batch size",
+                        import.file_batch);
     px_error_prefix(&graph->error, "%s", model->path);
     return PX_NO_VALUE;
 }
@@ -75,26 +106,32 @@ static size_t count_readers(const px_onnx *model, size_t slot) {
     return count;
 }
 
-/* Whether the output, but for its shape, came from one of these ops, which is then left out. */
-static bool drop_last(px_onnx *model, const char *ops) {
+/* If the output, but for its shape, came from one of these ops, leaves that out and returns it. */
+static const px_onnx_node *drop_last(px_onnx *model, const char *ops) {
     size_t *read = model->outputs.slots;
     px_onnx_node *last = maker_of(model, *read);
     for (; !px_onnx_is(last, ops); last = maker_of(model, *read)) {
-        if (!px_onnx_is(last, "Flatten Identity Reshape Squeeze Unsqueeze")) return false;
+        if (!px_onnx_is(last, "Cast Flatten Identity Reshape Squeeze Unsqueeze")) return NULL;
         read = &last->in[0];
     }
     const size_t result = *read;
     *read = last->in[0];
     last->needed = count_readers(model, result) > 0;
-    return true;
+    return last;
 }
 
 /* Leaves out a softmax or a sigmoid, and frees a last Reshape from the number of outputs. */
 static void trim_tail(px_onnx_architecture *self) {
     px_onnx *model = self->model;
-    self->had_sigmoid = drop_last(model, "Sigmoid");
-    while (drop_last(model, self->had_sigmoid ? "Identity" : "Identity Softmax LogSoftmax"))
-        continue;
+    self->had_sigmoid = drop_last(model, "Sigmoid") != NULL;
+    for (const px_onnx_node *node;
+         !self->had_sigmoid && (node = drop_last(model, "Softmax LogSoftmax"));)
+        self->softmax = node;
+    while (drop_last(model, "Identity")) continue;
+    /* The logarithms of probabilities are scores again. */
+    for (const px_onnx_node *node = maker_of(model, *model->outputs.slots);
+         node && !px_onnx_is(node, "Conv Gemm MatMul Log"); node = maker_of(model, node->in[0]))
+        self->keeps_softmax |= px_onnx_is(node, "Softmax LogSoftmax");
     px_onnx_node *last = maker_of(model, *model->outputs.slots);
     if (!px_onnx_is(last, "Reshape")) return;
     last->op = "Flatten";
@@ -111,17 +148,12 @@ static const px_shape *own_parameter(const px_onnx *model, size_t index) {
                : NULL;
 }
 
-static int64_t int_attr(const px_onnx_node *node, const char *name, int64_t otherwise) {
-    const px_onnx_attr *attr = px_onnx_attr_of(node, name);
-    bool given = attr && attr->plain.kind == PX_ATTR_INTS && attr->plain.count == 1;
-    return given ? *(const int64_t *)attr->plain.data : otherwise;
-}
-
 static void find_head(px_onnx_architecture *self) {
     const px_onnx *model = self->model;
     const px_onnx_node *node = maker_of(model, model->outputs.slots[0]);
-    while (px_onnx_is(node, "AveragePool Dropout Flatten GlobalAveragePool Identity ReduceMean "
-                            "Relu Squeeze"))
+    while (px_onnx_is(node,
+                      "AveragePool Cast Dropout Flatten GlobalAveragePool Identity ReduceMean "
+                      "Relu Squeeze"))
         node = maker_of(model, node->in[0]);
     size_t bias = node ? px_onnx_in(node, 2) : 0;
     if (px_onnx_is(node, "Add") && node->in_count == 2) {

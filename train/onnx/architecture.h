@@ -16,8 +16,10 @@ typedef struct px_onnx_architecture {
     int channels, height, width; /* of its input; 0 where the file leaves one open */
     int64_t outputs;
     bool had_sigmoid;
-    size_t head_weight, head_bias; /* slots of the model, or 0 */
-    int head_axis;                 /* of that weight, along which the outputs lie */
+    const struct px_onnx_node *softmax; /* the one that was left out, or NULL */
+    bool keeps_softmax;                 /* there is still one after the last layer with weights */
+    size_t head_weight, head_bias;      /* slots of the model, or 0 */
+    int head_axis;                      /* of that weight, along which the outputs lie */
 } px_onnx_architecture;
 
 /* Whether the file starts as an ONNX model does. */
