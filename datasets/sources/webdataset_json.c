@@ -159,21 +159,27 @@ static void quote_non_numbers(char *text) {
     }
 }
 
-static px_status read_others(px_bytes text, px_label_type type, px_sample_memory *memory,
-                             px_record *out, px_error *err) {
-    static const char key[] = "\"label\"";
-    if (!text.size || !memmem(text.data, text.size, key, strlen(key))) return PX_OK;
-    if (px_bytes_start_with(text, "\xef\xbb\xbf", 3)) text = px_bytes_from(text, 3);
-    px_buffer *copy = &memory->name;
+static px_status load_leniently(px_bytes text, px_buffer *copy, json_t **out, json_error_t *cause,
+                                px_error *err) {
+    const size_t flags = JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
+    PX_TRY(px_json_load(text, flags, out, cause, err));
+    if (*out) return PX_OK;
     px_buffer_clear(copy);
     px_buffer_append(copy, text.data, text.size);
     px_buffer_text(copy);
     PX_TRY(px_buffer_check(copy, err));
     quote_non_numbers((char *)copy->data);
+    return px_json_load(px_buffer_bytes(copy), flags, out, cause, err);
+}
+
+static px_status read_others(px_bytes text, px_label_type type, px_sample_memory *memory,
+                             px_record *out, px_error *err) {
+    static const char key[] = "\"label\"";
+    if (!text.size || !memmem(text.data, text.size, key, strlen(key))) return PX_OK;
+    if (px_bytes_start_with(text, "\xef\xbb\xbf", 3)) text = px_bytes_from(text, 3);
     json_t *json;
     json_error_t cause;
-    PX_TRY(px_json_load(px_buffer_bytes(copy), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &json,
-                        &cause, err));
+    PX_TRY(load_leniently(text, &memory->name, &json, &cause, err));
     if (!json) return px_fail(err, PX_ECORRUPT, "its .json member cannot be read: %s", cause.text);
     const px_status status = take_label(json_object_get(json, "label"), type, memory, out, err);
     json_decref(json);
