@@ -149,3 +149,15 @@ def test_training_goes_on_from_the_predictions_that_it_had(pixmill, tmp_path):
     )
     mixed = pixmill("train", "other.csv", *MLP, "--model=m.onnx", "--init=d", "--out=f", status=1)
     assert "has scales built in" in mixed.stderr
+
+
+def test_titles_that_are_numbers_are_still_titles(pixmill, lights, tmp_path):
+    for name, order in (("a.csv", (0, 10, 20)), ("b.csv", (0, 20, 10))):
+        rows = [["image", *order]]
+        rows += [
+            [f"images/{n}", *(on[t // 10] + t + 0.5 for t in order)] for n, on in lights.items()
+        ]
+        (tmp_path / name).write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    pixmill("train", "a.csv", *MLP)
+    first, second = (pixmill.json("eval", "run", name)["mae"] for name in ("a.csv", "b.csv"))
+    assert second == pytest.approx(first, rel=1e-4)

@@ -8,6 +8,7 @@
 #include "lib/core/api.h"
 #include "lib/core/base.h"
 #include "lib/core/name_table.h"
+#include "lib/core/text.h"
 
 enum { VALUE_SIZE = 4 }; /* of a label, and of a float */
 
@@ -52,6 +53,15 @@ px_status px_number_classes(px_classes *classes, size_t count, px_error *err) {
         PX_TRY(px_classes_add(classes, px_bytes_of_text(digits), err));
     }
     return PX_OK;
+}
+
+/* Whether they are what px_number_classes() makes, and so no real names. */
+static bool are_numbered(const px_classes *classes) {
+    int64_t number;
+    for (size_t i = 0; i < classes->count; i++)
+        if (!px_parse_int(px_bytes_of_text(classes->names[i]), &number) || (size_t)number != i)
+            return false;
+    return true;
 }
 
 px_status px_classes_of(const px_dataset *dataset, const px_summary *summary, px_target_kind kind,
@@ -107,7 +117,7 @@ static px_status check_classes(const px_targets *self, const px_classes *own,
                            "to '%s'); classes are matched by name%s",
                            self->dataset->path, named ? "class" : "plain label", own->names[label],
                            model->count, model->names[0], model->names[model->count - 1],
-                           named && strcmp(model->names[0], "0") == 0
+                           named && are_numbered(model)
                                ? ", and in eval --classes-from names the model's"
                                : "");
     return PX_OK;
@@ -119,8 +129,7 @@ static px_status check_floats(px_targets *self, const px_classes *own, const px_
     if (own->count != model->count)
         return px_fail(err, PX_EMISMATCH, "%s has %zu floats in a label, and the model gives %zu",
                        self->dataset->path, own->count, model->count);
-    const bool own_titles = strcmp(own->names[0], "0") != 0,
-               model_titles = strcmp(model->names[0], "0") != 0;
+    const bool own_titles = !are_numbered(own), model_titles = !are_numbered(model);
     if (own_titles != model_titles && own->count > 1)
         px_report_warning(
             observer, "%s: its labels go by position, as %s no titles; the first is taken for '%s'",
